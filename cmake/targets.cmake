@@ -1,0 +1,14 @@
+# Compiler settings for every target of the project.
+function(voxwarp_settings target)
+  # Without -ffp-contract=off, g++ fuses multiplies and adds as inlining allows, and digits would depend on it.
+  # No code reads errno or the floating-point flags, and keeping them true blocks vectorisation.
+  target_compile_options(${target} PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math
+    -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${VOXWARP_WERROR}>:-Werror>)
+endfunction()
+
+# The library of the current folder. Other folders see its include/ only if they link to it.
+function(voxwarp_library name)
+  add_library(voxwarp_${name} STATIC ${ARGN})
+  target_include_directories(voxwarp_${name} PUBLIC include PRIVATE src)
+  voxwarp_settings(voxwarp_${name})
+endfunction()

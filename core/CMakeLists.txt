@@ -1,0 +1,9 @@
+voxwarp_library(core
+  src/filter.cpp
+  src/geometry.cpp
+  src/host_array.cpp
+  src/mask.cpp
+  src/parallel.cpp
+  src/pixel.cpp
+  src/transform.cpp)
+target_link_libraries(voxwarp_core PUBLIC Eigen3::Eigen fmt::fmt PRIVATE TBB::tbb)

@@ -1,0 +1,43 @@
+// Pixel types of files, and conversion between them and float.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace voxwarp {
+
+enum class PixelType { int8, uint8, int16, uint16, int32, uint32, int64, uint64, float32, float64 };
+
+/// Calls `action` with a zero of the C++ type that `type` names.
+template <class Action>
+auto with_pixel_type(PixelType type, Action&& action) {
+  switch (type) {
+    case PixelType::int8: return action(std::int8_t{});
+    case PixelType::uint8: return action(std::uint8_t{});
+    case PixelType::int16: return action(std::int16_t{});
+    case PixelType::uint16: return action(std::uint16_t{});
+    case PixelType::int32: return action(std::int32_t{});
+    case PixelType::uint32: return action(std::uint32_t{});
+    case PixelType::int64: return action(std::int64_t{});
+    case PixelType::uint64: return action(std::uint64_t{});
+    case PixelType::float32: return action(float{});
+    case PixelType::float64: break;
+  }
+  return action(double{});
+}
+
+inline std::size_t size_of(PixelType type) {
+  return with_pixel_type(type, [](auto zero) { return sizeof zero; });
+}
+inline bool is_integer(PixelType type) { return type != PixelType::float32 && type != PixelType::float64; }
+
+/// Converts `values.size()` pixels to float. NaN and infinite pixels become 0; returns how many there were.
+std::size_t to_float(PixelType type, const std::byte* pixels, std::span<float> values);
+
+/// Converts floats to pixels. Integers truncate toward zero, as in elastix, but saturate instead of wrapping.
+/// A value less than `snap` short of a whole number counts as that number, so that rounding noise does not
+/// turn 100 into 99.
+void from_float(std::span<const float> values, PixelType type, std::byte* pixels, float snap = 0);
+
+}  // namespace voxwarp

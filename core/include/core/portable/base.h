@@ -1,0 +1,68 @@
+// The headers of this folder are written in the subset that C++ and OpenCL C 1.2 share, so that both back
+// ends compute from one text. Their structs hold only 4-byte scalars and float4, and so have one layout.
+#ifndef VOXWARP_PORTABLE_BASE_H
+#define VOXWARP_PORTABLE_BASE_H
+
+#ifdef __OPENCL_VERSION__
+
+#define VW_BEGIN
+#define VW_END
+#define VW_FUNCTION static inline __attribute__((always_inline))
+#define VW_GLOBAL __global
+#define VW_UNROLL _Pragma("unroll")
+
+typedef float real;
+
+VW_FUNCTION float4 make4(float x, float y, float z, float w) { return (float4)(x, y, z, w); }
+VW_FUNCTION float lane(float4 v, int i) { return i == 0 ? v.x : i == 1 ? v.y : i == 2 ? v.z : v.w; }
+
+#else
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+#define VW_BEGIN namespace voxwarp::portable {
+#define VW_END }
+#define VW_FUNCTION inline
+#define VW_GLOBAL
+#define VW_UNROLL _Pragma("GCC unroll 16")
+
+namespace voxwarp::portable {
+
+using real = double;  ///< The best precision at hand, for work that is done once an iteration.
+using uint = std::uint32_t;
+using float4 = float __attribute__((vector_size(16)));
+using std::cos, std::exp, std::fabs, std::floor, std::isfinite, std::log, std::max, std::min, std::pow, std::sin,
+    std::sqrt;
+
+inline float4 make4(float x, float y, float z, float w) { return float4{x, y, z, w}; }
+inline float lane(float4 v, int i) { return v[i]; }
+
+}  // namespace voxwarp::portable
+
+#endif
+
+VW_BEGIN
+
+/// An affine map of the first three lanes: three columns of a matrix, then the offset.
+typedef struct {
+  float4 column[4];
+} Affine4;
+
+VW_FUNCTION float4 zero4() { return make4(0.0f, 0.0f, 0.0f, 0.0f); }
+VW_FUNCTION float dot3(float4 a, float4 b) {
+  const float4 product = a * b;
+  return lane(product, 0) + lane(product, 1) + lane(product, 2);
+}
+
+VW_FUNCTION float4 map_vector(VW_GLOBAL const Affine4* map, float4 v) {
+  return map->column[0] * lane(v, 0) + map->column[1] * lane(v, 1) + map->column[2] * lane(v, 2);
+}
+VW_FUNCTION float4 map_position(VW_GLOBAL const Affine4* map, float4 p) {
+  return map_vector(map, p) + map->column[3];
+}
+
+VW_END
+
+#endif

@@ -1,0 +1,63 @@
+// The choices that both the options of a registration and the back ends speak of.
+#pragma once
+
+#include <optional>
+
+#include "core/geometry.h"
+
+namespace voxwarp {
+
+enum class InterpolatorKind {
+  nearest,  ///< The gradient is a central difference.
+  linear,   ///< Resampling holds the edge value in the outer half voxel; a metric mirrors there.
+  spline,   ///< Mirrors about the edge voxels. Orders from 2 up read prefiltered coefficients.
+};
+
+struct Interpolation {
+  InterpolatorKind kind = InterpolatorKind::spline;
+  int order = 1;  ///< Of a spline: 0 to 5.
+
+  int spline_order() const {
+    return kind == InterpolatorKind::spline ? order : kind == InterpolatorKind::linear ? 1 : 0;
+  }
+  bool operator==(const Interpolation&) const = default;
+};
+
+enum class SamplerKind { full, grid, random, random_coordinate, random_sparse_mask };
+
+struct SamplerOptions {
+  SamplerKind kind = SamplerKind::random_coordinate;
+  std::int64_t count = 5000;           ///< Of the random kinds.
+  Index3 grid_spacing{2, 2, 2};        ///< Of `grid`, in voxels of the level.
+  int fixed_order = 1;                 ///< Of the spline through which `random_coordinate` reads.
+  bool random_region = false;          ///< Each set of `random_coordinate` comes from one random box.
+  std::optional<Vec3> region_size_mm;  ///< Of that box. Default: a third of the longest side.
+
+  bool is_random() const { return kind != SamplerKind::full && kind != SamplerKind::grid; }
+  bool operator==(const SamplerOptions&) const = default;
+};
+
+enum class SimilarityKind { mean_squares, correlation, mutual_information, normalized_mutual_information };
+
+/// One side of a joint histogram.
+struct HistogramAxis {
+  int bins = 32;
+  int kernel_order = 3;  ///< 0 to 3.
+  double limit_range_ratio = 0.01;
+};
+
+struct SimilarityOptions {
+  SimilarityKind kind = SimilarityKind::mean_squares;
+  bool normalize = false;     ///< Mean squares: divide by the square of a tenth of the intensity range.
+  bool subtract_mean = true;  ///< Correlation.
+  HistogramAxis fixed_axis{.kernel_order = 0};
+  HistogramAxis moving_axis;
+  Vec3 derivative_scales = Vec3::Ones();  ///< Multiply the components of the moving image's gradient,
+  bool scale_along_moving_axes = false;   ///< which are physical unless this is set.
+
+  bool has_histogram() const {
+    return kind == SimilarityKind::mutual_information || kind == SimilarityKind::normalized_mutual_information;
+  }
+};
+
+}  // namespace voxwarp

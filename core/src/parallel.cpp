@@ -1,0 +1,55 @@
+#include "core/parallel.h"
+
+#include <tbb/info.h>
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+
+#ifdef __SSE__
+#include <xmmintrin.h>
+#endif
+
+namespace voxwarp {
+namespace {
+
+class FlushDenormals {
+#ifdef __SSE__
+ public:
+  FlushDenormals() { _mm_setcsr(saved_ | kFlushToZero | kDenormalsAreZero); }
+  ~FlushDenormals() { _mm_setcsr(saved_); }
+
+ private:
+  static constexpr unsigned kFlushToZero = 0x8000;
+  static constexpr unsigned kDenormalsAreZero = 0x40;
+  unsigned saved_ = _mm_getcsr();
+#endif
+};
+
+}  // namespace
+
+void with_threads(int threads, const std::function<void()>& work) {
+  tbb::task_arena(threads > 0 ? threads : tbb::task_arena::automatic).execute(work);
+}
+
+int core_count() { return tbb::info::default_concurrency(); }
+int thread_count() { return tbb::this_task_arena::max_concurrency(); }
+
+void parallel_for(std::int64_t count, const std::function<void(std::int64_t, std::int64_t)>& work) {
+  tbb::parallel_for(tbb::blocked_range<std::int64_t>(0, count), [&](const auto& range) {
+    [[maybe_unused]] const FlushDenormals flush;
+    work(range.begin(), range.end());
+  });
+}
+
+void parallel_shares(int shares, const std::function<void(int)>& work) {
+  const auto flushed = [&](int share) {
+    [[maybe_unused]] const FlushDenormals flush;
+    work(share);
+  };
+  if (shares == 1) {
+    flushed(0);
+  } else {
+    tbb::parallel_for(0, shares, flushed, tbb::static_partitioner());
+  }
+}
+
+}  // namespace voxwarp

@@ -1,0 +1,138 @@
+// What to do, as plain data. Defaults are elastix's; each field names the key that sets it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "core/pixel.h"
+#include "core/settings.h"
+#include "core/transform.h"
+
+namespace voxwarp {
+
+enum class PyramidKind { smoothing, recursive, shrinking, generic };
+
+struct PyramidOptions {
+  PyramidKind kind = PyramidKind::smoothing;
+  /// ImagePyramidSchedule: one entry a level, coarsest first, as the file gives it. z is ignored in 2D.
+  std::vector<Index3> factors;
+  /// ImagePyramidSmoothingSchedule, for `generic`: one entry a level, or none for the default.
+  std::vector<Vec3> sigmas_mm;
+  bool shrink = false;  ///< ImagePyramidUseShrinkImageFilter, for `generic`.
+};
+
+/// One entry of Metric, at one level.
+struct TermOptions {
+  /// Empty for TransformBendingEnergyPenalty.
+  std::optional<SimilarityOptions> similarity;
+  /// Metric<i>Weight or, where the level has relative weights, Metric<i>RelativeWeight.
+  double weight = 1;
+  bool use = true;  ///< Metric<i>Use
+  SamplerOptions sampler;
+  /// Terms with the same number draw the same samples: the position of the sampler in ImageSampler.
+  int sampler_number = 0;
+  Interpolation interpolation;
+};
+
+enum class StepEstimation {
+  none,  ///< AutomaticParameterEstimation is off.
+  original,
+  original_with_default_sigmoid,
+  displacement_distribution,
+};
+
+/// StandardGradientDescent, or AdaptiveStochasticGradientDescent. The gain is a / (A + t + 1)^alpha.
+struct DescentOptions {
+  bool adaptive_optimizer = true;  ///< False for StandardGradientDescent, where t counts iterations.
+  int iterations = 500;            ///< MaximumNumberOfIterations
+  double gain_a = 400;             ///< SP_a
+  double gain_offset = 20;         ///< SP_A; StandardGradientDescent defaults to 50.
+  double gain_alpha = 0.602;       ///< SP_alpha
+  bool new_samples = false;        ///< NewSamplesEveryIteration
+  int sampling_attempts = 0;       ///< MaximumNumberOfSamplingAttempts
+  /// RequiredRatioOfValidSamples, if given; 0 if CheckNumberOfSamples is off. Falling below a given ratio is
+  /// an error. Without one, falling below a quarter is a warning.
+  std::optional<double> required_valid_share;
+
+  // The rest is for the adaptive optimiser alone.
+  bool adaptive_steps = true;   ///< UseAdaptiveStepSizes, UseCruzAcceleration
+  bool constant_step = false;   ///< UseConstantStep
+  double initial_time = 0;      ///< SigmoidInitialTime
+  double sigmoid_max = 1;       ///< SigmoidMax
+  double sigmoid_min = -0.8;    ///< SigmoidMin
+  double sigmoid_scale = 1e-8;  ///< SigmoidScale
+  StepEstimation estimation = StepEstimation::original;  ///< ASGDParameterEstimationMethod
+  std::optional<double> max_step_mm;                     ///< MaximumStepLength
+  double max_step_ratio = 1;                             ///< MaximumStepLengthRatio
+  double sigmoid_scale_factor = 0.1;                     ///< SigmoidScaleFactor
+  bool noise_compensation = true;                        ///< NoiseCompensation
+  int gradient_measurements = 0;                         ///< NumberOfGradientMeasurements; 0 is automatic.
+  std::optional<std::int64_t> jacobian_measurements;     ///< NumberOfJacobianMeasurements
+  std::int64_t exact_gradient_samples = 100000;          ///< NumberOfSamplesForExactGradient
+};
+
+struct LevelOptions {
+  std::vector<TermOptions> terms;
+  bool relative_weights = false;  ///< UseRelativeWeights
+  DescentOptions descent;
+  bool erode_fixed_mask = true;             ///< ErodeMask, ErodeFixedMask
+  bool erode_moving_mask = true;            ///< ErodeMask, ErodeMovingMask
+  Vec3 grid_spacing_factor = Vec3::Ones();  ///< GridSpacingSchedule
+  int passive_edge_width = 0;               ///< PassiveEdgeWidth
+};
+
+enum class Initializer { geometrical_centre, centre_of_gravity, origins, geometry_top };
+
+struct LinearOptions {
+  LinearKind kind = LinearKind::affine;
+  bool zyx = false;         ///< ComputeZYX
+  bool initialize = false;  ///< AutomaticTransformInitialization
+  Initializer initializer = Initializer::geometrical_centre;  ///< AutomaticTransformInitializationMethod
+  std::optional<ContinuousIndex> centre_index;                ///< CenterOfRotation
+  std::optional<Point> centre;                                ///< CenterOfRotationPoint
+  std::int64_t gravity_samples = 10000;  ///< NumberOfSamplesForCenteredTransformInitialization
+  /// LowerThresholdForCenterGravity, if CenterOfGravityUsesLowerThreshold is on.
+  std::optional<double> gravity_threshold;
+  bool automatic_scales = false;  ///< AutomaticScalesEstimation
+  std::vector<double> scales;     ///< Scales, as the file gives them.
+};
+
+struct SplineOptions {
+  int order = 3;           ///< BSplineTransformSplineOrder
+  bool recursive = false;  ///< RecursiveBSplineTransform
+  /// FinalGridSpacingInPhysicalUnits or, with `in_voxels`, FinalGridSpacingInVoxels.
+  Vec3 final_spacing = Vec3::Constant(8);
+  bool in_voxels = false;
+};
+
+/// One parameter file.
+struct StageOptions {
+  std::variant<LinearOptions, SplineOptions> transform;
+  Combination combination = Combination::compose;  ///< HowToCombineTransforms
+  PyramidOptions fixed_pyramid;
+  PyramidOptions moving_pyramid;
+  std::vector<LevelOptions> levels;  ///< Coarsest first.
+  std::uint32_t seed = 121212;       ///< RandomSeed
+};
+
+/// How a moving image becomes a result image.
+struct WarpOptions {
+  Interpolation interpolation{InterpolatorKind::spline, 3};  ///< ResampleInterpolator
+  double default_value = 0;                                  ///< DefaultPixelValue
+  PixelType pixel_type = PixelType::int16;                   ///< ResultImagePixelType
+  /// MovingInternalImagePixelType. Resampled values pass through it on their way to `pixel_type`.
+  PixelType internal_type = PixelType::float32;
+};
+
+enum class DeviceType { any, gpu, cpu, accelerator };
+
+/// Where to compute: --device, or else OpenCLDeviceType and OpenCLDeviceID.
+struct DeviceRequest {
+  enum class Kind { automatic, cpu, opencl };
+  Kind kind = Kind::automatic;
+  DeviceType type = DeviceType::any;
+  std::optional<int> index;  ///< Among the OpenCL devices of that type. Default: the best of them.
+};
+
+}  // namespace voxwarp
