@@ -1,0 +1,46 @@
+// elastix's parameter files. Failures are InputError, in one line: "file:line: Key problem".
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "registration/options.h"
+
+namespace voxwarp::params {
+
+/// What parameter files and transform files both say about the result image.
+struct ResultSettings {
+  WarpOptions warp;
+  PixelType fixed_internal_type = PixelType::float32;  ///< FixedInternalImagePixelType
+  bool use_direction_cosines = true;                   ///< UseDirectionCosines
+  std::string format = "mhd";                          ///< ResultImageFormat
+  bool compress = false;                               ///< CompressResultImage
+  std::string name = "result";                         ///< ResultImageName
+};
+
+/// Where each key of a file stands.
+struct KeyLines {
+  std::string file;
+  std::map<std::string, int> lines;
+
+  /// "file:line", or "file" if the key is absent.
+  std::string locate(const std::string& key) const;
+};
+
+struct ParameterFile {
+  StageOptions stage;
+  ResultSettings result;
+  bool write_result = true;             ///< WriteResultImage
+  bool write_transform = true;          ///< WriteFinalTransformParameters
+  std::optional<DeviceRequest> device;  ///< If the file has OpenCLDeviceID or OpenCLDeviceType.
+  KeyLines keys;
+  std::vector<std::string> warnings;  ///< Each starts with its "file:line: ".
+};
+
+/// Reads the text or TOML form, for images of `dimension`.
+ParameterFile read_parameter_file(const std::filesystem::path& file, int dimension);
+
+}  // namespace voxwarp::params
