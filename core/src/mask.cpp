@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 
 #include "core/parallel.h"
 
@@ -73,18 +72,9 @@ void Mask::measure() {
       }
     }
   }
-  bounds_ = count_ == 0 ? Box{}
-                        : Box{first, {last[0] - first[0] + 1, last[1] - first[1] + 1, last[2] - first[2] + 1}};
-}
-
-bool Mask::contains(const ContinuousIndex& index) const {
-  Index3 nearest{};
-  for (int axis = 0; axis < 3; ++axis) {
-    const double shifted = index.voxels[axis] + 0.5;
-    if (!(shifted >= 0 && shifted < static_cast<double>(grid_.size[axis]))) return false;
-    nearest[axis] = static_cast<std::int64_t>(shifted);
-  }
-  return at(nearest[0], nearest[1], nearest[2]);
+  bounds_ = count_ == 0
+                ? Box{}
+                : Box{first, {last[0] - first[0] + 1, last[1] - first[1] + 1, last[2] - first[2] + 1}};
 }
 
 Mask Mask::eroded(const Index3& radius) const {

@@ -54,12 +54,13 @@ void narrow(const float* __restrict values, std::byte* __restrict pixels, std::s
 }  // namespace
 
 std::size_t to_float(PixelType type, const std::byte* pixels, std::span<float> values) {
-  return with_pixel_type(type,
-                         [&](auto zero) { return widen<decltype(zero)>(pixels, values.data(), values.size()); });
+  return with_pixel_type(
+      type, [&](auto zero) { return widen<decltype(zero)>(pixels, values.data(), values.size()); });
 }
 
 void from_float(std::span<const float> values, PixelType type, std::byte* pixels, float snap) {
-  with_pixel_type(type, [&](auto zero) { narrow<decltype(zero)>(values.data(), pixels, values.size(), snap); });
+  with_pixel_type(type,
+                  [&](auto zero) { narrow<decltype(zero)>(values.data(), pixels, values.size(), snap); });
 }
 
 }  // namespace voxwarp

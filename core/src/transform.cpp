@@ -53,7 +53,9 @@ LinearLink LinearLink::identity(LinearKind kind, int dimension) {
   return link;
 }
 
-int LinearLink::translation_index() const { return portable::translation_index(portable_kind(*this), dimension); }
+int LinearLink::translation_index() const {
+  return portable::translation_index(portable_kind(*this), dimension);
+}
 
 Affine LinearLink::affine() const {
   const Mat3 matrix = matrix_of(*this, -1);

@@ -24,8 +24,6 @@ class Mask {
   bool at(std::int64_t x, std::int64_t y, std::int64_t z) const {
     return ((words_[(z * grid_.size[1] + y) * words_per_row(grid_) + x / 32] >> (x % 32)) & 1U) != 0;
   }
-  /// Whether the nearest voxel exists and is inside.
-  bool contains(const ContinuousIndex& index) const;
 
   /// Erodes by a box of the given half-widths. The border of the grid does not erode.
   Mask eroded(const Index3& radius) const;

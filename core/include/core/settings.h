@@ -56,7 +56,8 @@ struct SimilarityOptions {
   bool scale_along_moving_axes = false;   ///< which are physical unless this is set.
 
   bool has_histogram() const {
-    return kind == SimilarityKind::mutual_information || kind == SimilarityKind::normalized_mutual_information;
+    return kind == SimilarityKind::mutual_information ||
+           kind == SimilarityKind::normalized_mutual_information;
   }
 };
 

@@ -56,12 +56,12 @@ struct DescentOptions {
   std::optional<double> required_valid_share;
 
   // The rest is for the adaptive optimiser alone.
-  bool adaptive_steps = true;   ///< UseAdaptiveStepSizes, UseCruzAcceleration
-  bool constant_step = false;   ///< UseConstantStep
-  double initial_time = 0;      ///< SigmoidInitialTime
-  double sigmoid_max = 1;       ///< SigmoidMax
-  double sigmoid_min = -0.8;    ///< SigmoidMin
-  double sigmoid_scale = 1e-8;  ///< SigmoidScale
+  bool adaptive_steps = true;                            ///< UseAdaptiveStepSizes, UseCruzAcceleration
+  bool constant_step = false;                            ///< UseConstantStep
+  double initial_time = 0;                               ///< SigmoidInitialTime
+  double sigmoid_max = 1;                                ///< SigmoidMax
+  double sigmoid_min = -0.8;                             ///< SigmoidMin
+  double sigmoid_scale = 1e-8;                           ///< SigmoidScale
   StepEstimation estimation = StepEstimation::original;  ///< ASGDParameterEstimationMethod
   std::optional<double> max_step_mm;                     ///< MaximumStepLength
   double max_step_ratio = 1;                             ///< MaximumStepLengthRatio
@@ -86,8 +86,8 @@ enum class Initializer { geometrical_centre, centre_of_gravity, origins, geometr
 
 struct LinearOptions {
   LinearKind kind = LinearKind::affine;
-  bool zyx = false;         ///< ComputeZYX
-  bool initialize = false;  ///< AutomaticTransformInitialization
+  bool zyx = false;                                           ///< ComputeZYX
+  bool initialize = false;                                    ///< AutomaticTransformInitialization
   Initializer initializer = Initializer::geometrical_centre;  ///< AutomaticTransformInitializationMethod
   std::optional<ContinuousIndex> centre_index;                ///< CenterOfRotation
   std::optional<Point> centre;                                ///< CenterOfRotationPoint

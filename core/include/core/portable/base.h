@@ -24,20 +24,22 @@ VW_FUNCTION float lane(float4 v, int i) { return i == 0 ? v.x : i == 1 ? v.y : i
 
 #define VW_BEGIN namespace voxwarp::portable {
 #define VW_END }
-#define VW_FUNCTION inline
+#define VW_FUNCTION inline __attribute__((always_inline))
 #define VW_GLOBAL
 #define VW_UNROLL _Pragma("GCC unroll 16")
 
 namespace voxwarp::portable {
 
 using real = double;  ///< The best precision at hand, for work that is done once an iteration.
+using std::size_t;
 using uint = std::uint32_t;
 using float4 = float __attribute__((vector_size(16)));
-using std::cos, std::exp, std::fabs, std::floor, std::isfinite, std::log, std::max, std::min, std::pow, std::sin,
-    std::sqrt;
+using std::cos, std::exp, std::fabs, std::floor, std::isfinite, std::log, std::max, std::min, std::pow,
+    std::sin, std::sqrt;
 
 inline float4 make4(float x, float y, float z, float w) { return float4{x, y, z, w}; }
 inline float lane(float4 v, int i) { return v[i]; }
+inline uint mul_hi(uint a, uint b) { return static_cast<uint>(std::uint64_t{a} * b >> 32); }
 
 }  // namespace voxwarp::portable
 

@@ -114,7 +114,8 @@ typedef struct {
 } LinearModel;
 
 /// What `change` adds to the displacement, as a map of x - centre.
-VW_FUNCTION Affine4 linear_change(VW_GLOBAL const LinearModel* model, int dim, VW_GLOBAL const float* change) {
+VW_FUNCTION Affine4 linear_change(VW_GLOBAL const LinearModel* model, int dim,
+                                  VW_GLOBAL const float* change) {
   real before[kMaxLinearParameters];
   real after[kMaxLinearParameters];
   VW_UNROLL for (int i = 0; i < kMaxLinearParameters; ++i) {

@@ -1,0 +1,151 @@
+// The one interface behind which the CPU and OpenCL devices compute. Work is queued; only a read waits.
+// An object must not outlive the back end that made it, nor the objects that it was made from.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/filter.h"
+#include "core/image.h"
+#include "core/mask.h"
+#include "core/planner.h"
+#include "core/portable/descent.h"
+#include "core/settings.h"
+#include "core/transform.h"
+
+namespace voxwarp {
+
+/// An image, wherever its back end keeps it.
+class Volume {
+ public:
+  virtual ~Volume() = default;
+  virtual const Grid& grid() const = 0;
+};
+using VolumePtr = std::shared_ptr<Volume>;
+
+struct IntensityRange {
+  double lowest = 0;
+  double highest = 0;
+  double mean = 0;
+  std::int64_t count = 0;  ///< Of the voxels that were looked at.
+};
+
+enum class ResampleOutput {
+  image,
+  displacement,  ///< T(x) - x: D channels.
+  determinant,   ///< Of dT/dx.
+  jacobian,      ///< dT/dx: D x D channels, row by row.
+};
+
+inline int channels_of(ResampleOutput output, int dimension) {
+  if (output == ResampleOutput::jacobian) return dimension * dimension;
+  return output == ResampleOutput::displacement ? dimension : 1;
+}
+
+struct ResampleSpec {
+  Grid grid;
+  Chain chain;
+  ResampleOutput output = ResampleOutput::image;
+  VolumePtr moving;  ///< For an image; prefiltered to suit `interpolation`.
+  Interpolation interpolation;
+  float default_value = 0;
+};
+
+class Resampler {
+ public:
+  virtual ~Resampler() = default;
+  /// Fills `values` with a region of the output grid. A voxel does not depend on how the grid is cut up.
+  virtual void read(const Box& region, float* values) = 0;
+};
+
+/// One side of a metric.
+struct MetricImage {
+  VolumePtr volume;  ///< Prefiltered to suit its interpolation.
+  std::shared_ptr<const Mask> mask;
+  IntensityRange range;  ///< Before prefiltering, inside the mask. Mean squares needs only its magnitude.
+};
+
+/// A similarity, bending energy or a weighted sum of the two, on one set of samples.
+struct MetricSpec {
+  MetricImage fixed;
+  MetricImage moving;
+  Interpolation interpolation;
+  SamplerOptions sampler;
+  std::uint32_t sample_key = 0;
+  Chain initial;
+  Link active;  ///< The link that the parameters change.
+  std::optional<SimilarityOptions> similarity;
+  double similarity_weight = 1;
+  /// Counts as zero where the active link is linear.
+  std::optional<double> bending_weight;
+};
+
+/// All that an optimisation needs in order to go on, on any back end. Vectors are in the resident layout of
+/// core/mapping.h.
+struct Checkpoint {
+  portable::DescentState state{.least_share = 1};
+  std::vector<float> parameters;
+  std::vector<float> last_gradient;
+};
+
+/// A checkpoint's place on a back end. Metrics read it and descents move it.
+class Iterate {
+ public:
+  virtual ~Iterate() = default;
+  virtual void write(const Checkpoint& checkpoint) = 0;
+  virtual portable::DescentState read_state() = 0;
+  virtual Checkpoint read() = 0;
+};
+
+struct Evaluation {
+  portable::Outcome outcome{};
+  std::vector<float> gradient;
+};
+
+class Metric {
+ public:
+  virtual ~Metric() = default;
+  /// Evaluates at its iterate's parameters, on the set of samples that the iterate's state names.
+  virtual void enqueue() = 0;
+  virtual Evaluation read() = 0;
+};
+
+struct WeightedMetric {
+  std::unique_ptr<Metric> metric;
+  float weight = 1;
+  bool use =
+      true;  ///< An unused term is not added. As the first, it still sets the scale of relative weights.
+};
+
+class Descent {
+ public:
+  virtual ~Descent() = default;
+  /// Moves its iterate by -gain P g, for its metric's last gradient g, and advances the state.
+  virtual void enqueue() = 0;
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// Takes an image without moving it: a device uploads it when an operation needs it.
+  virtual VolumePtr hold(std::shared_ptr<const Image> image) = 0;
+  virtual std::shared_ptr<const Image> fetch(const VolumePtr& volume) = 0;
+  virtual VolumePtr filter(const VolumePtr& volume, const Filter& filter, const Plan& plan) = 0;
+  virtual IntensityRange range(const VolumePtr& volume, const Mask* mask) = 0;
+
+  virtual std::unique_ptr<Resampler> resampler(const ResampleSpec& spec, const Plan& plan) = 0;
+
+  virtual std::unique_ptr<Iterate> iterate(const Checkpoint& start) = 0;
+  virtual std::unique_ptr<Metric> metric(const MetricSpec& spec, Iterate& at) = 0;
+  /// With `relative`, a weight is the length of that term's gradient as a share of the first term's.
+  virtual std::unique_ptr<Metric> sum(std::vector<WeightedMetric> terms, bool relative) = 0;
+  /// `inverse_scales` is P, in the resident layout; empty means all ones.
+  virtual std::unique_ptr<Descent> descent(const portable::DescentRule& rule,
+                                           std::span<const float> inverse_scales, Metric& metric,
+                                           Iterate& iterate) = 0;
+};
+
+}  // namespace voxwarp

@@ -1,0 +1,59 @@
+// A chain of links, folded into the form that kernels run (portable/lattice.h).
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/portable/lattice.h"
+#include "core/transform.h"
+
+namespace voxwarp {
+
+portable::float4 to_float4(const Vec3& vector);
+portable::Affine4 to_affine4(const Affine& map);
+portable::Window window_of(int order);
+
+/// The size of a lattice as kernels hold it.
+Index3 padded_size(const Grid& lattice, int order);
+
+/// The numbers that a back end optimises: control points as float4 on the padded lattice, or 12 for a linear
+/// link. `values` are in the order of the link's parameters, and the other slots get `filler`.
+std::vector<float> to_resident(const Link& link, std::span<const double> values, float filler = 0);
+std::vector<double> from_resident(const Link& link, std::span<const float> resident);
+std::int64_t resident_size(const Link& link);
+
+/// Where an optimisation of `link` starts: its control points or, for a linear link, no change.
+std::vector<float> resident_start(const Link& link);
+/// The link that an optimisation from `link` has reached.
+Link resident_result(Link link, std::span<const float> resident);
+
+/// T(i) = linear(i) + carry e, for voxel i of a grid and the shift e that the steps leave.
+class Mapping {
+ public:
+  Mapping(const Grid& grid, const Chain& chain);
+
+  void append(const Link& link);
+
+  /// map(T(i)).
+  portable::Placement place(const Affine& map) const;
+  /// T(i) - x(i).
+  portable::Placement place_displacement() const;
+  /// The input of a link that came next: its lattice position, or the offset from its centre.
+  portable::Step next_step(const Link& link) const;
+
+  /// Bounds on map(T(i)) over a box, as tight as the nearby control points allow.
+  Bounds bound(const Box& box, const Affine& map) const;
+
+  const std::vector<portable::Step>& steps() const { return steps_; }
+  const std::vector<portable::float4>& points() const { return points_; }
+
+ private:
+  int dimension_;
+  Affine index_to_point_;
+  Affine linear_;
+  Mat3 carry_ = Mat3::Identity();
+  std::vector<portable::Step> steps_;
+  std::vector<portable::float4> points_;
+};
+
+}  // namespace voxwarp

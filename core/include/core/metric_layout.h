@@ -1,0 +1,29 @@
+#pragma once
+
+#include "core/backend.h"
+#include "core/mapping.h"
+#include "core/portable/metric.h"
+#include "core/sampler.h"
+
+namespace voxwarp {
+
+/// A metric's specification, worked out into the numbers that kernels read.
+struct MetricLayout {
+  explicit MetricLayout(const MetricSpec& spec);
+
+  int dimension;
+  bool spline;                   ///< Whether the active link is a B-spline.
+  std::int64_t parameter_count;  ///< In the resident layout.
+  Interpolation fixed_interpolation;
+  Interpolation moving_interpolation;
+  Sampler sampler;
+  Mapping initial;
+  portable::MetricConstants constants{};
+};
+
+/// How a sampler reads the fixed image.
+inline Interpolation fixed_interpolation_of(const SamplerOptions& sampler) {
+  return {InterpolatorKind::spline, sampler.kind == SamplerKind::random_coordinate ? sampler.fixed_order : 0};
+}
+
+}  // namespace voxwarp

@@ -1,0 +1,53 @@
+// All that stays the same from one evaluation of a metric to the next.
+#ifndef VOXWARP_PORTABLE_METRIC_H
+#define VOXWARP_PORTABLE_METRIC_H
+
+#ifndef __OPENCL_VERSION__
+#include "core/portable/bending.h"
+#include "core/portable/descent.h"
+#include "core/portable/linear.h"
+#include "core/portable/sampling.h"
+#include "core/portable/similarity.h"
+#endif
+
+VW_BEGIN
+
+enum { kNoBending, kFlatBending, kCurvedBending };
+
+/// A sample's moving index is base + to_moving d, where d is what the parameters make of the active link's
+/// input: a lattice position, or the offset from a linear link's centre.
+typedef struct {
+  Sampling sampling;
+  MaskShape fixed_mask, moving_mask;
+  Step active;
+  Placement base;
+  Affine4 to_moving;
+  Affine4 to_physical;  ///< Of the moving image's gradient.
+  Affine4 per_mm;       ///< Of the fixed image's indices.
+  LinearModel linear;
+  Similarity similarity;
+  BendingForm bending_form;
+  int step_count;  ///< Of the links before the active one.
+  int bending;
+  float similarity_weight, bending_weight;
+} MetricConstants;
+
+/// The weighted sum of the terms, and the share of samples on which it rests.
+VW_FUNCTION Outcome outcome_of(VW_GLOBAL const MetricConstants* c, const real* totals, float similarity) {
+  // A random sample that found no place in the mask counts as lost. A grid point outside it never counted.
+  const real wanted = c->sampling.kind == kOnGrid ? totals[kDrawn] : (real)c->sampling.count;
+  const real valid = totals[c->similarity.kind == kNoSimilarity ? kBent : kValid];
+  const real energy = totals[kBent] > 0 ? totals[kEnergy] / totals[kBent] : 0;
+  const Outcome outcome = {c->similarity_weight * similarity + c->bending_weight * (float)energy,
+                           valid > 0 ? (float)(valid / wanted) : 0.0f};
+  return outcome;
+}
+
+/// What multiplies the adjoints of bending.h in the gradient.
+VW_FUNCTION float bending_factor(VW_GLOBAL const MetricConstants* c, const real* totals) {
+  return totals[kBent] > 0 ? (float)(2 * c->bending_weight / totals[kBent]) : 0.0f;
+}
+
+VW_END
+
+#endif

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/backend.h"
+
+namespace voxwarp::cpu {
+
+/// The instruction sets that this build holds and this processor runs, best first.
+std::vector<std::string> instruction_sets();
+
+/// Uses the best instruction set, or the one named. Digits repeat for one instruction set, not across them.
+std::unique_ptr<Backend> make_backend(const std::string& instruction_set = "");
+
+}  // namespace voxwarp::cpu
