@@ -98,9 +98,9 @@ portable::Affine4 to_affine4(const Affine& map) {
 
 portable::Window window_of(int order) {
   switch (order) {
-    case 0: return {{{1, 0, 0, 0}}};
-    case 1: return {{{1, 0, 0, 0}, {-1, 1, 0, 0}}};
-    case 2: return {{{0.5F, 0.5F, 0, 0}, {-1, 1, 0, 0}, {0.5F, -1, 0.5F, 0}}};
+    case 0: return {{float4{1, 0, 0, 0}}};
+    case 1: return {{float4{1, 0, 0, 0}, float4{-1, 1, 0, 0}}};
+    case 2: return {{float4{1, 1, 0, 0} / 2, float4{-1, 1, 0, 0}, float4{1, -2, 1, 0} / 2}};
     default:
       return {{float4{1, 4, 1, 0} / 6, float4{-3, 0, 3, 0} / 6, float4{3, -6, 3, 0} / 6,
                float4{-1, 3, -3, 1} / 6}};
