@@ -2,6 +2,7 @@
 // An object must not outlive the back end that made it, nor the objects that it was made from.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <span>
 #include <string>
@@ -30,6 +31,15 @@ struct IntensityRange {
   double highest = 0;
   double mean = 0;
   std::int64_t count = 0;  ///< Of the voxels that were looked at.
+
+  /// Takes in more voxels.
+  void add(double least, double most, double sum, std::int64_t voxels) {
+    if (voxels == 0) return;
+    lowest = count == 0 ? least : std::min(lowest, least);
+    highest = count == 0 ? most : std::max(highest, most);
+    mean = (mean * static_cast<double>(count) + sum) / static_cast<double>(count + voxels);
+    count += voxels;
+  }
 };
 
 enum class ResampleOutput {
@@ -64,7 +74,7 @@ class Resampler {
 struct MetricImage {
   VolumePtr volume;  ///< Prefiltered to suit its interpolation.
   std::shared_ptr<const Mask> mask;
-  IntensityRange range;  ///< Before prefiltering, inside the mask. Mean squares needs only its magnitude.
+  IntensityRange range;  ///< Before prefiltering, inside the mask.
 };
 
 /// A similarity, bending energy or a weighted sum of the two, on one set of samples.
@@ -134,6 +144,7 @@ class Backend {
   virtual VolumePtr hold(std::shared_ptr<const Image> image) = 0;
   virtual std::shared_ptr<const Image> fetch(const VolumePtr& volume) = 0;
   virtual VolumePtr filter(const VolumePtr& volume, const Filter& filter, const Plan& plan) = 0;
+  /// Over the voxels of sampled_region() that lie in the mask.
   virtual IntensityRange range(const VolumePtr& volume, const Mask* mask) = 0;
 
   virtual std::unique_ptr<Resampler> resampler(const ResampleSpec& spec, const Plan& plan) = 0;

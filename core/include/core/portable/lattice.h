@@ -111,7 +111,8 @@ VW_FUNCTION Jet walk(VW_GLOBAL const Lattice* lattice, VW_GLOBAL const float4* p
   Jet jet = zero_jet();
   if (!has_support(lattice, dim, u)) return jet;
   const Support s = support_at(lattice, dim, u);
-  VW_UNROLL for (int k = 0; k < (dim == 3 ? 4 : 1); ++k) {
+  const int planes = dim == 3 ? 4 : 1;
+  VW_UNROLL for (int k = 0; k < planes; ++k) {
     Jet plane = zero_jet();
     VW_UNROLL for (int j = 0; j < 4; ++j) {
       VW_GLOBAL const float4* row = points + (s.first + (k * lattice->size[1] + j) * lattice->size[0]);

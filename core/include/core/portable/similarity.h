@@ -48,19 +48,20 @@ VW_FUNCTION float moving_term(VW_GLOBAL const Similarity* s, float m) {
   return (m - s->moving_centre) * s->moving_scale;
 }
 
-/// A sample's weight is constant + by_fixed fixed_term + by_moving moving_term.
+/// A sample's weight is constant + by_fixed fixed_term + by_moving moving_term. Those three include the
+/// weight of the term in the cost; `value` does not.
 typedef struct {
   float value, constant, by_fixed, by_moving;
 } MomentFit;
 
-VW_FUNCTION MomentFit fit_moments(VW_GLOBAL const Similarity* s, const real* totals) {
+VW_FUNCTION MomentFit fit_moments(VW_GLOBAL const Similarity* s, const real* totals, float weight) {
   MomentFit fit = {0.0f, 0.0f, 0.0f, 0.0f};
   const real n = totals[kValid];
   if (n == 0) return fit;
   if (s->kind == kMeanSquares) {
     const real factor = s->factor / (n * s->fixed_scale);
     fit.value = (float)(factor * totals[kSumFF] / s->fixed_scale);
-    fit.by_fixed = (float)(-2 * factor);
+    fit.by_fixed = (float)(-2 * weight * factor);
     return fit;
   }
   const real mean_f = s->subtract_mean != 0 ? totals[kSumF] / n : 0;
@@ -71,7 +72,7 @@ VW_FUNCTION MomentFit fit_moments(VW_GLOBAL const Similarity* s, const real* tot
   const real noise = 2e-6f;  // All that rounding leaves of the variance of equal samples.
   if (!(ff > noise * totals[kSumFF] && mm > noise * totals[kSumMM])) return fit;
   const real root = sqrt(ff) * sqrt(mm);
-  const real by_fixed = -s->moving_scale / root;
+  const real by_fixed = -weight * s->moving_scale / root;
   const real by_moving = -by_fixed * fm / mm;
   fit.value = (float)(-fm / root);
   fit.constant = (float)(-by_fixed * mean_f - by_moving * mean_m);

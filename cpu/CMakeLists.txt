@@ -1,0 +1,10 @@
+find_package(hwy REQUIRED)
+
+voxwarp_library(cpu
+  src/cpu_backend.cpp
+  src/descent.cpp
+  src/filter.cpp
+  src/kernels.cpp
+  src/metric.cpp
+  src/resampler.cpp)
+target_link_libraries(voxwarp_cpu PUBLIC voxwarp_core PRIVATE hwy::hwy)

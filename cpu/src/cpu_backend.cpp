@@ -1,0 +1,79 @@
+#include "cpu/cpu_backend.h"
+
+#include "core/parallel.h"
+#include "objects.h"
+
+namespace voxwarp::cpu {
+namespace {
+
+class CpuBackend : public Backend {
+ public:
+  explicit CpuBackend(const Kernels& kernels) : kernels_(kernels) {}
+
+  VolumePtr hold(std::shared_ptr<const Image> image) override {
+    return std::make_shared<HostVolume>(std::move(image));
+  }
+
+  std::shared_ptr<const Image> fetch(const VolumePtr& volume) override { return image_of(volume); }
+
+  VolumePtr filter(const VolumePtr& volume, const Filter& filter, const Plan& /*plan*/) override {
+    return hold(apply_filter(kernels_, *image_of(volume), filter));
+  }
+
+  IntensityRange range(const VolumePtr& volume, const Mask* mask) override {
+    constexpr std::int64_t kRowsEach = 256;  // Fixed, so that the sum does not depend on the threads.
+    const Image& image = *image_of(volume);
+    const Box region = sampled_region(image.grid, mask);
+    const portable::MaskShape shape = mask_shape(image.grid, mask);
+    const std::int64_t rows = region.size[1] * region.size[2];
+    std::vector<RangeTotals> parts(divide_up(rows, kRowsEach));
+    parallel_for(std::ssize(parts), [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t row = begin * kRowsEach; row < std::min(rows, end * kRowsEach); ++row) {
+        const Index3 start{region.start[0], region.start[1] + row % region.size[1],
+                           region.start[2] + row / region.size[1]};
+        const float* voxels =
+            &image.voxels[(start[2] * image.grid.size[1] + start[1]) * image.grid.size[0] + start[0]];
+        kernels_.range_row(voxels, start, region.size[0], shape, mask ? mask->words().data() : nullptr,
+                           parts[row / kRowsEach]);
+      }
+    });
+    IntensityRange range;
+    for (const RangeTotals& part : parts) range.add(part.lowest, part.highest, part.sum, part.count);
+    return range;
+  }
+
+  std::unique_ptr<Resampler> resampler(const ResampleSpec& spec, const Plan& /*plan*/) override {
+    return make_resampler(kernels_, spec);
+  }
+
+  std::unique_ptr<Iterate> iterate(const Checkpoint& start) override {
+    auto iterate = std::make_unique<HostIterate>(start.parameters.size());
+    iterate->write(start);
+    return iterate;
+  }
+
+  std::unique_ptr<Metric> metric(const MetricSpec& spec, Iterate& at) override {
+    return make_metric(kernels_, spec, dynamic_cast<HostIterate&>(at));
+  }
+
+  std::unique_ptr<Metric> sum(std::vector<WeightedMetric> terms, bool relative) override {
+    return make_sum(std::move(terms), relative);
+  }
+
+  std::unique_ptr<Descent> descent(const portable::DescentRule& rule, std::span<const float> inverse_scales,
+                                   Metric& metric, Iterate& iterate) override {
+    return make_descent(kernels_, rule, inverse_scales, dynamic_cast<HostMetric&>(metric),
+                        dynamic_cast<HostIterate&>(iterate));
+  }
+
+ private:
+  const Kernels& kernels_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(const std::string& instruction_set) {
+  return std::make_unique<CpuBackend>(kernels_for(instruction_set));
+}
+
+}  // namespace voxwarp::cpu

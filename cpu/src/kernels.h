@@ -1,0 +1,123 @@
+// The inner loops, compiled once for each instruction set. Each call handles a block or a row, so the cost of
+// calling through a pointer vanishes.
+#pragma once
+
+#include <string>
+
+#include "core/metric_layout.h"
+#include "core/resample_layout.h"
+
+namespace voxwarp::cpu {
+
+/// Samples pass from stage to stage in blocks of this many, which stay in the first-level cache.
+constexpr int kBlock = 64;
+/// The samples that are drawn and sorted together.
+constexpr int kBlocksPerBatch = 64;
+constexpr int kBatch = kBlock * kBlocksPerBatch;
+
+template <class T>
+struct alignas(64) Column {
+  T& operator[](int i) { return at[i]; }
+  const T& operator[](int i) const { return at[i]; }
+  T at[kBlock];
+};
+using Floats = Column<float>;
+using Ints = Column<std::int32_t>;
+/// x, y and z of each sample.
+using Triple = std::array<Floats, 3>;
+
+struct VolumeView {
+  VolumeView() = default;
+  explicit VolumeView(const Image& image)
+      : voxels(image.voxels.data()),
+        size{static_cast<int>(image.grid.size[0]), static_cast<int>(image.grid.size[1]),
+             static_cast<int>(image.grid.size[2])},
+        plane(image.grid.size[0] * image.grid.size[1]) {}
+
+  const float* voxels = nullptr;
+  std::array<int, 3> size{};
+  std::int64_t plane = 0;
+};
+
+/// Lanes past `count` hold harmless values and count as invalid.
+struct SampleBlock {
+  // Drawn once a set.
+  Triple index;
+  Triple base;
+  Triple input;
+  Floats fixed;
+  int count;
+  int first_plane, last_plane;  ///< Bounds on the lattice planes (rows in 2D) at which supports start.
+
+  // Measured at the current parameters.
+  Triple gradient;  ///< Physical, and zero where the sample is invalid.
+  Floats moving;    ///< The intensity or, with a histogram, the position on its moving axis.
+  Floats bent;      ///< 1 where bending counts.
+  std::array<float, portable::kTotalCount> totals;
+  portable::Affine4 pull;  ///< For a linear link: this block's share of the gradient by each entry.
+};
+
+/// What a metric's kernels read.
+struct MetricJob {
+  const MetricLayout* layout = nullptr;
+  VolumeView fixed, moving;
+  const std::uint32_t* fixed_mask = nullptr;
+  const std::uint32_t* moving_mask = nullptr;
+
+  // These change from one evaluation to the next.
+  const float* points = nullptr;  ///< Of the active lattice.
+  portable::Affine4 change{};     ///< Of the active linear link.
+  portable::MomentFit fit{};
+  const float* table = nullptr;  ///< The weight of each histogram cell.
+  float bending_factor = 0;
+};
+
+/// The adjoints that a sample keeps between measuring and scattering: the curves, then the slopes.
+inline int adjoint_count(int bending, int dimension) {
+  if (bending == portable::kNoBending) return 0;
+  return portable::curve_count(dimension) + (bending == portable::kCurvedBending ? dimension : 0);
+}
+
+struct ResampleJob {
+  const ResampleLayout* layout = nullptr;
+  int dimension = 3;
+  ResampleOutput output = ResampleOutput::image;
+  VolumeView moving;
+  Interpolation interpolation;
+  float default_value = 0;
+};
+
+struct RangeTotals {
+  float lowest = std::numeric_limits<float>::max();
+  float highest = std::numeric_limits<float>::lowest();
+  double sum = 0;
+  std::int64_t count = 0;
+};
+
+struct Kernels {
+  /// out[x] = sum of taps[k] rows[k][x], for symmetric taps. `out` is none of the rows.
+  void (*combine_rows)(const float* const* rows, std::span<const float> taps, float* out, std::int64_t width);
+  /// Deals `pairs` pairs of values into two rows, which must have room for whole vectors.
+  void (*deal_pairs)(const float* in, std::int64_t pairs, float* even, float* odd);
+  /// Adds the voxels of one row, from `start` on, that lie in the mask.
+  void (*range_row)(const float* voxels, const Index3& start, std::int64_t count,
+                    const portable::MaskShape& mask, const std::uint32_t* words, RangeTotals& totals);
+  void (*resample_row)(const ResampleJob& job, const Index3& start, std::int64_t count, float* out);
+
+  /// Fills the blocks of up to kBatch samples of one set. Blocks that a mask leaves unused get count 0.
+  void (*draw)(const MetricJob& job, std::uint32_t set, std::uint32_t first, int count, SampleBlock* blocks);
+  /// Maps a block and reads the moving image. Adds to `histogram` unless that is null.
+  void (*measure)(const MetricJob& job, SampleBlock& block, portable::float4* adjoints, double* histogram);
+  void (*pull_linear)(const MetricJob& job, SampleBlock& block);
+  /// Adds a block's share of the gradient to the lattice planes in [first_plane, end_plane).
+  void (*scatter)(const MetricJob& job, const SampleBlock& block, const portable::float4* adjoints,
+                  int first_plane, int end_plane, float* gradient);
+  /// parameters -= gain P g; last = g. Returns the sum of P g last from before. `scales` may be null.
+  double (*step)(const float* gradient, const float* scales, float gain, std::int64_t count,
+                 float* parameters, float* last);
+};
+
+/// Throws Error if there is no such instruction set here. An empty name is the best.
+const Kernels& kernels_for(const std::string& instruction_set);
+
+}  // namespace voxwarp::cpu

@@ -1,0 +1,297 @@
+// One evaluation is two passes over the samples: measure, and pull back. Results do not depend on the thread
+// count: sums are kept per block and added in order, histogram counts are exact, and each lattice plane is
+// written by one thread, in the order of the samples.
+#include "core/parallel.h"
+#include "objects.h"
+
+namespace voxwarp::cpu {
+namespace {
+
+using Totals = std::array<double, portable::kTotalCount>;
+
+/// Below this, waking another thread costs more than it saves.
+constexpr std::int64_t kBlocksPerShare = 4;
+constexpr std::int64_t kLinearPullBlocksPerShare = 24;
+
+int shares_for(std::int64_t blocks, std::int64_t blocks_each) {
+  return static_cast<int>(std::clamp<std::int64_t>(blocks / blocks_each, 1, thread_count()));
+}
+
+/// Keeps samples drawn. Small sets are drawn several ahead, one for each thread at a time, since they do not
+/// depend on the parameters. A set too large to keep is passed through in windows.
+class SampleStore {
+ public:
+  SampleStore(const Kernels& kernels, const MetricJob& job)
+      : kernels_(kernels),
+        job_(job),
+        random_(job.layout->constants.sampling.kind != portable::kOnGrid),
+        samples_(job.layout->constants.sampling.count),
+        window_blocks_(std::clamp<std::int64_t>(divide_up(samples_, kBlock), 1, kSamplesPerWindow / kBlock)),
+        capacity_(random_ && windows() == 1 ? std::max<std::int64_t>(1, sets_ahead(samples_)) : 1),
+        blocks_(window_blocks_ * capacity_) {}
+
+  std::int64_t windows() const { return divide_up(samples_, kSamplesPerWindow); }
+  std::int64_t window_blocks() const { return window_blocks_; }
+
+  std::span<SampleBlock> get(std::uint32_t set, std::int64_t window) {
+    if (!random_) set = 0;
+    const std::int64_t first = window * kSamplesPerWindow;
+    const std::int64_t count = std::min(kSamplesPerWindow, samples_ - first);
+    if (window != window_ || set - first_set_ >= sets_) {
+      sets_ =
+          sets_ > 0 && set == first_set_ + sets_ ? capacity_ : 1;  // Only a run of sets is worth following.
+      first_set_ = set;
+      window_ = window;
+      const std::int64_t batches = divide_up(count, kBatch);
+      parallel_for(sets_ * batches, [&](std::int64_t begin, std::int64_t end) {
+        for (std::int64_t task = begin; task < end; ++task) {
+          const std::int64_t ahead = task / batches;
+          const std::int64_t done = task % batches * kBatch;
+          kernels_.draw(job_, set + ahead, first + done,
+                        static_cast<int>(std::min<std::int64_t>(kBatch, count - done)),
+                        &blocks_[ahead * window_blocks_ + done / kBlock]);
+        }
+      });
+    }
+    return blocks_.span().subspan((set - first_set_) * window_blocks_, divide_up(count, kBlock));
+  }
+
+ private:
+  static constexpr std::int64_t kSamplesPerWindow = std::int64_t{1} << 19;
+  static std::int64_t sets_ahead(std::int64_t samples) {
+    return 2 * std::int64_t{thread_count()} / divide_up(samples, kBatch);
+  }
+
+  const Kernels& kernels_;
+  const MetricJob& job_;
+  bool random_;
+  std::int64_t samples_;
+  std::int64_t window_blocks_;
+  std::int64_t capacity_;
+  HostArray<SampleBlock> blocks_;
+  std::int64_t window_ = 0;
+  std::uint32_t first_set_ = 0;
+  std::int64_t sets_ = 0;
+};
+
+/// The joint histogram: a copy for each share, and the table of weights that comes of their sum.
+class JointHistogram {
+ public:
+  explicit JointHistogram(const portable::Similarity& similarity)
+      : similarity_(similarity),
+        cells_(portable::has_histogram(similarity.kind) ? portable::histogram_cells(&similarity) : 0),
+        table_(cells_) {}
+
+  void prepare(int shares) {
+    while (std::ssize(counts_) < shares) counts_.emplace_back(cells_ + kApart);
+  }
+  double* counts(int share) { return cells_ > 0 ? counts_[share].data() : nullptr; }
+  const float* table() const { return table_.data(); }
+
+  /// Returns the cost, fills the table, and clears the counts.
+  float finish(double samples, float weight) {
+    std::vector<double>& joint = counts_.front();
+    for (auto other = counts_.begin() + 1; other != counts_.end(); ++other) {
+      for (int cell = 0; cell < cells_; ++cell) joint[cell] += std::exchange((*other)[cell], 0);
+    }
+    const int width = portable::histogram_row(&similarity_);
+    const double each = samples > 0 ? 1 / samples : 0;
+    std::vector<double> fixed(similarity_.fixed.bins);
+    std::vector<double> moving(width);
+    portable::Entropies entropies{};
+    for_each_occupied([&](int row, int column, int cell) {
+      const double p = joint[cell] * each;
+      fixed[row] += p;
+      moving[column] += p;
+      table_[cell] = std::log(static_cast<float>(p));
+      entropies.joint -= p * table_[cell];
+    });
+    entropies.fixed = take_logarithms(fixed);
+    entropies.moving = take_logarithms(moving);
+
+    const auto factor = static_cast<float>(weight * similarity_.moving.per_unit * each);
+    for (int cell = 0; cell < cells_; ++cell) table_[cell] = joint[cell] > 0 ? table_[cell] : 0;
+    for_each_occupied([&](int row, int column, int cell) {
+      table_[cell] = factor * portable::histogram_slope(similarity_.kind, entropies, table_[cell],
+                                                        static_cast<float>(fixed[row]),
+                                                        static_cast<float>(moving[column]));
+    });
+    std::fill(joint.begin(), joint.end(), 0);
+    return portable::histogram_cost(similarity_.kind, entropies);
+  }
+
+ private:
+  static constexpr int kApart = 16;  // Keeps the copies off each other's cache lines.
+
+  template <class Visit>
+  void for_each_occupied(Visit visit) const {
+    const int width = portable::histogram_row(&similarity_);
+    for (int row = 0, cell = 0; row < similarity_.fixed.bins; ++row) {
+      for (int column = 0; column < width; ++column, ++cell) {
+        if (counts_.front()[cell] > 0) visit(row, column, cell);
+      }
+    }
+  }
+
+  /// Returns the entropy.
+  static double take_logarithms(std::vector<double>& probabilities) {
+    double entropy = 0;
+    for (double& p : probabilities) {
+      if (p <= 0) continue;
+      const double logarithm = std::log(p);
+      entropy -= p * logarithm;
+      p = logarithm;
+    }
+    return entropy;
+  }
+
+  const portable::Similarity& similarity_;
+  int cells_;
+  std::vector<std::vector<double>> counts_;
+  std::vector<float> table_;
+};
+
+class SampledMetric : public HostMetric {
+ public:
+  SampledMetric(const Kernels& kernels, const MetricSpec& spec, const HostIterate& at)
+      : HostMetric(at.parameters.size()),
+        kernels_(kernels),
+        at_(at),
+        fixed_(spec.fixed),
+        moving_(spec.moving),
+        layout_(spec),
+        job_{.layout = &layout_,
+             .fixed = VolumeView(*image_of(fixed_.volume)),
+             .moving = VolumeView(*image_of(moving_.volume)),
+             .fixed_mask = fixed_.mask ? fixed_.mask->words().data() : nullptr,
+             .moving_mask = moving_.mask ? moving_.mask->words().data() : nullptr,
+             .points = at.parameters.data()},
+        samples_(kernels, job_),
+        histogram_(layout_.constants.similarity),
+        adjoints_per_block_(std::int64_t{kBlock} *
+                            adjoint_count(layout_.constants.bending, layout_.dimension)),
+        adjoints_(samples_.window_blocks() * adjoints_per_block_) {
+    job_.table = histogram_.table();
+    histogram_.prepare(1);
+  }
+
+  void enqueue() override {
+    const portable::MetricConstants& c = layout_.constants;
+    if (!layout_.spline)
+      job_.change = portable::linear_change(&c.linear, layout_.dimension, at_.parameters.data());
+
+    Totals totals{};
+    for (std::int64_t window = 0; window < samples_.windows(); ++window) {
+      const std::span<SampleBlock> blocks = samples_.get(at_.state.draw, window);
+      measure(blocks, true);
+      for (const SampleBlock& block : blocks) {
+        for (std::size_t n = 0; n < totals.size(); ++n) totals[n] += block.totals[n];
+      }
+    }
+    weigh(totals);
+
+    Eigen::Matrix4d by_entry = Eigen::Matrix4d::Zero();
+    for (std::int64_t window = samples_.windows() - 1; window >= 0; --window) {
+      const std::span<SampleBlock> blocks = samples_.get(at_.state.draw, window);
+      const bool still_measured = window == samples_.windows() - 1;
+      if (!still_measured) measure(blocks, false);
+      if (layout_.spline) {
+        scatter(blocks, still_measured);
+      } else {
+        by_entry += pull_linear(blocks);
+      }
+    }
+    if (layout_.spline) return;
+    portable::Affine4 entries{};
+    for (int column = 0; column < 4; ++column)
+      entries.column[column] = to_float4(by_entry.col(column).head<3>());
+    for (int p = 0; p < portable::kMaxLinearParameters; ++p) {
+      gradient.data()[p] =
+          portable::linear_gradient(&c.linear, layout_.dimension, at_.parameters.data(), &entries, p);
+    }
+  }
+
+ private:
+  void measure(std::span<SampleBlock> blocks, bool count) {
+    const int shares = shares_for(std::ssize(blocks), kBlocksPerShare);
+    histogram_.prepare(shares);
+    parallel_shares(shares, [&](int share) {
+      const Share mine(std::ssize(blocks), share, shares);
+      for (std::int64_t b = mine.begin; b < mine.end; ++b) {
+        kernels_.measure(job_, blocks[b], adjoints_.data() + b * adjoints_per_block_,
+                         count ? histogram_.counts(share) : nullptr);
+      }
+    });
+  }
+
+  void weigh(const Totals& totals) {
+    const portable::MetricConstants& c = layout_.constants;
+    float value = 0;
+    if (portable::has_histogram(c.similarity.kind)) {
+      value = histogram_.finish(totals[portable::kValid], c.similarity_weight);
+    } else {
+      job_.fit = portable::fit_moments(&c.similarity, totals.data(), c.similarity_weight);
+      value = job_.fit.value;
+    }
+    job_.bending_factor = portable::bending_factor(&c, totals.data());
+    outcome = portable::outcome_of(&c, totals.data(), value);
+  }
+
+  Eigen::Matrix4d pull_linear(std::span<SampleBlock> blocks) {
+    const int shares = shares_for(std::ssize(blocks), kLinearPullBlocksPerShare);
+    parallel_shares(shares, [&](int share) {
+      const Share mine(std::ssize(blocks), share, shares);
+      for (std::int64_t b = mine.begin; b < mine.end; ++b) kernels_.pull_linear(job_, blocks[b]);
+    });
+    Eigen::Matrix4d sum = Eigen::Matrix4d::Zero();
+    for (const SampleBlock& block : blocks) {
+      sum += Eigen::Map<const Eigen::Matrix4f>(reinterpret_cast<const float*>(&block.pull)).cast<double>();
+    }
+    return sum;
+  }
+
+  /// Gives each share the lattice planes under an equal number of blocks.
+  void scatter(std::span<SampleBlock> blocks, bool clear) {
+    const int planes = layout_.constants.active.lattice.size[layout_.dimension - 1];
+    middles_.clear();
+    for (const SampleBlock& block : blocks) {
+      if (block.count > 0)
+        middles_.push_back(std::min(planes, (block.first_plane + block.last_plane) / 2 + 2));
+    }
+    std::sort(middles_.begin(), middles_.end());
+    const int shares = shares_for(std::ssize(middles_), kBlocksPerShare);
+    const auto border = [&](int share) {
+      return share == 0 ? 0 : share == shares ? planes : middles_[middles_.size() * share / shares];
+    };
+    const std::int64_t plane_floats = layout_.parameter_count / planes;
+    parallel_shares(shares, [&](int share) {
+      const int first = border(share);
+      const int end = border(share + 1);
+      if (clear)
+        std::fill(gradient.data() + first * plane_floats, gradient.data() + end * plane_floats, 0.0F);
+      for (std::int64_t b = 0; b < std::ssize(blocks); ++b) {
+        kernels_.scatter(job_, blocks[b], adjoints_.data() + b * adjoints_per_block_, first, end,
+                         gradient.data());
+      }
+    });
+  }
+
+  const Kernels& kernels_;
+  const HostIterate& at_;
+  MetricImage fixed_, moving_;
+  MetricLayout layout_;
+  MetricJob job_;
+  SampleStore samples_;
+  JointHistogram histogram_;
+  std::int64_t adjoints_per_block_;
+  HostArray<portable::float4> adjoints_;
+  std::vector<int> middles_;
+};
+
+}  // namespace
+
+std::unique_ptr<Metric> make_metric(const Kernels& kernels, const MetricSpec& spec, const HostIterate& at) {
+  return std::make_unique<SampledMetric>(kernels, spec, at);
+}
+
+}  // namespace voxwarp::cpu

@@ -1,0 +1,169 @@
+// The first pass of a metric: map the samples, read the moving image, and add up statistics.
+
+/// The displacement of each sample, its bending energy, and the adjoints of that, from one walk.
+template <int kDim, bool kCurved>
+void displace_and_bend(const MetricJob& job, const SampleBlock& block, Triple& out, Floats& energy,
+                       float4* adjoints) {
+  constexpr int kCurves = kDim == 3 ? 6 : 3;
+  const portable::MetricConstants& c = job.layout->constants;
+  const Supports<kDim, 2> supports(c.active.lattice, block.input);
+  Quads sums;
+  for (int i = 0; i < kBlock; ++i) {
+    portable::Jet jet = portable::zero_jet();
+    portable::Jet adjoint;
+    if (supports.first[i] >= 0) walk_with_curves<kDim, kCurved>(supports, job.points, i, jet);
+    if constexpr (kCurved) {
+      const Mapping& initial = job.layout->initial;
+      const float4 index{block.index[0][i], block.index[1][i], block.index[2][i], 0};
+      const portable::Jet shift = portable::chain_shift(initial.steps().data(), c.step_count,
+                                                        initial.points().data(), &c.per_mm, kDim, 2, index);
+      const portable::Jet input = portable::place_jet(&c.active.input, &c.per_mm, index, &shift);
+      energy[i] =
+          portable::curved_bending(portable::map_jet(&c.active.carry, &shift), &jet, &input, kDim, &adjoint);
+    } else {
+      energy[i] = portable::flat_bending(&c.bending_form, &jet, kDim, &adjoint);
+    }
+    sums.at[i] = jet.value;
+    VW_UNROLL for (int n = 0; n < kCurves; ++n)* adjoints++ = adjoint.curve[n];
+    VW_UNROLL for (int n = 0; n < (kCurved ? kDim : 0); ++n)* adjoints++ = adjoint.slope[n];
+  }
+  unpack<kDim>(sums, out);
+}
+
+HWY_INLINE V fixed_terms(const portable::Similarity& s, const SampleBlock& block, int i) {
+  const V centre = s.kind == portable::kMeanSquares ? load(block.moving, i) : all(s.fixed_centre);
+  return (load(block.fixed, i) - centre) * all(s.fixed_scale);
+}
+HWY_INLINE V moving_terms(const portable::Similarity& s, const SampleBlock& block, int i) {
+  return (load(block.moving, i) - all(s.moving_centre)) * all(s.moving_scale);
+}
+
+inline void add_moments(const portable::Similarity& similarity, const Floats& valid, SampleBlock& block) {
+  V sums[5] = {all(0), all(0), all(0), all(0), all(0)};
+  for (int i = 0; i < kBlock; i += kLanes) {
+    const V f = fixed_terms(similarity, block, i) * load(valid, i);
+    const V m = moving_terms(similarity, block, i) * load(valid, i);
+    sums[0] += f;
+    sums[1] += m;
+    sums[2] = hn::MulAdd(f, f, sums[2]);
+    sums[3] = hn::MulAdd(m, m, sums[3]);
+    sums[4] = hn::MulAdd(f, m, sums[4]);
+  }
+  for (int n = 0; n < 5; ++n) block.totals[portable::kSumF + n] = sum_of(sums[n]);
+}
+
+/// Turns intensities into positions on the histogram, and scales `valid` by the slope of the limiter.
+inline void to_moving_positions(const portable::HistogramSide side, Floats& values, Floats& valid) {
+  for (int i = 0; i < kBlock; i += kLanes) {
+    const V m = load(values, i);
+    if (hn::AllTrue(df, hn::And(m >= all(side.lowest), m <= all(side.highest)))) {
+      const V position = all(side.first) + (m - all(side.origin)) * all(side.per_unit);
+      store(hn::Min(hn::Max(position, all(side.first)), all(side.last)), values, i);
+      continue;
+    }
+    for (int n = i; n < i + kLanes; ++n) {
+      float slope = 1;
+      values[n] = portable::moving_position(&side, values[n], &slope);
+      valid[n] *= slope;
+    }
+  }
+}
+
+/// The histogram cell at which each sample's window starts, and the window's weights on the fixed side.
+struct HistogramCells {
+  HistogramCells(const portable::Similarity& s, const SampleBlock& block) {
+    for (int i = 0; i < kBlock; i += kLanes) {
+      const VI row = hn::ConvertTo(di, load(block.fixed, i));
+      const VI column = hn::ConvertTo(di, load(block.moving, i));
+      store(row * hn::Set(di, portable::histogram_row(&s)) + column, first, i);
+      store(load(block.moving, i) - hn::ConvertTo(df, column), moving_fraction, i);
+      const V t = load(block.fixed, i) - hn::ConvertTo(df, row);
+      for (int tap = 0; tap < s.fixed.taps; ++tap)
+        store(window_tap<0>(s.fixed.window, tap, t), fixed_weight[tap], i);
+    }
+  }
+
+  Ints first;
+  Floats moving_fraction;
+  Floats fixed_weight[4];
+};
+
+inline void add_to_histogram(const portable::Similarity& s, const SampleBlock& block, const Floats& valid,
+                             double* histogram) {
+  const HistogramCells cells(s, block);
+  for (int row = 0; row < s.fixed.taps; ++row, histogram += portable::histogram_row(&s)) {
+    alignas(64) float weights[kBlock][4];
+    for (int i = 0; i < kBlock; i += kLanes) {
+      const V share = load(cells.fixed_weight[row], i) * load(valid, i);
+      // Rounded to multiples of 2^-23, sums in double are exact, and so do not depend on which thread adds
+      // what.
+      const auto tap = [&](int n) {
+        return hn::MulAdd(window_tap<0>(s.moving.window, n, load(cells.moving_fraction, i)), share, all(1)) -
+               all(1);
+      };
+      hn::StoreInterleaved4(tap(0), tap(1), tap(2), tap(3), df, weights[i]);
+    }
+    for (int i = 0; i < kBlock; ++i) {
+      double* HWY_RESTRICT cell = histogram + cells.first[i];
+      for (int n = 0; n < 4; ++n) cell[n] += weights[i][n];
+    }
+  }
+}
+
+inline float sum_of_products(const Floats& a, const Floats& b) {
+  V sum = all(0);
+  for (int i = 0; i < kBlock; i += kLanes) sum = hn::MulAdd(load(a, i), load(b, i), sum);
+  return sum_of(sum);
+}
+
+template <int kDim>
+void measure_block(const MetricJob& job, SampleBlock& block, float4* adjoints, double* histogram) {
+  const MetricLayout& layout = *job.layout;
+  const portable::MetricConstants& c = layout.constants;
+  Triple displacement;
+  Floats energy;
+  if (!layout.spline) {
+    map_block<kDim, Onto::offset>(job.change, block.input, displacement);
+  } else if (c.bending == portable::kNoBending) {
+    displace<kDim>(c.active.lattice, job.points, block.input, displacement);
+  } else if (c.bending == portable::kFlatBending) {
+    displace_and_bend<kDim, false>(job, block, displacement, energy, adjoints);
+  } else {
+    displace_and_bend<kDim, true>(job, block, displacement, energy, adjoints);
+  }
+  Triple at = block.base;
+  map_block<kDim, Onto::output>(c.to_moving, displacement, at);
+
+  test_mask<kDim>(c.moving_mask, job.moving_mask, at, block.bent);
+  std::fill(block.bent.at + block.count, block.bent.at + kBlock, 0.0F);
+  block.totals[portable::kDrawn] = static_cast<float>(block.count);
+  block.totals[portable::kBent] = sum_of_products(block.bent, block.bent);
+  if (c.bending != portable::kNoBending)
+    block.totals[portable::kEnergy] = sum_of_products(energy, block.bent);
+  if (c.similarity.kind == portable::kNoSimilarity) return;
+
+  Floats valid;
+  confine<kDim>(job.moving, at, valid);
+  for (int i = 0; i < kBlock; i += kLanes) store(load(valid, i) * load(block.bent, i), valid, i);
+  block.totals[portable::kValid] = sum_of_products(valid, valid);
+  Triple slopes;
+  interpolate<kDim, true>(job.moving, layout.moving_interpolation, at, block.moving, &slopes);
+
+  Floats factor = valid;
+  if (portable::has_histogram(c.similarity.kind)) {
+    to_moving_positions(c.similarity.moving, block.moving, factor);
+    if (histogram != nullptr) add_to_histogram(c.similarity, block, valid, histogram);
+  } else {
+    add_moments(c.similarity, valid, block);
+  }
+  for (int axis = 0; axis < kDim; ++axis) {
+    for (int i = 0; i < kBlock; i += kLanes) store(load(slopes[axis], i) * load(factor, i), slopes[axis], i);
+  }
+  map_block<kDim, Onto::zero>(c.to_physical, slopes, block.gradient);
+}
+
+inline void measure(const MetricJob& job, SampleBlock& block, float4* adjoints, double* histogram) {
+  block.totals = {};
+  if (block.count > 0)
+    (job.layout->dimension == 2 ? measure_block<2> : measure_block<3>)(job, block, adjoints, histogram);
+}

@@ -1,0 +1,109 @@
+// Plain passes over rows of floats: filtering, ranges, and the descent step.
+
+template <int kVectors>
+HWY_INLINE void combine_span(const float* const* rows, std::span<const float> taps, std::int64_t x,
+                             float* out) {
+  const std::size_t half = taps.size() / 2;
+  V sum[kVectors];
+  VW_UNROLL for (int v = 0; v < kVectors; ++v) {
+    sum[v] = taps.size() % 2 == 0 ? all(0) : hn::LoadU(df, rows[half] + x + v * kLanes) * all(taps[half]);
+  }
+  for (std::size_t k = 0; k < half; ++k) {
+    const float* near = rows[k] + x;
+    const float* far = rows[taps.size() - 1 - k] + x;
+    VW_UNROLL for (int v = 0; v < kVectors; ++v) {
+      sum[v] = hn::MulAdd(hn::LoadU(df, near + v * kLanes) + hn::LoadU(df, far + v * kLanes), all(taps[k]),
+                          sum[v]);
+    }
+  }
+  VW_UNROLL for (int v = 0; v < kVectors; ++v) hn::StoreU(sum[v], df, out + v * kLanes);
+}
+
+/// Covers a row with spans. The last one overlaps the one before, which is cheaper than a scalar tail.
+template <int kVectors>
+void combine_spans(const float* const* rows, std::span<const float> taps, std::int64_t x, std::int64_t width,
+                   float* out) {
+  constexpr int kSpan = kVectors * kLanes;
+  for (; x + kSpan <= width; x += kSpan) combine_span<kVectors>(rows, taps, x, out + x);
+  if (x == width) return;
+  if (width >= kSpan && (kVectors == 1 || 2 * (width - x) > kSpan)) {
+    combine_span<kVectors>(rows, taps, width - kSpan, out + width - kSpan);
+  } else if constexpr (kVectors > 1) {
+    combine_spans<kVectors / 2>(rows, taps, x, width, out);
+  } else {
+    float whole[kLanes];
+    combine_span<1>(rows, taps, 0, whole);
+    std::copy_n(whole, width, out);
+  }
+}
+
+inline void combine_rows(const float* const* rows, std::span<const float> taps, float* out,
+                         std::int64_t width) {
+  combine_spans<8>(rows, taps, 0, width, out);
+}
+
+inline void deal_pairs(const float* in, std::int64_t pairs, float* even, float* odd) {
+  for (std::int64_t i = 0; i < pairs; i += kLanes) {
+    const V low = hn::LoadU(df, in + 2 * i);
+    const V high = hn::LoadU(df, in + 2 * i + kLanes);
+    hn::StoreU(hn::ConcatEven(df, high, low), df, even + i);
+    hn::StoreU(hn::ConcatOdd(df, high, low), df, odd + i);
+  }
+}
+
+inline void range_row(const float* voxels, const Index3& start, std::int64_t count,
+                      const portable::MaskShape& mask, const std::uint32_t* words, RangeTotals& totals) {
+  V lowest = all(totals.lowest);
+  V highest = all(totals.highest);
+  V sum = all(0);
+  V taken = all(0);
+  const auto take = [&](const float* from, M wanted) {
+    const V value = hn::LoadU(df, from);
+    lowest = hn::IfThenElse(wanted, hn::Min(lowest, value), lowest);
+    highest = hn::IfThenElse(wanted, hn::Max(highest, value), highest);
+    sum += hn::IfThenElseZero(wanted, value);
+    taken += one_where(wanted);
+  };
+  std::int64_t x = 0;
+  if (mask.words_per_row == 0) {
+    for (; x + 2 * std::int64_t{kLanes} <= count; x += 2 * std::int64_t{kLanes}) {
+      const V a = hn::LoadU(df, voxels + x);
+      const V b = hn::LoadU(df, voxels + x + kLanes);
+      lowest = hn::Min(lowest, hn::Min(a, b));
+      highest = hn::Max(highest, hn::Max(a, b));
+      sum += a + b;
+    }
+    totals.count += x;
+    for (; x < count; x += kLanes) take(voxels + x, first_lanes(static_cast<int>(count - x), 0));
+  }
+  for (; x < count; x += kBlock) {
+    Triple index;
+    Floats inside;
+    row_indices(start[0] + x, start, index);
+    test_mask<3>(mask, words, index, inside);
+    const int run = static_cast<int>(std::min<std::int64_t>(kBlock, count - x));
+    for (int i = 0; i < run; i += kLanes)
+      take(voxels + x + i, hn::And(is_set(inside, i), first_lanes(run, i)));
+  }
+  totals.lowest = hn::GetLane(hn::MinOfLanes(df, lowest));
+  totals.highest = hn::GetLane(hn::MaxOfLanes(df, highest));
+  totals.sum += sum_of(sum);
+  totals.count += static_cast<std::int64_t>(sum_of(taken));
+}
+
+/// `count` is a multiple of 16.
+inline double step(const float* gradient, const float* scales, float gain, std::int64_t count,
+                   float* parameters, float* last) {
+  V inner[2] = {all(0), all(0)};
+  for (std::int64_t i = 0; i < count;) {
+    for (V& sum : inner) {
+      const V g = hn::Load(df, gradient + i);
+      const V direction = scales != nullptr ? g * hn::Load(df, scales + i) : g;
+      sum = hn::MulAdd(direction, hn::Load(df, last + i), sum);
+      hn::Store(hn::NegMulAdd(direction, all(gain), hn::Load(df, parameters + i)), df, parameters + i);
+      hn::Store(g, df, last + i);
+      i += kLanes;
+    }
+  }
+  return sum_of(inner[0] + inner[1]);
+}
