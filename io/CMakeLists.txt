@@ -1,0 +1,34 @@
+include(find_itk.cmake)
+find_package(ZLIB REQUIRED)
+# libdeflate has a CMake package only from version 1.15 on.
+find_path(LIBDEFLATE_INCLUDE_DIR libdeflate.h REQUIRED)
+find_library(LIBDEFLATE_LIBRARY deflate REQUIRED)
+
+voxwarp_library(io
+  src/checked_header.cpp
+  src/deflater.cpp
+  src/format.cpp
+  src/inflate.cpp
+  src/input_file.cpp
+  src/inspect_meta.cpp
+  src/inspect_nifti.cpp
+  src/inspect_nrrd.cpp
+  src/inspect_picture.cpp
+  src/itk_io.cpp
+  src/line_reader.cpp
+  src/meta_fields.cpp
+  src/nifti_header.cpp
+  src/pending_file.cpp
+  src/picture_writer.cpp
+  src/read_image.cpp
+  src/storage.cpp
+  src/text_file.cpp
+  src/text_headers.cpp
+  src/tiff_structure.cpp
+  src/volume_writer.cpp
+  src/words.cpp
+  src/write_image.cpp)
+target_compile_definitions(voxwarp_io PRIVATE ZLIB_CONST)
+target_include_directories(voxwarp_io SYSTEM PRIVATE ${ITK_INCLUDE_DIRS} ${LIBDEFLATE_INCLUDE_DIR})
+target_link_libraries(voxwarp_io PUBLIC voxwarp_core PRIVATE ${ITK_LIBRARIES} ZLIB::ZLIB ${LIBDEFLATE_LIBRARY})
+voxwarp_includes_itk(src/itk_io.cpp)

@@ -1,0 +1,13 @@
+# Sets ITK_LIBRARIES and ITK_INCLUDE_DIRS to the modules for image files. The others, GDCM and HDF5 above all,
+# would add 60 ms to every start.
+
+# ITK's package file looks at every module it has, and reports on those that are not used here.
+set(CMAKE_MESSAGE_LOG_LEVEL WARNING)
+find_package(ITK 5.2 REQUIRED COMPONENTS ITKIOJPEG ITKIOMeta ITKIONIFTI ITKIONRRD ITKIOPNG ITKIOTIFF ITKNIFTI)
+unset(CMAKE_MESSAGE_LOG_LEVEL)
+
+# Lets clang and clang-tidy parse sources that include ITK's C++ headers.
+function(voxwarp_includes_itk)
+  set_source_files_properties(${ARGN} PROPERTIES
+    COMPILE_OPTIONS "-include;${CMAKE_CURRENT_FUNCTION_LIST_DIR}/src/itk_with_clang.h")
+endfunction()

@@ -1,0 +1,69 @@
+#include "checked_header.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/limits.h"
+#include "refuse.h"
+
+namespace voxwarp::io {
+namespace {
+
+/// Keeps the byte count of the largest image within 64 bits.
+constexpr int kMaxChannels = 1 << 16;
+/// The volume that unit vectors along the axes must span.
+constexpr double kLeastDeterminant = 1e-6;
+
+void check_size(const std::filesystem::path& file, const Grid& grid) {
+  const auto size =
+      fmt::format("{}", fmt::join(grid.size.begin(), grid.size.begin() + grid.dimension, " x "));
+  if (std::ranges::min(grid.size) < 1) refuse_input(file, "has no voxels: its size is {}", size);
+  if (std::ranges::max(grid.size) > kMaxAxisVoxels || grid.size[0] * grid.size[1] > kMaxPlaneVoxels ||
+      grid.count() > kMaxImageVoxels) {
+    refuse_input(file, "claims {} voxels; the limits are {} on an axis, {} in a plane and {} in all", size,
+                 kMaxAxisVoxels, kMaxPlaneVoxels, kMaxImageVoxels);
+  }
+}
+
+void check_placement(const std::filesystem::path& file, const Grid& grid) {
+  for (int a = 0; a < grid.dimension; ++a) {
+    if (!std::isnormal(grid.spacing[a])) {
+      refuse_input(file, "has a spacing of {} along {}; it must be finite and not 0", grid.spacing[a],
+                   "xyz"[a]);
+    }
+  }
+  if (!grid.origin.mm.allFinite()) refuse_input(file, "has an origin that is not finite");
+  if (!(std::abs(determinant(grid.direction.colwise().normalized())) >= kLeastDeterminant)) {
+    refuse_input(file, "has a singular direction matrix; its axes must be finite and independent");
+  }
+}
+
+}  // namespace
+
+ImageHeader checked_header(const std::filesystem::path& file, const StatedHeader& stated) {
+  int dimension = static_cast<int>(stated.axes.size());
+  while (dimension > 3 && stated.axes[dimension - 1].size == 1) --dimension;
+  if (dimension < 2 || dimension > 3)
+    refuse_input(file, "is a {}D image; only 2D and 3D are read", dimension);
+  if (stated.channels < 1 || stated.channels > kMaxChannels) {
+    refuse_input(file, "claims {} channels", stated.channels);
+  }
+
+  Grid grid{.dimension = dimension};
+  for (int a = 0; a < dimension; ++a) {
+    const StatedAxis& axis = stated.axes[a];
+    grid.size[a] = axis.size;
+    grid.spacing[a] = std::abs(axis.spacing);
+    grid.origin.mm[a] = axis.origin;
+    for (int row = 0; row < dimension; ++row) {
+      grid.direction(row, a) = axis.spacing < 0 ? -axis.direction[row] : axis.direction[row];
+    }
+  }
+  check_size(file, grid);
+  check_placement(file, grid);
+  return {grid, stated.pixel_type, stated.channels};
+}
+
+}  // namespace voxwarp::io

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+#include "io/image_file.h"
+#include "stated_header.h"
+
+namespace voxwarp::io {
+
+/// Drops axes of length 1 past the third, and moves the sign of a spacing into the direction. Throws an
+/// InputError if what remains is not a 2D or 3D grid within the limits.
+ImageHeader checked_header(const std::filesystem::path& file, const StatedHeader& stated);
+
+inline std::int64_t pixel_bytes(const ImageHeader& header) {
+  return header.channels * static_cast<std::int64_t>(size_of(header.pixel_type));
+}
+inline std::int64_t image_bytes(const ImageHeader& header) {
+  return header.grid.count() * pixel_bytes(header);
+}
+
+}  // namespace voxwarp::io

@@ -1,0 +1,37 @@
+// Every call into ITK's C++. Several threads may call at once. ITK's headers bring a copy of Eigen that
+// clashes with the project's, so nothing here may include core/geometry.h.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "core/error.h"
+#include "format.h"
+#include "stated_header.h"
+
+namespace voxwarp::io {
+
+/// ITK could not read a file.
+class ItkRefusal : public InputError {
+ public:
+  ItkRefusal(const std::filesystem::path& file, std::string reason)
+      : InputError(file.string() + ": " + reason), reason_(std::move(reason)) {}
+  const std::string& reason() const { return reason_; }
+
+ private:
+  std::string reason_;
+};
+
+StatedHeader itk_read_header(const std::filesystem::path& file, Format format);
+
+/// `pixels` has the size that the header implies.
+void itk_read_pixels(const std::filesystem::path& file, Format format, std::span<std::byte> pixels);
+
+/// Returns whether ITK noticed no failure; it does not notice them all.
+bool itk_write(const std::filesystem::path& file, Format format, const StatedHeader& header,
+               const std::byte* pixels, bool compress);
+
+}  // namespace voxwarp::io

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <utility>
+
+#include "core/error.h"
+
+namespace voxwarp::io {
+
+/// Throws the InputError "<file>: <problem>".
+template <class... Args>
+[[noreturn]] void refuse_input(const std::filesystem::path& file, fmt::format_string<Args...> problem,
+                               Args&&... args) {
+  throw InputError(file.string() + ": " + fmt::format(problem, std::forward<Args>(args)...));
+}
+
+/// Throws the OutputError "cannot write <file>: <problem>".
+template <class... Args>
+[[noreturn]] void refuse_output(const std::filesystem::path& file, fmt::format_string<Args...> problem,
+                                Args&&... args) {
+  throw OutputError("cannot write " + file.string() + ": " +
+                    fmt::format(problem, std::forward<Args>(args)...));
+}
+
+}  // namespace voxwarp::io
