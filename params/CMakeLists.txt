@@ -1,0 +1,25 @@
+find_package(tomlplusplus 3 REQUIRED)
+
+voxwarp_library(params
+  src/audit.cpp
+  src/components.cpp
+  src/descent_options.cpp
+  src/document.cpp
+  src/file_links.cpp
+  src/key_names.cpp
+  src/keys.cpp
+  src/lookup.cpp
+  src/parameter_file.cpp
+  src/point_reader.cpp
+  src/point_writer.cpp
+  src/pyramid_options.cpp
+  src/shared_settings.cpp
+  src/spelling.cpp
+  src/term_options.cpp
+  src/text.cpp
+  src/text_syntax.cpp
+  src/toml_syntax.cpp
+  src/transform_options.cpp
+  src/transform_reader.cpp
+  src/transform_writer.cpp)
+target_link_libraries(voxwarp_params PUBLIC voxwarp_options PRIVATE tomlplusplus::tomlplusplus)

@@ -1,0 +1,301 @@
+#include "keys.h"
+
+#include "core/limits.h"
+
+namespace voxwarp::params {
+namespace {
+
+constexpr Range between(double lowest, double highest) { return {lowest, highest}; }
+
+// Kernels work in float, so these leave room for products and squares.
+constexpr Range kLength = between(1e-12, 1e12);
+constexpr Range kSigma = between(0, 1e12);
+constexpr Range kCoordinate = between(-1e15, 1e15);
+constexpr Range kPositive = between(1e-30, 1e30);
+constexpr Range kNotNegative = between(0, 1e30);
+constexpr Range kReal = between(-1e30, 1e30);
+
+constexpr Range kSamples = between(1, kMaxSamples);
+constexpr Range kFactor = between(0, kMaxPyramidFactor);
+constexpr Range kIndex = between(-1e9, 1e9);
+/// A cubic kernel needs a bin of padding at each end, and two between them.
+constexpr Range kBins = between(4, kMaxHistogramBins);
+
+KeyGroup general() {
+  return {
+      "General",
+      Effect::read,
+      std::nullopt,
+      {{"Registration", "MultiResolutionRegistration"},
+       {"Transform", "required"},
+       {"Metric", "required", {}, "Several need MultiMetricMultiResolutionRegistration."},
+       {"Optimizer", "required"},
+       {"ImageSampler", "required", {}, "One, whose samples all metrics share, or one a metric."},
+       {"Interpolator", "BSplineInterpolator", {}, "One, or one a metric."},
+       {"FixedImagePyramid", "FixedSmoothingImagePyramid", {}, "Several must come out equal."},
+       {"MovingImagePyramid", "MovingSmoothingImagePyramid", {}, "Several must come out equal."},
+       {"ResampleInterpolator", "FinalBSplineInterpolator"},
+       {"Resampler", "DefaultResampler"},
+       {"NumberOfResolutions", "3", between(1, kMaxLevels)},
+       {"FixedImageDimension", "the images'", between(2, 3)},
+       {"MovingImageDimension", "the images'", between(2, 3)},
+       {"FixedInternalImagePixelType", "float"},
+       {"MovingInternalImagePixelType", "float"},
+       {"UseDirectionCosines", "true"},
+       {"RandomSeed", "121212", between(0, 4294967295)},
+       {"ErodeMask", "true", {}, "Per level."},
+       {"ErodeFixedMask", "ErodeMask", {}, "Per level."},
+       {"ErodeMovingMask", "ErodeMask", {}, "Per level."},
+       {"ErodeFixedMask<i>", "ErodeFixedMask", {}, "Per level."},
+       {"ErodeMovingMask<i>", "ErodeMovingMask", {}, "Per level."},
+       {"OpenCLDeviceType", "any", {}, "GPU, CPU, Accelerator or All. Asks for OpenCL."},
+       {"OpenCLDeviceID", "the best", kIndex, "Among that type; negative is the best. Asks for OpenCL."}}};
+}
+
+KeyGroup pyramids() {
+  return {"Pyramids",
+          Effect::read,
+          std::nullopt,
+          {{"ImagePyramidSchedule", "..., 4, 2, 1", kFactor, "Per level and axis. Fractions are truncated."},
+           {"FixedImagePyramidSchedule", "ImagePyramidSchedule", kFactor},
+           {"MovingImagePyramidSchedule", "ImagePyramidSchedule", kFactor},
+           {"FixedImagePyramid<i>Schedule", "FixedImagePyramidSchedule", kFactor},
+           {"MovingImagePyramid<i>Schedule", "MovingImagePyramidSchedule", kFactor},
+           {"ImagePyramidRescaleSchedule", "", kFactor, "Generic: a weaker name for each schedule above."},
+           {"FixedImagePyramidRescaleSchedule", "", kFactor},
+           {"MovingImagePyramidRescaleSchedule", "", kFactor},
+           {"FixedImagePyramid<i>RescaleSchedule", "", kFactor},
+           {"MovingImagePyramid<i>RescaleSchedule", "", kFactor},
+           {"ImagePyramidSmoothingSchedule", "factor x spacing / 2", kSigma,
+            "Generic: sigmas in physical units, per level and axis."},
+           {"FixedImagePyramidSmoothingSchedule", "ImagePyramidSmoothingSchedule", kSigma},
+           {"MovingImagePyramidSmoothingSchedule", "ImagePyramidSmoothingSchedule", kSigma},
+           {"FixedImagePyramid<i>SmoothingSchedule", "FixedImagePyramidSmoothingSchedule", kSigma},
+           {"MovingImagePyramid<i>SmoothingSchedule", "MovingImagePyramidSmoothingSchedule", kSigma},
+           {"ImagePyramidUseShrinkImageFilter", "false", {}, "Generic."}}};
+}
+
+KeyGroup transforms() {
+  return {
+      "Transforms",
+      Effect::read,
+      Role::transform,
+      {{"HowToCombineTransforms", "Compose", {}, "Or Add."},
+       {"AutomaticTransformInitialization", "false"},
+       {"AutomaticTransformInitializationMethod",
+        "GeometricalCenter",
+        {},
+        "Or CenterOfGravity; for affine also Origins and, in 3D, GeometryTop."},
+       {"NumberOfSamplesForCenteredTransformInitialization", "10000", kSamples, "Affine."},
+       {"CenterOfGravityUsesLowerThreshold", "false", {}, "Affine."},
+       {"LowerThresholdForCenterGravity", "500", kReal, "Affine."},
+       {"CenterOfRotation", "by that method", kIndex, "A voxel index."},
+       {"CenterOfRotationPoint", "by that method", kCoordinate},
+       {"ComputeZYX", "false", {}, "Euler in 3D."},
+       {"AutomaticScalesEstimation", "false"},
+       {"Scales", "100000 for rotations", kPositive, "One, or one a parameter; for similarity, up to that."},
+       {"BSplineTransformSplineOrder", "3", between(1, 3)},
+       {"FinalGridSpacingInPhysicalUnits", "8", kLength, "Per axis."},
+       {"FinalGridSpacingInVoxels", "", kLength, "Per axis; in place of the key above."},
+       {"GridSpacingSchedule", "..., 4, 2, 1", kLength, "Per level, or per level and axis."},
+       {"PassiveEdgeWidth", "0", between(0, kMaxAxisVoxels), "Per level."}}};
+}
+
+KeyGroup metrics() {
+  return {
+      "Metrics, per level",
+      Effect::read,
+      Role::metric,
+      {{"Metric<i>Weight", "1 / number of metrics", kReal},
+       {"Metric<i>RelativeWeight", "1 / number of metrics", kReal},
+       {"Metric<i>Use", "true"},
+       {"UseRelativeWeights", "false"},
+       {"CheckNumberOfSamples", "true"},
+       {"RequiredRatioOfValidSamples", "a warning under 0.25", between(0, 1), "The strictest metric counts."},
+       {"UseNormalization", "false", {}, "Mean squares."},
+       {"SubtractMean", "true", {}, "Correlation."},
+       {"NumberOfHistogramBins", "32", kBins},
+       {"NumberOfFixedHistogramBins", "NumberOfHistogramBins", kBins},
+       {"NumberOfMovingHistogramBins", "NumberOfHistogramBins", kBins},
+       {"FixedKernelBSplineOrder", "0", between(0, 3)},
+       {"MovingKernelBSplineOrder", "3", between(0, 3)},
+       {"FixedLimitRangeRatio", "0.01", between(0, 1000)},
+       {"MovingLimitRangeRatio", "0.01", between(0, 1000)},
+       {"MovingImageDerivativeScales", "1", kCoordinate, "Per axis, not per level."},
+       {"ScaleGradientWithRespectToMovingImageOrientation", "false"}}};
+}
+
+KeyGroup samplers() {
+  return {"Samplers, per level",
+          Effect::read,
+          Role::sampler,
+          {{"NumberOfSpatialSamples", "5000", kSamples},
+           {"SampleGridSpacing", "2", between(1, kMaxAxisVoxels), "Grid: per level and axis."},
+           {"FixedImageBSplineInterpolationOrder", "1", between(0, 5), "RandomCoordinate."},
+           {"UseRandomSampleRegion", "false", {}, "RandomCoordinate."},
+           {"SampleRegionSize", "a third of the longest side", kLength, "Physical; per level and axis."}}};
+}
+
+KeyGroup optimizers() {
+  return {"Optimisers, per level",
+          Effect::read,
+          Role::optimizer,
+          {{"MaximumNumberOfIterations", "500", between(0, kMaxIterations)},
+           {"NewSamplesEveryIteration", "false"},
+           {"MaximumNumberOfSamplingAttempts", "0", between(0, 1e6)},
+           {"SP_a", "400", kNotNegative, "The gain is a / (A + t + 1)^alpha."},
+           {"SP_A", "20; standard descent 50", between(-1, 1e30), "Above -1."},
+           {"SP_alpha", "0.602", between(0, 100)},
+           {"AutomaticParameterEstimation",
+            "true",
+            {},
+            "Adaptive descent, as are the rest. Replaces SP_a, SP_alpha and the sigmoid's shape."},
+           {"ASGDParameterEstimationMethod",
+            "Original",
+            {},
+            "Or OriginalButSigmoidToDefault, DisplacementDistribution."},
+           {"MaximumStepLength", "from the spacing", kPositive, "Physical."},
+           {"MaximumStepLengthRatio", "1", kPositive},
+           {"NumberOfGradientMeasurements", "0, automatic", between(0, 1e6)},
+           {"NumberOfJacobianMeasurements", "max(1000, parameters)", kSamples},
+           {"NumberOfSamplesForExactGradient", "100000", kSamples},
+           {"NoiseCompensation", "true"},
+           {"UseAdaptiveStepSizes", "true"},
+           {"UseCruzAcceleration", "", {}, "The older name of the key above."},
+           {"UseConstantStep", "false"},
+           {"SigmoidInitialTime", "0", kNotNegative},
+           {"SigmoidMax", "1", kPositive},
+           {"SigmoidMin", "-0.8", between(-1e30, -1e-30)},
+           {"SigmoidScale", "1e-8", kPositive},
+           {"SigmoidScaleFactor", "0.1", kNotNegative}}};
+}
+
+KeyGroup results() {
+  return {"Results",
+          Effect::read,
+          Role::resample_interpolator,
+          {{"FinalBSplineInterpolationOrder", "3", between(0, 5)},
+           {"DefaultPixelValue", "0", Range{}},
+           {"ResultImagePixelType", "short"},
+           {"ResultImageFormat", "mhd"},
+           {"ResultImageName", "result"},
+           {"CompressResultImage", "false"},
+           {"WriteResultImage", "true"},
+           {"WriteFinalTransformParameters", "true"}}};
+}
+
+KeyGroup transform_files() {
+  return {
+      "Transform files",
+      Effect::transform_file,
+      std::nullopt,
+      {{"TransformParameters", "required"},
+       {"NumberOfParameters", "as the transform needs", between(0, 3 * kMaxControlPoints)},
+       {"UseBinaryFormatForTransformationParameters", "false", {}, "TransformParameters names raw doubles."},
+       {"InitialTransformParametersFileName", "NoInitialTransform"},
+       {"InitialTransformParameterFileName", "", {}, "The newer name of the key above; it wins."},
+       {"Size", "no output grid", between(0, kMaxAxisVoxels)},
+       {"Index", "0", kIndex},
+       {"Spacing", "1", kLength},
+       {"Origin", "0", kCoordinate},
+       {"Direction", "identity", between(-1e6, 1e6), "Column by column."},
+       {"GridSize", "required", between(0, kMaxAxisVoxels), "B-splines; above the spline order."},
+       {"GridIndex", "0", kIndex},
+       {"GridSpacing", "1", kLength},
+       {"GridOrigin", "0", kCoordinate},
+       {"GridDirection", "identity", between(-1e6, 1e6), "Column by column."}}};
+}
+
+KeyGroup unwritten() {
+  return {"Outputs that are not written yet: a warning when asked for",
+          Effect::unwritten,
+          std::nullopt,
+          {{"WriteIterationInfo", "false"},
+           {"WriteTransformParametersEachResolution", "false"},
+           {"WriteTransformParametersEachIteration", "false"},
+           {"WriteResultImageAfterEachResolution", "false"},
+           {"WriteResultImageAfterEachIteration", "false"},
+           {"WritePyramidImagesAfterEachResolution", "false"},
+           {"WriteITKCompositeTransform", "false"},
+           {"ITKTransformOutputFileNameExtension"},
+           {"OutputTransformParameterFileFormat", "txt"}}};
+}
+
+/// A group of the space-separated `names`.
+KeyGroup without_effect(std::string_view title, std::string_view names) {
+  KeyGroup group{title, Effect::none};
+  while (!names.empty()) {
+    const std::size_t space = names.find(' ');
+    group.keys.push_back({names.substr(0, space)});
+    names.remove_prefix(space == std::string_view::npos ? names.size() : space + 1);
+  }
+  return group;
+}
+
+constexpr std::string_view kHousekeeping =
+    "ComputePyramidImagesPerResolution DefaultOutputPrecision ExactMetricEveryXIterations "
+    "ExactMetricSampleGridSpacing MaxBandCovSize MaximumDisplacementEstimationMethod "
+    "NumberOfBandStructureSamples OpenCLFixedGenericImagePyramidUseOpenCL "
+    "OpenCLMovingGenericImagePyramidUseOpenCL OpenCLResamplerUseOpenCL PrintErrorMessages "
+    "ReleaseMemoryBeforeResampling ShowExactMetricValue ShowMetricValues ShowProgressPercentage "
+    "UseFastAndLowMemoryVersion UseMultiThreadingForMetrics UseMultiThreadingForSamplers UseOpenMP";
+
+constexpr std::string_view kOfOtherComponents =
+    // Optimisers
+    "AutomaticLBFGSstepsizeEstimation ConditionNumber ConjugateGradientType CurvatureSampler "
+    "FullSearchSpace<i> GenerateLineSearchIterations GradientMagnitudeTolerance JacobiTypePreconditioner "
+    "LBFGSMemory LBFGSUpdateAccuracy LineSearchGradientTolerance LineSearchValueTolerance "
+    "MaximumNumberOfInnerLoopIterations MaximumNumberOfLineSearchIterations MinimumGradientMagnitude "
+    "MinimumStepLength NumberOfInnerLoopSamples NumberOfPerturbations "
+    "NumberOfSamplesForNoiseCompensationFactor NumberOfSamplesForPrecondition PopulationSize "
+    "RegularizationKappa RelaxationFactor SP_beta SP_c SP_gamma StepLength StepSizeStrategy StepTolerance "
+    "StopIfWolfeNotSatisfied UseAdaptiveLBFGSStepSizes ValueTolerance WriteOptimizationSurfaceEachResolution "
+    // Metrics
+    "AirValue Alpha AvoidDivisionBy BucketSize CalculateLinearityCondition CalculateOrthonormalityCondition "
+    "CalculatePropernessCondition DilateRigidityImages DilationRadiusMultiplier ErrorBound "
+    "FixedImageInterpolatorBSplineOrder FixedRigidityImageName ForegroundValue KNearestNeighbours "
+    "LinearityConditionWeight MovingRigidityImageName NumAdditionalSamplesFixed NumEigenValues "
+    "NumSamplesLastDimension OptimizeNormalizationFactor OrthonormalityConditionWeight "
+    "PropernessConditionWeight ReducedDimensionIndex SampleLastDimensionRandomly SegmentedImageName "
+    "ShrinkingRule Sigma SplittingRule SquaredSearchRadius TissueValue TreeSearchType TreeType UseComplement "
+    "UseForegroundValue UseLinearityCondition UseOrthonormalityCondition UsePropernessCondition "
+    "UseZeroAverageDisplacementConstraint "
+    // Transforms and interpolators
+    "AutomaticScalesEstimationStackTransform DeformationFieldFileName DeformationFieldInterpolationOrder "
+    "FixedImageLandmarks FocalPoint MatrixTranslation NumberOfSubTransforms PreParameters SplineKernelType "
+    "SplinePoissonRatio SplineRelaxationFactor StackOrigin StackSpacing TPSMatrixInversionMethod Threshold "
+    "TransformFileName";
+
+}  // namespace
+
+const std::vector<KeyGroup>& key_groups() {
+  static const std::vector<KeyGroup> groups{
+      general(),
+      pyramids(),
+      transforms(),
+      metrics(),
+      samplers(),
+      {"Interpolators, per level",
+       Effect::read,
+       Role::interpolator,
+       {{"BSplineInterpolationOrder", "1", between(0, 5)}}},
+      optimizers(),
+      results(),
+      transform_files(),
+      {"Metric variants that are not built yet: an error when switched on",
+       Effect::unbuilt,
+       Role::metric,
+       {{"UseJacobianPreconditioning", "false", {}, "", "Mattes"},
+        {"FiniteDifferenceDerivative", "false", {}, "", "Mattes"}}},
+      {"Transform variants that are not built yet: an error when switched on",
+       Effect::unbuilt,
+       Role::transform,
+       {{"UseCyclicTransform", "false", {}, "", "BSpline"}}},
+      unwritten(),
+      without_effect("Keys that pass quietly: elastix's memory, threads and log", kHousekeeping),
+      without_effect("Keys that pass quietly: those of components that are not built yet",
+                     kOfOtherComponents)};
+  return groups;
+}
+
+}  // namespace voxwarp::params

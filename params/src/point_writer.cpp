@@ -1,0 +1,58 @@
+#include <fmt/format.h>
+
+#include <iterator>
+
+#include "params/point_file.h"
+#include "text.h"
+
+namespace voxwarp::params {
+namespace {
+
+void append_field(std::string& text, std::string_view name, const Vec3& values, int dimension, int decimals) {
+  const auto out = std::back_inserter(text);
+  fmt::format_to(out, "\t; {} = [ ", name);
+  for (int axis = 0; axis < dimension; ++axis) fmt::format_to(out, "{:.{}f} ", values[axis], decimals);
+  text += ']';
+}
+
+Vec3 nearest_voxel(const Affine& to_index, const Point& point) {
+  return (to_index(point.mm).array() + 0.5).floor();
+}
+
+}  // namespace
+
+std::string format_point_file(std::span<const Point> points, int dimension) {
+  std::string text = fmt::format("point\n{}\n", points.size());
+  for (const Point& point : points) {
+    for (int axis = 0; axis < dimension; ++axis) {
+      append_decimal(text, point.mm[axis]);
+      text += axis + 1 < dimension ? ' ' : '\n';
+    }
+  }
+  return text;
+}
+
+std::string format_output_points(std::span<const Point> inputs, std::span<const Point> outputs,
+                                 const Grid& grid, const Index3& start_index,
+                                 const std::optional<Grid>& moving) {
+  const int dimension = grid.dimension;
+  const Affine to_fixed = grid.point_to_index();
+  const Affine to_moving = moving ? moving->point_to_index() : Affine{};
+  const Vec3 start = to_vector(start_index);
+  std::string text;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    // transformix holds this one in float, which shows in the sixth decimal.
+    const Vec3 deformation = (outputs[i].mm - inputs[i].mm).cast<float>().cast<double>();
+    text += fmt::format("Point\t{}", i);
+    append_field(text, "InputIndex", nearest_voxel(to_fixed, inputs[i]) + start, dimension, 0);
+    append_field(text, "InputPoint", inputs[i].mm, dimension, 6);
+    append_field(text, "OutputIndexFixed", nearest_voxel(to_fixed, outputs[i]) + start, dimension, 0);
+    append_field(text, "OutputPoint", outputs[i].mm, dimension, 6);
+    append_field(text, "Deformation", deformation, dimension, 6);
+    if (moving) append_field(text, "OutputIndexMoving", nearest_voxel(to_moving, outputs[i]), dimension, 0);
+    text += '\n';
+  }
+  return text;
+}
+
+}  // namespace voxwarp::params

@@ -1,0 +1,57 @@
+// Files as bytes. Nothing here depends on the locale or guesses an encoding.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace voxwarp::params {
+
+constexpr std::size_t kMaxParameterFileBytes = std::size_t{16} << 20;
+/// Of transform and point files. The largest B-spline takes a little over half of this.
+constexpr std::size_t kMaxDataFileBytes = std::size_t{2} << 30;
+
+std::string read_bytes(const std::filesystem::path& file, std::size_t limit);
+/// The bytes after any byte order mark. A NUL byte is an error.
+std::string read_text(const std::filesystem::path& file, std::size_t limit);
+
+/// Walks through lines that end in LF, CR LF or CR.
+class Lines {
+ public:
+  explicit Lines(std::string_view text) : rest_(text) {}
+
+  std::optional<std::string_view> next();
+  /// Of the line that `next` last gave, from 1.
+  int number() const { return number_; }
+
+ private:
+  std::string_view rest_;
+  int number_ = 0;
+};
+
+/// The length of the space, tab or no-break space that starts `text`, or 0.
+std::size_t space_length(std::string_view text);
+void skip_spaces(std::string_view& text);
+
+/// The value of `text`, if all of it is one finite number.
+std::optional<double> parse_number(std::string_view text);
+/// Says why `parse_number` refused `text`.
+std::string not_a_number(std::string_view text);
+/// Appends the shortest digits that read back exactly, without an exponent.
+void append_decimal(std::string& text, double value);
+
+inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+inline bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+inline bool is_control(char c) { return static_cast<unsigned char>(c) < ' ' || c == '\x7f'; }
+std::string lower_case(std::string_view text);
+/// Whether the name ends in `ending`, in any letter case.
+bool has_ending(const std::filesystem::path& file, std::string_view ending);
+
+/// The start of some text from a file, in quotes and in ASCII, fit for a message.
+std::string excerpt(std::string_view text);
+/// A path or message without control characters, so that it stays on one line.
+std::string one_line(std::string_view text);
+
+}  // namespace voxwarp::params
