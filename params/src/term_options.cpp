@@ -20,13 +20,14 @@ void read_histogram(const Lookup& lookup, SimilarityOptions& options) {
 }
 
 void read_derivative_scales(const Lookup& lookup, SimilarityOptions& options) {
-  const std::vector<Value> scales = lookup.list("MovingImageDerivativeScales");
-  if (scales.empty()) return;
-  if (std::ssize(scales) < lookup.dimension()) {
-    scales[0].fail(
-        fmt::format("needs {} values, one an axis, but has {}", lookup.dimension(), scales.size()));
+  const Entry* entry = lookup.entry("MovingImageDerivativeScales");
+  if (entry == nullptr) return;
+  for (int axis = 0; axis < lookup.dimension(); ++axis) {
+    const auto scale = lookup.exactly("MovingImageDerivativeScales", axis);
+    if (!scale)
+      lookup.document().fail(*entry, fmt::format("needs {} values, one an axis", lookup.dimension()));
+    options.derivative_scales[axis] = scale->real();
   }
-  for (int axis = 0; axis < lookup.dimension(); ++axis) options.derivative_scales[axis] = scales[axis].real();
   lookup.read("ScaleGradientWithRespectToMovingImageOrientation", options.scale_along_moving_axes);
 }
 

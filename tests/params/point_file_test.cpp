@@ -1,0 +1,68 @@
+#include "params/point_file.h"
+
+#include "params/files.h"
+
+namespace voxwarp::params {
+namespace {
+
+Grid plane() { return {2, {10, 10, 1}, {2, 2, 1}, {{100, 0, 0}}}; }
+
+std::vector<Vec3> read(const std::string& bytes, const Index3& start = {0, 0, 0}) {
+  const TemporaryFolder folder;
+  std::vector<Vec3> positions;
+  for (const Point& point : read_point_file(folder.write("few.txt", bytes), plane(), start)) {
+    positions.push_back(point.mm);
+  }
+  return positions;
+}
+
+TEST(PointFile, ReadsPointsAsPeopleSaveThem) {
+  for (const char* bytes :
+       {"point\n2\n1 2.5\n-3 4\n", "\xEF\xBB\xBFPoint\r2\r\r1\t2.5\r-3 4e0", "point 2 1 2.5 -3 4",
+        "point,\r\n2,\r\n1,2.5\r\n-3,4\r\n,\r\n", "x,y\n1,2.5\n-3, 4\n", "x y\n1 2.5\n-3 4",
+        "\"name\";\"Y (mm)\";\"X (mm)\"\n\"a;b\";2.5;1\nc;4;-3\n", " ,X,Y\n1,1,2.5\n2,-3,4"}) {
+    EXPECT_THAT(read(bytes), ElementsAre(Vec3(1, 2.5, 0), Vec3(-3, 4, 0))) << bytes;
+  }
+}
+
+TEST(PointFile, RoundsIndicesWithTiesUpward) {
+  EXPECT_THAT(read("index\n1\n1.5 -1.5"), ElementsAre(Vec3(104, -2, 0)));
+  EXPECT_THAT(read("1\n3 3", {3, 0, 0}), ElementsAre(Vec3(100, 6, 0)));
+}
+
+TEST(PointFile, NamesTheLineOfAMistake) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"", "few.txt:1: is empty"},
+      {"point\n3\n1 2\n", "few.txt:3: the file has too few numbers for 3 points of 2"},
+      {"point\n1e18\n1 2\n", "too few"},
+      {"point\n1\n1 2 3\n", "few.txt:3: the file has too many"},
+      {"point\n1\n1,5 2,5\n", "too many"},
+      {"point\n1\n1 nan\n", "few.txt:3: \"nan\" is not a finite number"},
+      {"point\n1.5 2\n", "few.txt:2: \"1.5\" should be the number of points"},
+      {"points\n1\n1 2", "should be \"point\""},
+      {"x,y,z\n1,2,3", "x,y for 2D"},
+      {"x,y\n1,2,3", "few.txt:2: the row has 3 columns"},
+  };
+  for (const auto& mistake : cases)
+    EXPECT_THAT(error_of([&] { read(mistake.first); }), HasSubstr(mistake.second));
+}
+
+TEST(PointFile, ReadsBackWhatItWrites) {
+  const Point point{{1.0 / 3, -1e-9, 0}};
+  EXPECT_THAT(read(format_point_file({&point, 1}, 2)), ElementsAre(point.mm));
+}
+
+TEST(PointFile, WritesOutputPointsAsTransformixDoes) {
+  const Point input{{99.5, -3, 0}};
+  const Point output{{103, 1.25, 0}};
+  const std::string line =
+      "Point\t0\t; InputIndex = [ 5 -1 ]\t; InputPoint = [ 99.500000 -3.000000 ]\t; OutputIndexFixed = [ 7 1 "
+      "]\t"
+      "; OutputPoint = [ 103.000000 1.250000 ]\t; Deformation = [ 3.500000 4.250000 ]";
+  EXPECT_EQ(format_output_points({&input, 1}, {&output, 1}, plane(), {5, 0, 0}, std::nullopt), line + "\n");
+  EXPECT_EQ(format_output_points({&input, 1}, {&output, 1}, plane(), {5, 0, 0}, Grid{2}),
+            line + "\t; OutputIndexMoving = [ 103 1 ]\n");
+}
+
+}  // namespace
+}  // namespace voxwarp::params
