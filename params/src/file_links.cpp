@@ -143,8 +143,8 @@ std::optional<FollowedLink> follow_link(Document& document) {
 
 fs::path find_data_file(const Document& document, const Entry& entry) {
   const fs::path beside = namesake_beside(document, entry.values[0]);
-  return beside.stem() == document.file().stem() && is_file(beside) ? beside
-                                                                    : find_as_written(document, entry);
+  const bool its_own = beside.stem() == document.file().filename();  // elastix appends ".dat".
+  return its_own && is_file(beside) ? beside : find_as_written(document, entry);
 }
 
 }  // namespace voxwarp::params

@@ -8,7 +8,9 @@
 namespace voxwarp::params {
 namespace {
 
-void append_field(std::string& text, std::string_view name, const Vec3& values, int dimension, int decimals) {
+template <class Vector>
+void append_field(std::string& text, std::string_view name, const Vector& values, int dimension,
+                  int decimals) {
   const auto out = std::back_inserter(text);
   fmt::format_to(out, "\t; {} = [ ", name);
   for (int axis = 0; axis < dimension; ++axis) fmt::format_to(out, "{:.{}f} ", values[axis], decimals);
@@ -41,8 +43,9 @@ std::string format_output_points(std::span<const Point> inputs, std::span<const 
   const Vec3 start = to_vector(start_index);
   std::string text;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    // transformix holds this one in float, which shows in the sixth decimal.
-    const Vec3 deformation = (outputs[i].mm - inputs[i].mm).cast<float>().cast<double>();
+    // transformix holds this one in float, which shows in the sixth decimal. It stays float here because
+    // g++ 12 drops a vectorised cast to float and back.
+    const Eigen::Vector3f deformation = (outputs[i].mm - inputs[i].mm).cast<float>();
     text += fmt::format("Point\t{}", i);
     append_field(text, "InputIndex", nearest_voxel(to_fixed, inputs[i]) + start, dimension, 0);
     append_field(text, "InputPoint", inputs[i].mm, dimension, 6);

@@ -64,5 +64,12 @@ TEST(PointFile, WritesOutputPointsAsTransformixDoes) {
             line + "\t; OutputIndexMoving = [ 103 1 ]\n");
 }
 
+TEST(PointFile, RoundsTheDeformationToFloatAsTransformixDoes) {
+  const Point input;
+  const Point output{{100.000001, 100.000001, 0}};
+  EXPECT_THAT(format_output_points({&input, 1}, {&output, 1}, plane(), {0, 0, 0}, std::nullopt),
+              HasSubstr("Deformation = [ 100.000000 100.000000 ]"));
+}
+
 }  // namespace
 }  // namespace voxwarp::params

@@ -124,11 +124,11 @@ TEST_F(TransformFiles, GridIndexMovesTheLattice) {
 
 TEST_F(TransformFiles, ReadsBinaryParameters) {
   const std::array<double, 2> numbers{0.1, -3};
-  folder_.write("t.dat", std::string(reinterpret_cast<const char*>(numbers.data()), sizeof numbers));
+  folder_.write("t.txt.dat", std::string(reinterpret_cast<const char*>(numbers.data()), sizeof numbers));
   const Keys keys{{"UseBinaryFormatForTransformationParameters", "true"},
-                  {"TransformParameters", "/gone/t.dat"}};
+                  {"TransformParameters", "/gone/t.txt.dat"}};
   EXPECT_THAT(read(keys).chain[0].parameters(), ElementsAre(0.1, -3));
-  folder_.write("t.dat", "123456789");
+  folder_.write("t.txt.dat", "123456789");
   EXPECT_THAT(error(keys), HasSubstr("truncated"));
 }
 
