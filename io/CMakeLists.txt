@@ -1,4 +1,7 @@
 include(find_itk.cmake)
+voxwarp_find_itk(ITKIOMeta ITKIONIFTI ITKIONRRD ITKIOTIFF ITKNIFTI)
+find_package(JPEG REQUIRED)
+find_package(PNG REQUIRED)
 find_package(ZLIB REQUIRED)
 # libdeflate has a CMake package only from version 1.15 on.
 find_path(LIBDEFLATE_INCLUDE_DIR libdeflate.h REQUIRED)
@@ -13,13 +16,14 @@ voxwarp_library(io
   src/inspect_meta.cpp
   src/inspect_nifti.cpp
   src/inspect_nrrd.cpp
-  src/inspect_picture.cpp
   src/itk_io.cpp
+  src/jpeg_codec.cpp
   src/line_reader.cpp
   src/meta_fields.cpp
   src/nifti_header.cpp
   src/pending_file.cpp
   src/picture_writer.cpp
+  src/png_codec.cpp
   src/read_image.cpp
   src/storage.cpp
   src/text_file.cpp
@@ -30,5 +34,7 @@ voxwarp_library(io
   src/write_image.cpp)
 target_compile_definitions(voxwarp_io PRIVATE ZLIB_CONST)
 target_include_directories(voxwarp_io SYSTEM PRIVATE ${ITK_INCLUDE_DIRS} ${LIBDEFLATE_INCLUDE_DIR})
-target_link_libraries(voxwarp_io PUBLIC voxwarp_core PRIVATE ${ITK_LIBRARIES} ZLIB::ZLIB ${LIBDEFLATE_LIBRARY})
+target_link_libraries(voxwarp_io
+  PUBLIC voxwarp_core
+  PRIVATE ${ITK_LIBRARIES} JPEG::JPEG PNG::PNG ZLIB::ZLIB ${LIBDEFLATE_LIBRARY})
 voxwarp_includes_itk(src/itk_io.cpp)

@@ -1,10 +1,11 @@
-# Sets ITK_LIBRARIES and ITK_INCLUDE_DIRS to the modules for image files. The others, GDCM and HDF5 above all,
-# would add 60 ms to every start.
-
-# ITK's package file looks at every module it has, and reports on those that are not used here.
-set(CMAKE_MESSAGE_LOG_LEVEL WARNING)
-find_package(ITK 5.2 REQUIRED COMPONENTS ITKIOJPEG ITKIOMeta ITKIONIFTI ITKIONRRD ITKIOPNG ITKIOTIFF ITKNIFTI)
-unset(CMAKE_MESSAGE_LOG_LEVEL)
+# Sets ITK_LIBRARIES and ITK_INCLUDE_DIRS to the modules named, and those that they need. All of ITK, GDCM and
+# HDF5 above all, would add 60 ms to every start.
+macro(voxwarp_find_itk)
+  # ITK's package file looks at every module it has, and reports on those that are not used here.
+  set(CMAKE_MESSAGE_LOG_LEVEL WARNING)
+  find_package(ITK 5.2 REQUIRED COMPONENTS ${ARGN})
+  unset(CMAKE_MESSAGE_LOG_LEVEL)
+endmacro()
 
 # Lets clang and clang-tidy parse sources that include ITK's C++ headers.
 function(voxwarp_includes_itk)

@@ -25,7 +25,7 @@ std::filesystem::path sibling(const std::filesystem::path& file, std::string_vie
 
 std::string_view name_of(Format format);
 
-/// Whether ITK decodes and encodes the format's pixels, a whole image at a time.
+/// Whether a library decodes and encodes the format's pixels, a whole image at a time.
 inline bool is_picture(Format format) {
   return format == Format::tiff || format == Format::png || format == Format::jpeg;
 }

@@ -16,13 +16,12 @@ namespace voxwarp::io {
 
 struct Inspection {
   ImageHeader header;
-  std::optional<Storage> storage;  ///< Nothing where ITK has to decode the voxels.
+  std::optional<Storage> storage;  ///< Nothing where a library has to decode the voxels.
   std::vector<std::string> warnings;
 };
 
 Inspection inspect_meta(const InputFile& file);
 Inspection inspect_nifti(const InputFile& file, const Ending& ending);
 Inspection inspect_nrrd(const InputFile& file);
-Inspection inspect_picture(const InputFile& file, Format format);
 
 }  // namespace voxwarp::io

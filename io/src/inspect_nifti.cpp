@@ -1,8 +1,8 @@
 #include <nifti1_io.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <cstring>
 #include <limits>
 
 #include "inflate.h"
@@ -17,16 +17,56 @@ namespace {
 
 constexpr int kHeaderBytes = sizeof(nifti_1_header);
 constexpr int kNifti2HeaderBytes = 540;
+constexpr double kRightAngleTolerance = 1e-4;
 
 struct RawHeader {
   nifti_1_header fields;  ///< In this machine's byte order.
   bool swapped;
   bool gzip;
+  bool mended;  ///< The fields differ from the file's.
 };
 
 bool starts_as_gzip(const InputFile& file) {
   const std::string start = file.text(0, 2);
   return is_gzip(std::as_bytes(std::span(start)));
+}
+
+/// niftilib would replace some of these numbers in silence, and ITK's matrix code aborts on others.
+void check_numbers(const std::filesystem::path& file, const nifti_1_header& fields) {
+  constexpr float kLargest = 1e15F;
+  const auto require = [&](std::string_view name, std::span<const float> numbers) {
+    for (const float number : numbers) {
+      if (!(std::abs(number) < kLargest)) refuse_input(file, "is corrupt: its {} holds {}", name, number);
+    }
+  };
+  const int axes = fields.dim[0];
+  bool possible = axes >= 1 && axes <= 7;
+  // Some programs write 0 for an unused axis.
+  for (int a = 1; possible && a <= axes; ++a) possible = fields.dim[a] >= (a <= 2 ? 1 : 0);
+  if (!possible) refuse_input(file, "is corrupt: its header gives an impossible size");
+  require("spacing", std::span(fields.pixdim).subspan(1, std::min(axes, 3)));
+  require("vox_offset", std::array{fields.vox_offset});
+  if (NIFTI_VERSION(fields) == 0) return;
+  if (fields.qform_code > 0) {
+    require("qform", std::array{fields.quatern_b, fields.quatern_c, fields.quatern_d, fields.qoffset_x,
+                                fields.qoffset_y, fields.qoffset_z});
+  }
+  if (fields.sform_code > 0) {
+    for (const float* row : {fields.srow_x, fields.srow_y, fields.srow_z}) require("sform", {row, 4});
+  }
+}
+
+/// ITK's singular value decomposition fails on subnormal numbers, and says so on the terminal.
+bool zero_subnormals(nifti_1_header& fields) {
+  bool found = false;
+  for (float* row : {fields.srow_x, fields.srow_y, fields.srow_z}) {
+    for (float& number : std::span(row, 4)) {
+      if (std::fpclassify(number) != FP_SUBNORMAL) continue;
+      number = 0;
+      found = true;
+    }
+  }
+  return found;
 }
 
 RawHeader read_raw_header(const InputFile& file) {
@@ -48,10 +88,8 @@ RawHeader read_raw_header(const InputFile& file) {
   }
   if (raw.fields.sizeof_hdr != kHeaderBytes) refuse_input(file.path(), "is not a NIfTI file");
 
-  const short* dim = raw.fields.dim;
-  if (dim[0] < 1 || dim[0] > 7 || *std::min_element(dim + 1, dim + 1 + std::min<int>(dim[0], 2)) < 1) {
-    refuse_input(file.path(), "is corrupt: its header gives an impossible size");
-  }
+  check_numbers(file.path(), raw.fields);
+  raw.mended = NIFTI_VERSION(raw.fields) != 0 && zero_subnormals(raw.fields);
   return raw;
 }
 
@@ -64,12 +102,19 @@ PixelType stored_type(const std::filesystem::path& file, const nifti_1_header& f
                nifti_datatype_string(fields.datatype));
 }
 
-/// niftilib finds a header by its ending, and takes only those that are all in one case and true to the
-/// contents. It is shown a copy of any other.
+/// niftilib finds a header by its ending, which must be true to the contents and not in mixed case. Where the
+/// file itself will not do, it is shown a copy of the header.
 StatedHeader ask_itk(const std::filesystem::path& file, const RawHeader& raw) {
   const std::string name = file.filename().string();
-  if (raw.gzip ? name.ends_with(".nii.gz") : name.ends_with(".nii") || name.ends_with(".hdr")) {
-    return itk_read_header(file, Format::nifti);
+  const bool usual_name =
+      raw.gzip ? name.ends_with(".nii.gz") : name.ends_with(".nii") || name.ends_with(".hdr");
+  if (usual_name && !raw.mended) {
+    try {
+      return itk_read_header(file, Format::nifti);
+    } catch (const ItkRefusal& refusal) {
+      // zlib reads ahead, so damaged voxels can pass for a bad header. Inflating them gives the true cause.
+      if (!raw.gzip || refusal.reason().find("not recognized") == std::string::npos) throw;
+    }
   }
   try {
     PendingFile copy(std::filesystem::temp_directory_path() / name,
@@ -79,7 +124,7 @@ StatedHeader ask_itk(const std::filesystem::path& file, const RawHeader& raw) {
   } catch (const ItkRefusal& refusal) {
     throw ItkRefusal(file, refusal.reason());
   } catch (const std::runtime_error& error) {
-    refuse_input(file, "needs a copy of its header, for its unusual ending: {}", error.what());
+    refuse_input(file, "needs a copy of its header in the temporary folder: {}", error.what());
   }
 }
 
@@ -104,23 +149,21 @@ StatedHeader from_sform(const nifti_1_header& fields, PixelType type) {
 
 std::filesystem::path data_file_of(const std::filesystem::path& header_file) {
   std::error_code ignored;
-  for (const char* extension : {".img", ".img.gz"}) {
-    auto file = sibling(header_file, extension);
+  for (const auto& file : {sibling(header_file, ".img"), sibling(header_file, ".img.gz")}) {
     if (std::filesystem::exists(file, ignored)) return file;
   }
   refuse_input(header_file, "its data file {} is missing", sibling(header_file, ".img").string());
 }
 
-Storage find_voxels(const InputFile& file, const Ending& ending, const RawHeader& raw) {
-  constexpr float kFurthest = 1e15F;
+/// `named` is the file that the caller asked for: the header, or the voxels of a pair.
+Storage find_voxels(const InputFile& file, const std::filesystem::path& named, const Ending& ending,
+                    const RawHeader& raw) {
   const nifti_1_header& fields = raw.fields;
-  if (!(std::abs(fields.vox_offset) < kFurthest))
-    refuse_input(file.path(), "is corrupt: vox_offset is impossible");
   auto offset = static_cast<std::int64_t>(fields.vox_offset);
   Storage storage{.files = {file.path()}, .type = stored_type(file.path(), fields), .swapped = raw.swapped};
   bool gzip = raw.gzip;
   if (ending.detached && !(NIFTI_VERSION(fields) != 0 && NIFTI_ONEFILE(fields))) {
-    storage.files = {data_file_of(file.path())};
+    storage.files = {named == file.path() ? data_file_of(named) : named};
     gzip = !ending_of(storage.files[0]);
     if (offset < 0) offset = gzip ? 0 : Storage::kAtEnd;
   } else {
@@ -138,13 +181,14 @@ Storage find_voxels(const InputFile& file, const Ending& ending, const RawHeader
   return storage;
 }
 
-Inspection inspect_header_file(const InputFile& file, const Ending& ending) {
+Inspection inspect_header_file(const InputFile& file, const std::filesystem::path& named,
+                               const Ending& ending) {
   const RawHeader raw = read_raw_header(file);
-  const Storage storage = find_voxels(file, ending, raw);
+  const Storage storage = find_voxels(file, named, ending, raw);
   try {
     return {checked_header(file.path(), ask_itk(file.path(), raw)), storage};
   } catch (const ItkRefusal& refusal) {
-    // ITK refuses a sheared sform that has no qform beside it; a grid here need not be orthogonal.
+    // Without a qform beside it, ITK refuses an sform that is sheared, or oblique and far from the origin.
     if (refusal.reason().find("orthonormal") == std::string::npos || raw.fields.sform_code <= 0 ||
         raw.fields.bitpix != 8 * static_cast<int>(size_of(storage.type))) {
       throw;
@@ -152,17 +196,21 @@ Inspection inspect_header_file(const InputFile& file, const Ending& ending) {
   }
   const bool scaled = storage.slope != 1 || storage.intercept != 0;
   const PixelType type = scaled && is_integer(storage.type) ? PixelType::float32 : storage.type;
-  return {checked_header(file.path(), from_sform(raw.fields, type)),
-          storage,
-          {fmt::format("{}: the axes of its sform are not at right angles; they are used as they are",
-                       file.path().string())}};
+  Inspection found{checked_header(file.path(), from_sform(raw.fields, type)), storage};
+  const Mat3& axes = found.header.grid.direction;
+  if (!(axes.transpose() * axes).isIdentity(kRightAngleTolerance)) {
+    found.warnings.push_back(
+        fmt::format("{}: the axes of its sform are not at right angles; they are used as they are",
+                    file.path().string()));
+  }
+  return found;
 }
 
 }  // namespace
 
 Inspection inspect_nifti(const InputFile& file, const Ending& ending) {
-  if (ending.text != ".img") return inspect_header_file(file, ending);
-  return inspect_header_file(InputFile(sibling(file.path(), ".hdr")), ending);
+  if (ending.text != ".img") return inspect_header_file(file, file.path(), ending);
+  return inspect_header_file(InputFile(sibling(file.path(), ".hdr")), file.path(), ending);
 }
 
 }  // namespace voxwarp::io

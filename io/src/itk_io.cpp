@@ -1,13 +1,12 @@
 #include "itk_io.h"
 
-#include <itkJPEGImageIO.h>
 #include <itkMetaImageIO.h>
 #include <itkNiftiImageIO.h>
 #include <itkNrrdImageIO.h>
-#include <itkPNGImageIO.h>
 #include <itkTIFFImageIO.h>
 
 #include <mutex>
+#include <stdexcept>
 
 #include "words.h"
 
@@ -51,10 +50,8 @@ itk::ImageIOBase::Pointer make_io(Format format) {
     case Format::nifti: return itk::NiftiImageIO::New().GetPointer();
     case Format::nrrd: return itk::NrrdImageIO::New().GetPointer();
     case Format::tiff: return itk::TIFFImageIO::New().GetPointer();
-    case Format::png: return itk::PNGImageIO::New().GetPointer();
-    case Format::jpeg: break;
+    default: throw std::logic_error("PNG and JPEG do not go through ITK");
   }
-  return itk::JPEGImageIO::New().GetPointer();
 }
 
 /// The last line of ITK's description, which is the most specific, without the names of classes and
@@ -131,10 +128,10 @@ void itk_read_pixels(const std::filesystem::path& file, Format format, std::span
   }
 }
 
-bool itk_write(const std::filesystem::path& file, Format format, const StatedHeader& header,
-               const std::byte* pixels, bool compress) {
+bool itk_write_tiff(const std::filesystem::path& file, const StatedHeader& header, const std::byte* pixels,
+                    bool compress) {
   const Turn turn;
-  const auto io = make_io(format);
+  const auto io = make_io(Format::tiff);
   io->SetFileName(file.string());
   io->SetNumberOfDimensions(header.axes.size());
   for (unsigned a = 0; a < header.axes.size(); ++a) {

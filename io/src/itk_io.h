@@ -31,7 +31,7 @@ StatedHeader itk_read_header(const std::filesystem::path& file, Format format);
 void itk_read_pixels(const std::filesystem::path& file, Format format, std::span<std::byte> pixels);
 
 /// Returns whether ITK noticed no failure; it does not notice them all.
-bool itk_write(const std::filesystem::path& file, Format format, const StatedHeader& header,
-               const std::byte* pixels, bool compress);
+bool itk_write_tiff(const std::filesystem::path& file, const StatedHeader& header, const std::byte* pixels,
+                    bool compress);
 
 }  // namespace voxwarp::io

@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <new>
 
-#include "inspect.h"
+#include "checked_header.h"
+#include "codecs.h"
 #include "itk_io.h"
 #include "pending_file.h"
 #include "refuse.h"
+#include "tiff_structure.h"
 #include "writers.h"
 
 namespace voxwarp::io {
@@ -32,7 +34,11 @@ class PictureWriter : public ImageWriter {
     for (int a = 0; a < header_.grid.dimension; ++a) {
       stated.axes.push_back({header_.grid.size[a], header_.grid.spacing[a]});
     }
-    if (!itk_write(file_.hidden_path(), format_, stated, pixels_.data(), compress_) || !is_whole()) {
+    if (format_ == Format::png) {
+      file_.append(encode_png(file_.destination(), stated, pixels_.data()));
+    } else if (format_ == Format::jpeg) {
+      file_.append(encode_jpeg(file_.destination(), stated, pixels_.data()));
+    } else if (!itk_write_tiff(file_.hidden_path(), stated, pixels_.data(), compress_) || !is_whole_tiff()) {
       refuse_output(file_.destination(), "the file came out incomplete; the disk may be full");
     }
     file_.commit();
@@ -40,9 +46,11 @@ class PictureWriter : public ImageWriter {
 
  private:
   /// ITK ignores a failure to flush the file's end.
-  bool is_whole() const {
+  bool is_whole_tiff() const {
     try {
-      return inspect_picture(InputFile(file_.hidden_path()), format_).header.grid.size == header_.grid.size;
+      check_tiff(InputFile(file_.hidden_path()));
+      const StatedHeader written = itk_read_header(file_.hidden_path(), Format::tiff);
+      return checked_header(file_.hidden_path(), written).grid.size == header_.grid.size;
     } catch (const InputError&) {
       return false;
     }

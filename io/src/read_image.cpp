@@ -2,10 +2,12 @@
 
 #include <new>
 
+#include "codecs.h"
 #include "inspect.h"
 #include "io/image_file.h"
 #include "itk_io.h"
 #include "refuse.h"
+#include "tiff_structure.h"
 #include "words.h"
 
 namespace voxwarp::io {
@@ -21,8 +23,12 @@ Inspection inspect_format(const InputFile& file, const Ending& ending) {
     case Format::meta: return inspect_meta(file);
     case Format::nifti: return inspect_nifti(file, ending);
     case Format::nrrd: return inspect_nrrd(file);
-    default: return inspect_picture(file, ending.format);
+    case Format::png: return {checked_header(file.path(), decode_png(file, {}))};
+    case Format::jpeg: return {checked_header(file.path(), decode_jpeg(file, {}))};
+    case Format::tiff: break;
   }
+  check_tiff(file);
+  return {checked_header(file.path(), itk_read_header(file.path(), Format::tiff))};
 }
 
 Inspection inspect(const std::filesystem::path& path) {
@@ -46,10 +52,13 @@ std::int64_t bytes_to_load(const Inspection& found) {
   return found.header.grid.count() * std::int64_t{sizeof(float)} + (direct ? 0 : image_bytes(found.header));
 }
 
-std::size_t load_through_itk(const std::filesystem::path& file, const ImageHeader& header,
-                             std::span<float> voxels) {
+std::size_t decode(const std::filesystem::path& file, const ImageHeader& header, std::span<float> voxels) {
   HostArray<std::byte> pixels(image_bytes(header));
-  itk_read_pixels(file, ending_of(file).value().format, pixels.span());
+  switch (const Format format = ending_of(file).value().format) {
+    case Format::png: decode_png(InputFile(file), pixels.span()); break;
+    case Format::jpeg: decode_jpeg(InputFile(file), pixels.span()); break;
+    default: itk_read_pixels(file, format, pixels.span());
+  }
   return convert({.type = header.pixel_type}, pixels.data(), voxels);
 }
 
@@ -76,7 +85,7 @@ LoadedImage read_image(const std::filesystem::path& file) {
     LoadedImage loaded{std::make_shared<Image>(header.grid), header.pixel_type, found.warnings};
     const std::span<float> voxels = loaded.image->voxels.span();
     const std::size_t not_finite =
-        found.storage ? load(*found.storage, voxels) : load_through_itk(file, header, voxels);
+        found.storage ? load(*found.storage, voxels) : decode(file, header, voxels);
     if (not_finite > 0) {
       loaded.warnings.push_back(fmt::format("{}: {} NaN or infinite voxel{} set to 0", file.string(),
                                             not_finite, not_finite == 1 ? " was" : "s were"));

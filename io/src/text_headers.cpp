@@ -45,7 +45,7 @@ std::string meta_header(const ImageHeader& header, const Payload& payload) {
   text += fmt::format("CompressedData = {}\n", payload.compressed ? "True" : "False");
   if (payload.compressed) text += fmt::format("CompressedDataSize = {:<16}\n", payload.stored_bytes);
   text += "TransformMatrix =";
-  for (int a = 0; a < axes; ++a) text += " " + numbers(grid.direction.col(a), axes);
+  for (int a = 0; a < axes; ++a) text += fmt::format(" {}", numbers(grid.direction.col(a), axes));
   text += fmt::format("\nOffset = {}\n", numbers(grid.origin.mm, axes));
   text += fmt::format("CenterOfRotation = {}\n", numbers(Vec3::Zero(), axes));
   text += fmt::format("AnatomicalOrientation = {}\n", anatomical_orientation(grid));

@@ -14,7 +14,7 @@ namespace voxwarp::io {
 std::unique_ptr<ImageWriter> open_volume(const std::filesystem::path& file, const Ending& ending,
                                          const ImageHeader& header, bool compress);
 
-/// For TIFF, PNG and JPEG. Gathers the image and hands it to ITK.
+/// For TIFF, PNG and JPEG. Gathers the image and encodes it whole.
 std::unique_ptr<ImageWriter> open_picture(const std::filesystem::path& file, const Ending& ending,
                                           const ImageHeader& header, bool compress);
 

@@ -1,4 +1,4 @@
-// Image files, through ITK. Failures are InputError or OutputError, and name the file.
+// Image files. Failures are InputError or OutputError, and name the file.
 #pragma once
 
 #include <filesystem>

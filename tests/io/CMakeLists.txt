@@ -1,0 +1,7 @@
+voxwarp_find_itk(ITKIOJPEG ITKIOMeta ITKIONIFTI ITKIONRRD ITKIOPNG ITKIOTIFF ITKNIFTI)
+
+voxwarp_test(io
+  SOURCES bad_input_test.cpp failed_write_test.cpp fixture.cpp itk_judge.cpp round_trip_test.cpp variants_test.cpp
+  LIBRARIES voxwarp_io ${ITK_LIBRARIES})
+target_include_directories(io_tests SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
+voxwarp_includes_itk(itk_judge.cpp)

@@ -1,0 +1,63 @@
+#include "itk_judge.h"
+
+#include <itkImageFileReader.h>
+#include <itkJPEGImageIO.h>
+#include <itkMetaImageIO.h>
+#include <itkNiftiImageIO.h>
+#include <itkNrrdImageIO.h>
+#include <itkPNGImageIO.h>
+#include <itkTIFFImageIO.h>
+#include <itkVectorImage.h>
+
+namespace voxwarp::testing {
+namespace {
+
+itk::ImageIOBase::Pointer io_for(const std::filesystem::path& file) {
+  const std::string extension = file.extension();
+  if (extension == ".mha" || extension == ".mhd") return itk::MetaImageIO::New().GetPointer();
+  if (extension == ".nrrd" || extension == ".nhdr") return itk::NrrdImageIO::New().GetPointer();
+  if (extension == ".tif") return itk::TIFFImageIO::New().GetPointer();
+  if (extension == ".png") return itk::PNGImageIO::New().GetPointer();
+  if (extension == ".jpg") return itk::JPEGImageIO::New().GetPointer();
+  return itk::NiftiImageIO::New().GetPointer();
+}
+
+}  // namespace
+
+ItkImage read_with_itk(const std::filesystem::path& file) {
+  const auto reader = itk::ImageFileReader<itk::VectorImage<float, 3>>::New();
+  reader->SetImageIO(io_for(file));
+  reader->SetFileName(file.string());
+  reader->Update();
+  const auto& read = *reader->GetOutput();
+
+  ItkImage image{.channels = static_cast<int>(read.GetNumberOfComponentsPerPixel())};
+  for (unsigned a = 0; a < 3; ++a) {
+    image.size[a] = static_cast<std::int64_t>(read.GetLargestPossibleRegion().GetSize(a));
+    image.spacing[a] = read.GetSpacing()[a];
+    image.origin[a] = read.GetOrigin()[a];
+    for (unsigned row = 0; row < 3; ++row) image.direction[3 * row + a] = read.GetDirection()(row, a);
+  }
+  image.values.assign(read.GetBufferPointer(), read.GetBufferPointer() + read.GetPixelContainer()->Size());
+  return image;
+}
+
+void write_with_itk(const std::filesystem::path& file, const ItkImage& image, bool compress) {
+  const auto io = io_for(file);
+  io->SetFileName(file.string());
+  io->SetNumberOfDimensions(3);
+  itk::ImageIORegion region(3);
+  for (unsigned a = 0; a < 3; ++a) {
+    region.SetSize(a, image.size[a]);
+    io->SetDimensions(a, image.size[a]);
+    io->SetSpacing(a, image.spacing[a]);
+    io->SetOrigin(a, image.origin[a]);
+    io->SetDirection(a, std::vector{image.direction[a], image.direction[3 + a], image.direction[6 + a]});
+  }
+  io->SetPixelTypeInfo(image.values.data());
+  io->SetUseCompression(compress);
+  io->SetIORegion(region);
+  io->Write(image.values.data());
+}
+
+}  // namespace voxwarp::testing

@@ -1,0 +1,27 @@
+// ITK's own reader and writer, as the judge of ours. Plain arrays only: ITK's copy of Eigen clashes with
+// core's.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <vector>
+
+namespace voxwarp::testing {
+
+/// A 2D image has one plane.
+struct ItkImage {
+  std::array<std::int64_t, 3> size{};
+  std::array<double, 3> spacing{};
+  std::array<double, 3> origin{};
+  std::array<double, 9> direction{};  ///< By rows.
+  int channels = 1;
+  std::vector<float> values;
+};
+
+ItkImage read_with_itk(const std::filesystem::path& file);
+
+/// Writes a 3D scalar image of floats.
+void write_with_itk(const std::filesystem::path& file, const ItkImage& image, bool compress);
+
+}  // namespace voxwarp::testing
