@@ -1,0 +1,8 @@
+# The scalar reference, with the builders of the inputs on which it judges.
+add_library(voxwarp_reference STATIC metric.cpp raster.cpp similarity.cpp transform.cpp ../support/builders.cpp)
+target_include_directories(voxwarp_reference PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(voxwarp_reference PUBLIC voxwarp_core)
+target_compile_options(voxwarp_reference PRIVATE -O2)
+voxwarp_settings(voxwarp_reference)
+
+voxwarp_test(reference SOURCES reference_test.cpp LIBRARIES voxwarp_reference)

@@ -1,0 +1,120 @@
+#include "reference/metric.h"
+
+#include "core/sampler.h"
+#include "reference/raster.h"
+#include "reference/transform.h"
+
+namespace voxwarp::reference {
+namespace {
+
+std::vector<Vec3> regular_indices(const Index3& step, const Grid& grid, const Mask* mask) {
+  const Box region = cropped_region(grid, mask);
+  if (region.empty()) return {};
+  Index3 count{};
+  Index3 first{};
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::int64_t n = region.size[axis];
+    count[axis] = 1 + (n - 1) / step[axis];
+    first[axis] = region.start[axis] + (n - 1 - (count[axis] - 1) * step[axis]) / 2;
+  }
+  std::vector<Vec3> indices;
+  for_each_voxel({{}, count}, [&](const Index3& k) {
+    const Vec3 index = to_vector(first) + to_vector(k).cwiseProduct(to_vector(step));
+    if (in_mask(mask, grid.to_point({index}).mm)) indices.push_back(index);
+  });
+  return indices;
+}
+
+Vec3 physical_gradient(const Vec3& by_index, const Grid& grid, const SimilarityOptions& options) {
+  const Vec3 along_axes = by_index.cwiseQuotient(grid.spacing);
+  if (options.scale_along_moving_axes)
+    return grid.direction * along_axes.cwiseProduct(options.derivative_scales);
+  return (grid.direction * along_axes).cwiseProduct(options.derivative_scales);
+}
+
+}  // namespace
+
+std::vector<Vec3> sample_indices(const SamplerOptions& options, const Grid& grid, const Mask* mask,
+                                 std::uint32_t key, std::uint32_t draw) {
+  if (options.kind == SamplerKind::full) return regular_indices({1, 1, 1}, grid, mask);
+  if (options.kind == SamplerKind::grid) return regular_indices(options.grid_spacing, grid, mask);
+  const Sampler sampler(options, grid, mask, key);
+  const portable::MaskShape shape = mask_shape(grid, mask);
+  std::vector<Vec3> indices;
+  for (std::uint32_t sample = 0; sample < sampler.constants.count; ++sample) {
+    portable::float4 index{};
+    if (portable::draw_sample(&sampler.constants, sampler.cells.data(), &shape,
+                              mask ? mask->words().data() : nullptr, draw, sample, &index)) {
+      indices.emplace_back(index[0], index[1], index[2]);
+    }
+  }
+  return indices;
+}
+
+Cost::Cost(const MetricProblem& problem, std::uint32_t draw) : spec_(problem.spec), chain_(spec_.initial) {
+  chain_.push_back(spec_.active);
+  const Transform transform(chain_);
+  const SamplerOptions& sampler = spec_.sampler;
+  const int fixed_order = sampler.kind == SamplerKind::random_coordinate ? sampler.fixed_order : 0;
+  const Interpolator fixed(*problem.fixed, {InterpolatorKind::spline, fixed_order});
+  // Unlike elastix's, a metric's linear interpolator mirrors whether or not a gradient is wanted.
+  const Interpolator moving(*problem.moving, spec_.interpolation.kind == InterpolatorKind::linear
+                                                 ? Interpolation{InterpolatorKind::spline, 1}
+                                                 : spec_.interpolation);
+  intensities_.fixed_range = range_of(*problem.fixed, spec_.fixed.mask.get());
+  intensities_.moving_range = range_of(*problem.moving, spec_.moving.mask.get());
+
+  const std::vector<Vec3> indices =
+      sample_indices(sampler, problem.fixed->grid, spec_.fixed.mask.get(), spec_.sample_key, draw);
+  const Affine to_point = problem.fixed->grid.index_to_point();
+  const Affine to_moving = problem.moving->grid.point_to_index();
+  for (const Vec3& index : indices) {
+    const Vec3 point = to_point(index);
+    const Vec3 mapped = transform(point);
+    if (!in_mask(spec_.moving.mask.get(), mapped)) continue;
+    bent_.push_back(point);
+    const Vec3 at = to_moving(mapped);
+    if (!spec_.similarity || !moving.covers(at)) continue;
+    valid_.push_back(
+        {point, mapped, physical_gradient(moving.gradient(at), problem.moving->grid, *spec_.similarity)});
+    intensities_.fixed.push_back(fixed(index));
+    intensities_.moving.push_back(moving(at));
+  }
+  const std::size_t used = spec_.similarity ? valid_.size() : bent_.size();
+  const std::int64_t wanted = sampler.is_random() ? sampler.count : std::ssize(indices);
+  if (used > 0) valid_share_ = static_cast<double>(used) / static_cast<double>(wanted);
+}
+
+double Cost::value_of(const Chain& chain) const {
+  const Transform transform(chain);
+  double value = 0;
+  if (!valid_.empty()) {
+    Intensities moved = intensities_;
+    for (std::size_t i = 0; i < valid_.size(); ++i) {
+      moved.moving[i] += valid_[i].gradient.dot(transform(valid_[i].point) - valid_[i].mapped);
+    }
+    value = spec_.similarity_weight * similarity(*spec_.similarity, moved);
+  }
+  // Unlike in elastix, the bending of earlier links does not count while a linear link is active.
+  if (spec_.bending_weight && std::holds_alternative<SplineLink>(spec_.active.shape)) {
+    for (const Vec3& point : bent_) {
+      value += *spec_.bending_weight * transform.bending_energy(point) / static_cast<double>(bent_.size());
+    }
+  }
+  return value;
+}
+
+double Cost::slope(std::span<const double> direction) const {
+  // Short, so that samples seldom cross a kink of a histogram kernel; long enough to stand out from the
+  // 1e-10 mm to which double resolves a point at 1e6 mm.
+  constexpr double kStep = 1e-5;
+  const auto value_at = [&](double step) {
+    Chain chain = chain_;
+    std::vector<double>& parameters = chain.back().parameters();
+    for (std::size_t i = 0; i < parameters.size(); ++i) parameters[i] += step * direction[i];
+    return value_of(chain);
+  };
+  return (value_at(kStep) - value_at(-kStep)) / (2 * kStep);
+}
+
+}  // namespace voxwarp::reference
