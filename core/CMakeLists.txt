@@ -1,5 +1,6 @@
 voxwarp_library(core
   src/filter.cpp
+  src/footprint.cpp
   src/geometry.cpp
   src/host_array.cpp
   src/mapping.cpp

@@ -41,6 +41,14 @@ std::int64_t AxisFilter::source(std::int64_t index, std::int64_t length) const {
                               : portable::mirror(static_cast<int>(index), static_cast<int>(length));
 }
 
+std::vector<int> Filter::passes() const {
+  std::vector<int> order;
+  for (int axis = 2; axis >= 0; --axis) {
+    if (!axes[axis].is_identity() || (axis == 0 && order.empty())) order.push_back(axis);
+  }
+  return order;
+}
+
 AxisFilter deriche_gaussian(double sigma) {
   constexpr double kReachSigmas = 8;  // The tails beyond hold about 1e-5 of the kernel.
   if (sigma <= 0) return {};

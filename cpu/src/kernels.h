@@ -72,12 +72,6 @@ struct MetricJob {
   float bending_factor = 0;
 };
 
-/// The adjoints that a sample keeps between measuring and scattering: the curves, then the slopes.
-inline int adjoint_count(int bending, int dimension) {
-  if (bending == portable::kNoBending) return 0;
-  return portable::curve_count(dimension) + (bending == portable::kCurvedBending ? dimension : 0);
-}
-
 struct ResampleJob {
   const ResampleLayout* layout = nullptr;
   int dimension = 3;

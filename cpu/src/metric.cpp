@@ -169,7 +169,7 @@ class SampledMetric : public HostMetric {
         samples_(kernels, job_),
         histogram_(layout_.constants.similarity),
         adjoints_per_block_(std::int64_t{kBlock} *
-                            adjoint_count(layout_.constants.bending, layout_.dimension)),
+                            portable::adjoint_count(layout_.constants.bending, layout_.dimension)),
         adjoints_(samples_.window_blocks() * adjoints_per_block_) {
     job_.table = histogram_.table();
     histogram_.prepare(1);

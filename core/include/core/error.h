@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -56,7 +57,13 @@ class DeviceError : public Error {
 /// A sound device lacks the memory for an operation. A smaller plan may still succeed.
 class DeviceMemoryError : public DeviceError {
  public:
-  using DeviceError::DeviceError;
+  DeviceMemoryError(const std::string& text, std::int64_t bytes) : DeviceError(text), bytes_(bytes) {}
+
+  /// What was allocated when it failed, or 0 if less would not help.
+  std::int64_t bytes() const { return bytes_; }
+
+ private:
+  std::int64_t bytes_;
 };
 
 /// The caller asked the run to stop.

@@ -26,6 +26,9 @@ struct Filter {
   std::array<AxisFilter, 3> axes;
   Grid grid;  ///< Of the result.
 
+  /// The axes that have work to do, last first, and never none. Shrinking z first leaves less for x, the
+  /// costliest.
+  std::vector<int> passes() const;
   bool is_identity() const { return axes[0].is_identity() && axes[1].is_identity() && axes[2].is_identity(); }
 };
 

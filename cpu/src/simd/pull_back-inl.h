@@ -5,7 +5,7 @@ inline void weigh(const MetricJob& job, const SampleBlock& block, Floats& weight
   const portable::Similarity& s = job.layout->constants.similarity;
   if (!portable::has_histogram(s.kind)) {
     for (int i = 0; i < kBlock; i += kLanes) {
-      const V partial = hn::MulAdd(fixed_terms(s, block, i), all(job.fit.by_fixed), all(job.fit.constant));
+      const V partial = hn::MulAdd(fixed_terms(s, block, i), all(job.fit.by_fixed), all(job.fit.constant_term));
       store(hn::MulAdd(moving_terms(s, block, i), all(job.fit.by_moving), partial), weights, i);
     }
     return;
@@ -68,7 +68,7 @@ template <int kDim, int kBending>
 void scatter_block(const MetricJob& job, const SampleBlock& block, const float4* adjoints, int first_plane,
                    int end_plane, float* gradient) {
   constexpr int kDepth = kBending == portable::kNoBending ? 0 : 2;
-  const int adjoints_each = adjoint_count(kBending, kDim);
+  const int adjoints_each = portable::adjoint_count(kBending, kDim);
   const Supports<kDim, kDepth> supports(job.layout->constants.active.lattice, block.input);
   Quads forces;
   forces_of<kDim>(job, block, forces);

@@ -3,7 +3,7 @@
 #ifndef VOXWARP_PORTABLE_BASE_H
 #define VOXWARP_PORTABLE_BASE_H
 
-#ifdef __OPENCL_VERSION__
+#ifndef __cplusplus
 
 #define VW_BEGIN
 #define VW_END

@@ -2,7 +2,7 @@
 #ifndef VOXWARP_PORTABLE_BASIS_H
 #define VOXWARP_PORTABLE_BASIS_H
 
-#ifndef __OPENCL_VERSION__
+#ifdef __cplusplus
 #include "core/portable/base.h"
 #endif
 

@@ -3,7 +3,7 @@
 #ifndef VOXWARP_PORTABLE_BENDING_H
 #define VOXWARP_PORTABLE_BENDING_H
 
-#ifndef __OPENCL_VERSION__
+#ifdef __cplusplus
 #include "core/portable/lattice.h"
 #endif
 

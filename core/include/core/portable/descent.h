@@ -2,7 +2,7 @@
 #ifndef VOXWARP_PORTABLE_DESCENT_H
 #define VOXWARP_PORTABLE_DESCENT_H
 
-#ifndef __OPENCL_VERSION__
+#ifdef __cplusplus
 #include "core/portable/base.h"
 #endif
 
@@ -35,7 +35,7 @@ typedef struct {
 /// The gain is a / (offset + time + 1)^alpha.
 typedef struct {
   float a, offset, alpha;
-  int constant;  ///< The gain ignores the time.
+  int constant_gain;  ///< The gain ignores the time.
   int adaptive;  ///< Time moves by a sigmoid of successive gradients' inner product, instead of by `tick`.
   float tick;
   float sigmoid_max, sigmoid_min, sigmoid_scale;
@@ -52,7 +52,7 @@ VW_FUNCTION bool takes_step(VW_GLOBAL const DescentRule* rule, DescentState stat
 }
 
 VW_FUNCTION float gain_at(VW_GLOBAL const DescentRule* rule, DescentState state) {
-  return rule->a / pow(rule->offset + (rule->constant != 0 ? 0.0f : state.time) + 1.0f, rule->alpha);
+  return rule->a / pow(rule->offset + (rule->constant_gain != 0 ? 0.0f : state.time) + 1.0f, rule->alpha);
 }
 
 /// The state after an evaluation. `inner` is the product of its gradient and the last step's, in scaled

@@ -6,7 +6,7 @@
 #ifndef VOXWARP_PORTABLE_LATTICE_H
 #define VOXWARP_PORTABLE_LATTICE_H
 
-#ifndef __OPENCL_VERSION__
+#ifdef __cplusplus
 #include "core/portable/base.h"
 #endif
 

@@ -2,7 +2,7 @@
 #ifndef VOXWARP_PORTABLE_LINEAR_H
 #define VOXWARP_PORTABLE_LINEAR_H
 
-#ifndef __OPENCL_VERSION__
+#ifdef __cplusplus
 #include "core/portable/base.h"
 #endif
 

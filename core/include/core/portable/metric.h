@@ -2,7 +2,7 @@
 #ifndef VOXWARP_PORTABLE_METRIC_H
 #define VOXWARP_PORTABLE_METRIC_H
 
-#ifndef __OPENCL_VERSION__
+#ifdef __cplusplus
 #include "core/portable/bending.h"
 #include "core/portable/descent.h"
 #include "core/portable/linear.h"
@@ -13,6 +13,11 @@
 VW_BEGIN
 
 enum { kNoBending, kFlatBending, kCurvedBending };
+
+/// The adjoints that a sample keeps from one pass to the next: the curves, then the slopes.
+VW_FUNCTION int adjoint_count(int bending, int dim) {
+  return bending == kNoBending ? 0 : curve_count(dim) + (bending == kCurvedBending ? dim : 0);
+}
 
 /// A sample's moving index is base + to_moving d, where d is what the parameters make of the active link's
 /// input: a lattice position, or the offset from a linear link's centre.

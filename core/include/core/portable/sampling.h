@@ -3,7 +3,7 @@
 #ifndef VOXWARP_PORTABLE_SAMPLING_H
 #define VOXWARP_PORTABLE_SAMPLING_H
 
-#ifndef __OPENCL_VERSION__
+#ifdef __cplusplus
 #include "core/portable/base.h"
 #endif
 

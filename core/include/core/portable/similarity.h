@@ -3,7 +3,7 @@
 #ifndef VOXWARP_PORTABLE_SIMILARITY_H
 #define VOXWARP_PORTABLE_SIMILARITY_H
 
-#ifndef __OPENCL_VERSION__
+#ifdef __cplusplus
 #include "core/portable/lattice.h"
 #endif
 
@@ -48,10 +48,10 @@ VW_FUNCTION float moving_term(VW_GLOBAL const Similarity* s, float m) {
   return (m - s->moving_centre) * s->moving_scale;
 }
 
-/// A sample's weight is constant + by_fixed fixed_term + by_moving moving_term. Those three include the
+/// A sample's weight is constant_term + by_fixed fixed_term + by_moving moving_term. Those three include the
 /// weight of the term in the cost; `value` does not.
 typedef struct {
-  float value, constant, by_fixed, by_moving;
+  float value, constant_term, by_fixed, by_moving;
 } MomentFit;
 
 VW_FUNCTION MomentFit fit_moments(VW_GLOBAL const Similarity* s, const real* totals, float weight) {
@@ -75,7 +75,7 @@ VW_FUNCTION MomentFit fit_moments(VW_GLOBAL const Similarity* s, const real* tot
   const real by_fixed = -weight * s->moving_scale / root;
   const real by_moving = -by_fixed * fm / mm;
   fit.value = (float)(-fm / root);
-  fit.constant = (float)(-by_fixed * mean_f - by_moving * mean_m);
+  fit.constant_term = (float)(-by_fixed * mean_f - by_moving * mean_m);
   fit.by_fixed = (float)by_fixed;
   fit.by_moving = (float)by_moving;
   return fit;

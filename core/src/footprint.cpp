@@ -1,0 +1,98 @@
+#include "core/footprint.h"
+
+#include "core/mapping.h"
+#include "core/portable/metric.h"
+
+namespace voxwarp {
+namespace {
+
+constexpr std::int64_t kFloat = sizeof(float);
+/// Covers an object's constants, headers and placeholders.
+constexpr std::int64_t kSmallParts = 4096;
+/// Smaller tiles would spend their time on launches and halos.
+constexpr std::int64_t kSmallestTile = std::int64_t{256} << 10;
+
+}  // namespace
+
+MetricSizes::MetricSizes(const MetricShape& shape, int group_size) {
+  // Enough to fill a large GPU, in a few megabytes. It does not depend on the device, so neither do the sums.
+  const std::int64_t most = shape.bending == portable::kNoBending ? 1 << 17 : 1 << 15;
+  const std::int64_t cells = std::int64_t{shape.fixed_bins} * (shape.moving_bins + 3);
+  chunk = std::clamp<std::int64_t>(shape.samples, 1, most);
+  adjoints = chunk * portable::adjoint_count(shape.bending, shape.dimension) * kFloat4Bytes;
+  slots = divide_up(chunk, std::max(group_size, 1)) * 3 * kFloat4Bytes;
+  histogram = 2 * cells * kFloat;
+  table = (cells + shape.fixed_bins + shape.moving_bins + 3) * kFloat;
+  accumulator = shape.spline ? shape.parameters * kFloat : 0;
+}
+
+Buffers metric_buffers(const MetricShape& shape, int group_size) {
+  const MetricSizes sizes(shape, group_size);
+  Buffers buffers;
+  buffers.add(sizes.chunk * kFloat4Bytes, 2);
+  buffers.add(sizes.accumulator, 2);
+  for (const std::int64_t bytes : {sizes.chunk * kFloat, sizes.adjoints, sizes.slots, sizes.histogram,
+                                   sizes.table, shape.parameters * kFloat + kSmallParts}) {
+    buffers.add(bytes);
+  }
+  return buffers;
+}
+
+Buffers descent_buffers(std::int64_t parameters, int sums) {
+  Buffers buffers;
+  buffers.add(2 * parameters * kFloat + kSmallParts);
+  buffers.add(parameters * kFloat + parameters / 4 + kSmallParts,
+              1 + sums);  // A vector, and its pieces' sums.
+  return buffers;
+}
+
+Buffers chain_buffers(const Chain& chain) {
+  std::int64_t points = 0;
+  for (const Link& link : chain) points += resident_size(link) * kFloat;
+  Buffers buffers;
+  buffers.add(points);
+  buffers.add(std::ssize(chain) * std::int64_t{sizeof(portable::Step)});
+  return buffers;
+}
+
+std::int64_t mask_bytes(const Grid& grid) {
+  return Mask::words_per_row(grid) * grid.size[1] * grid.size[2] * 4;
+}
+
+void allow_for_filter(const Grid& input, const Filter& filter, Buffers& scratch, Footprint& footprint) {
+  // Each pass holds its input and its output. The first input and the last output are counted elsewhere.
+  const std::int64_t result = filter.grid.count() * kFloat;
+  Index3 size = input.size;
+  std::int64_t held = 0;
+  for (const int axis : filter.passes()) {
+    footprint.smallest_tile = std::max({footprint.smallest_tile, kSmallestTile, size[axis] * kFloat});
+    size[axis] = filter.grid.size[axis];
+    const std::int64_t made = product(size) * kFloat;
+    scratch = {std::max(scratch.total, held + made - result), std::max(scratch.largest, made)};
+    held = made;
+  }
+}
+
+std::int64_t output_buffer_bytes(const Grid& grid, ResampleOutput output, std::int64_t at_most) {
+  return std::min(at_most, grid.count() * channels_of(output, grid.dimension) * kFloat);
+}
+
+Footprint resample_footprint(const Grid& grid, const Chain& chain, ResampleOutput output, const Grid* moving,
+                             const Interpolation& interpolation) {
+  Footprint footprint{.fixed = chain_buffers(chain), .images_tile = true, .smallest_tile = kSmallestTile};
+  footprint.fixed.add(kSmallParts);
+  footprint.untiled.add(output_buffer_bytes(grid, output, kOutputBuffer));
+  if (moving == nullptr) return footprint;
+  footprint.images.push_back(moving->size);
+  if (interpolation.spline_order() > 1) {
+    Buffers scratch;
+    allow_for_filter(*moving, spline_prefilter(*moving, interpolation.spline_order()), scratch, footprint);
+    scratch.add(moving->count() * kFloat);
+    // The original and the scratch are gone before the output buffer comes.
+    footprint.untiled = {std::max(scratch.total, footprint.untiled.total),
+                         std::max(scratch.largest, footprint.untiled.largest)};
+  }
+  return footprint;
+}
+
+}  // namespace voxwarp

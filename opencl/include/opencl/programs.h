@@ -1,0 +1,55 @@
+// The text of each OpenCL program. Sizes are never part of it, so that one build serves all images.
+#pragma once
+
+#include <string>
+
+#include "core/backend.h"
+
+namespace voxwarp::opencl {
+
+/// What every program knows of the device.
+struct Target {
+  int group = 64;    ///< The work-group size.
+  bool cpu = false;  ///< Prefers wide vectors and few atomics.
+
+  /// The values that a work-item of a filter makes.
+  int filter_width() const { return cpu ? 16 : 4; }
+  /// The float4 that a work-group takes of a vector.
+  int piece() const { return group * (cpu ? 32 : 4); }
+};
+
+enum class HistogramPlace { none, local, global };
+
+struct MetricVariant {
+  int dimension = 3;
+  bool spline = false;
+  bool chained = false;  ///< Earlier links include B-splines.
+  int bending = 0;       ///< As in core/portable/metric.h.
+  bool similarity = true;
+  HistogramPlace histogram = HistogramPlace::none;
+  int fixed_order = 1;
+  Interpolation interpolation;
+  bool split = false;  ///< An image is in several buffers.
+};
+
+struct ResampleVariant {
+  int dimension = 3;
+  ResampleOutput output = ResampleOutput::image;
+  Interpolation interpolation;
+  bool split = false;
+};
+
+struct Program {
+  std::string defines;
+  std::vector<std::string_view> files;
+
+  std::string text() const;
+};
+
+Program filter_program(Target target);
+Program range_program(Target target, bool split);
+Program vector_program(Target target);
+Program resample_program(Target target, const ResampleVariant& variant);
+Program metric_program(Target target, const MetricVariant& variant);
+
+}  // namespace voxwarp::opencl

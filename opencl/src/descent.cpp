@@ -1,0 +1,145 @@
+// Resident vectors: the iterate, weighted sums of metrics, and the descent step.
+#include <cstring>
+
+#include "objects.h"
+
+namespace voxwarp::opencl {
+namespace {
+
+constexpr std::int64_t kFloat = sizeof(float);
+static_assert(sizeof(portable::DescentState) <= kHeaderFloats * kFloat);
+
+/// A vector, as the kernels of vectors.cl cut it up, with room for a sum from each piece.
+class Pieces {
+ public:
+  Pieces(Device& device, std::int64_t floats)
+      : quads(floats / 4),
+        count(divide_up(quads, device.target().piece())),
+        sums(device, count * kFloat),
+        device_(device) {}
+
+  Kernel kernel(const char* name) const {
+    Kernel made = device_.kernel(vector_program(device_.target()), name);
+    made.items_each = device_.target().group;
+    return made;
+  }
+  void run(Kernel& kernel) const { kernel.run(count, device_.target().piece() / 4.0); }
+
+  const std::int64_t quads;
+  const std::int64_t count;
+  const Buffer sums;
+
+ private:
+  Device& device_;
+};
+
+const DeviceMetric& on(const WeightedMetric& term) { return dynamic_cast<const DeviceMetric&>(*term.metric); }
+
+class DeviceSum : public DeviceMetric {
+ public:
+  DeviceSum(Device& device, std::vector<WeightedMetric> terms, bool relative)
+      : DeviceMetric(device, on(terms.front()).size), relative_(relative), pieces_(device, size) {
+    for (WeightedMetric& given : terms) {
+      const Buffer own = on(given).result;
+      Term term{std::move(given.metric), pieces_.kernel("square"), pieces_.kernel("weigh_term"),
+                pieces_.kernel("add_term")};
+      term.square.bind(2, pieces_.quads, own, pieces_.sums);
+      term.weigh.bind(0, terms_.empty(), given.use, given.weight, pieces_.sums, relative ? pieces_.count : 0,
+                      own, result);
+      term.add.bind(2, pieces_.quads, terms_.empty(), own, result);
+      terms_.push_back(std::move(term));
+    }
+  }
+
+  void enqueue() override {
+    for (Term& term : terms_) {
+      term.metric->enqueue();
+      if (relative_) pieces_.run(term.square);
+      term.weigh.run_once();
+      pieces_.run(term.add);
+    }
+  }
+
+ private:
+  struct Term {
+    std::unique_ptr<Metric> metric;
+    Kernel square, weigh, add;
+  };
+
+  bool relative_;
+  Pieces pieces_;
+  std::vector<Term> terms_;
+};
+
+class DeviceDescent : public Descent {
+ public:
+  DeviceDescent(Device& device, const portable::DescentRule& rule, std::span<const float> inverse_scales,
+                const DeviceMetric& metric, const DeviceIterate& iterate)
+      : pieces_(device, iterate.size),
+        rule_(device.upload_one(rule)),
+        scales_(device.upload(inverse_scales)),
+        descend_(pieces_.kernel("descend")),
+        advance_(pieces_.kernel("advance_state")) {
+    descend_.bind(2, pieces_.quads, rule_, metric.result, !inverse_scales.empty(), scales_, iterate.buffer,
+                  pieces_.sums);
+    advance_.bind(0, rule_, metric.result, pieces_.sums, pieces_.count, iterate.buffer);
+  }
+
+  void enqueue() override {
+    pieces_.run(descend_);
+    advance_.run_once();
+  }
+
+ private:
+  Pieces pieces_;
+  Buffer rule_, scales_;
+  Kernel descend_, advance_;
+};
+
+std::vector<float> read_floats(Device& device, const Buffer& buffer, std::int64_t count) {
+  std::vector<float> floats(count);
+  device.read(buffer, floats.data(), count * kFloat);
+  return floats;
+}
+
+}  // namespace
+
+DeviceIterate::DeviceIterate(Device& device, std::int64_t floats)
+    : size(floats), buffer(device, (kHeaderFloats + 2 * floats) * kFloat), device_(device) {}
+
+void DeviceIterate::write(const Checkpoint& checkpoint) {
+  std::vector<float> floats(kHeaderFloats + 2 * size);
+  std::memcpy(floats.data(), &checkpoint.state, sizeof checkpoint.state);
+  std::copy(checkpoint.parameters.begin(), checkpoint.parameters.end(), floats.begin() + kHeaderFloats);
+  std::copy(checkpoint.last_gradient.begin(), checkpoint.last_gradient.end(),
+            floats.begin() + kHeaderFloats + size);
+  device_.write(buffer, floats.data(), std::ssize(floats) * kFloat);
+}
+
+Checkpoint DeviceIterate::read() {
+  const std::vector<float> floats = read_floats(device_, buffer, kHeaderFloats + 2 * size);
+  const auto parameters = floats.begin() + kHeaderFloats;
+  Checkpoint checkpoint{{}, {parameters, parameters + size}, {parameters + size, floats.end()}};
+  std::memcpy(&checkpoint.state, floats.data(), sizeof checkpoint.state);
+  return checkpoint;
+}
+
+DeviceMetric::DeviceMetric(Device& device, std::int64_t floats)
+    : size(floats), result(device, (kHeaderFloats + floats) * kFloat), device_(device) {}
+
+Evaluation DeviceMetric::read() {
+  const std::vector<float> floats = read_floats(device_, result, kHeaderFloats + size);
+  return {{floats[0], floats[1]}, {floats.begin() + kHeaderFloats, floats.end()}};
+}
+
+std::unique_ptr<Metric> make_sum(Device& device, std::vector<WeightedMetric> terms, bool relative) {
+  return std::make_unique<DeviceSum>(device, std::move(terms), relative);
+}
+
+std::unique_ptr<Descent> make_descent(Device& device, const portable::DescentRule& rule,
+                                      std::span<const float> inverse_scales, const DeviceMetric& metric,
+                                      const DeviceIterate& iterate) {
+  return std::make_unique<DeviceDescent>(device, rule, inverse_scales, metric, iterate);
+}
+
+}  // namespace voxwarp::opencl

@@ -1,0 +1,79 @@
+#include "opencl/programs.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+namespace voxwarp::opencl {
+namespace {
+
+struct Define {
+  template <class Value>
+  Define(const char* name, Value value)
+      : line(fmt::format("#define {} {}\n", name, static_cast<int>(value))) {}
+  std::string line;
+};
+
+Program assemble(Target target, std::initializer_list<Define> defines,
+                 std::initializer_list<std::string_view> files) {
+  Program program{Define("GROUP", target.group).line, {"base.h", "group.cl"}};
+  for (const Define& define : defines) program.defines += define.line;
+  program.files.insert(program.files.end(), files);
+  return program;
+}
+
+Define parts(bool split) { return {"PARTS", split ? kMaxImageParts : 1}; }
+
+}  // namespace
+
+std::string Program::text() const {
+  const std::map<std::string_view, std::string_view> embedded{
+#include "embedded_files.inc"
+  };
+  std::string text = defines;
+  for (const std::string_view file : files)
+    text += fmt::format("#line 1 \"{}\"\n{}", file, embedded.at(file));
+  return text;
+}
+
+Program filter_program(Target target) {
+  return assemble(target, {{"WIDTH", target.filter_width()}}, {"basis.h", "filter.cl"});
+}
+
+Program range_program(Target target, bool split) {
+  return assemble(target, {parts(split)}, {"basis.h", "sampling.h", "volume.cl", "range.cl"});
+}
+
+Program vector_program(Target target) {
+  return assemble(target, {{"PIECE", target.piece()}}, {"descent.h", "vectors.cl"});
+}
+
+Program resample_program(Target target, const ResampleVariant& variant) {
+  const bool image = variant.output == ResampleOutput::image;
+  return assemble(target,
+                  {{"DIM", variant.dimension},
+                   {"OUTPUT", variant.output},
+                   {"ORDER", image ? variant.interpolation.spline_order() : 0},
+                   {"HOLD_EDGE", image && variant.interpolation.kind == InterpolatorKind::linear},
+                   parts(variant.split)},
+                  {"basis.h", "lattice.h", "volume.cl", "resample.cl"});
+}
+
+Program metric_program(Target target, const MetricVariant& variant) {
+  return assemble(target,
+                  {{"DIM", variant.dimension},
+                   {"SPLINE", variant.spline},
+                   {"CHAINED", variant.chained},
+                   {"BENDING", variant.bending},
+                   {"SIMILAR", variant.similarity},
+                   {"HISTOGRAM", variant.histogram},
+                   {"FIXED_ORDER", variant.fixed_order},
+                   {"ORDER", variant.interpolation.spline_order()},
+                   {"DIFFERENCES", variant.interpolation.kind == InterpolatorKind::nearest},
+                   {"OWN_PLANES", variant.spline && target.cpu},
+                   parts(variant.split)},
+                  {"basis.h", "lattice.h", "bending.h", "descent.h", "linear.h", "sampling.h", "similarity.h",
+                   "metric.h", "volume.cl", "measure.cl", "weigh.cl", "pull_back.cl"});
+}
+
+}  // namespace voxwarp::opencl
