@@ -43,6 +43,13 @@ portable::HistogramSide histogram_side(const HistogramAxis& axis, const Intensit
 
 float scale_for(double magnitude) { return magnitude > 0 ? static_cast<float>(1 / magnitude) : 1; }
 
+/// Zero for an image that is constant to rounding: correlation would take that noise for a full-sized signal.
+float spread_scale(const IntensityRange& range, double centre) {
+  constexpr double kRounding = 1e-6;
+  const double spread = std::max(range.highest - centre, centre - range.lowest);
+  return spread > kRounding * std::abs(centre) ? scale_for(spread) : 0;
+}
+
 portable::Similarity similarity_of(const SimilarityOptions& options, const IntensityRange& fixed,
                                    const IntensityRange& moving) {
   portable::Similarity similarity{};
@@ -60,9 +67,8 @@ portable::Similarity similarity_of(const SimilarityOptions& options, const Inten
     similarity.subtract_mean = options.subtract_mean ? 1 : 0;
     similarity.fixed_centre = static_cast<float>(fixed_centre);
     similarity.moving_centre = static_cast<float>(moving_centre);
-    similarity.fixed_scale = scale_for(std::max(fixed.highest - fixed_centre, fixed_centre - fixed.lowest));
-    similarity.moving_scale =
-        scale_for(std::max(moving.highest - moving_centre, moving_centre - moving.lowest));
+    similarity.fixed_scale = spread_scale(fixed, fixed_centre);
+    similarity.moving_scale = spread_scale(moving, moving_centre);
   }
   return similarity;
 }

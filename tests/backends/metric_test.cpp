@@ -336,7 +336,7 @@ TEST_P(Metrics, BendingAloneAndBesideASimilarity) {
       if (order != 1) add_masks(problem);
       spec.similarity->kind = kSimilarities[order];
       spec.similarity_weight = 0.7;
-      spec.bending_weight = 20;  // Makes the two gradients about as long.
+      spec.bending_weight = 20;  // Large, so that the similarity does not drown it.
       expect_matches(problem);
       spec.similarity.reset();
       expect_matches(problem);
@@ -374,14 +374,18 @@ TEST_P(Metrics, NoValidSamplesGiveNoShareAndNoGradient) {
 
 TEST_P(Metrics, ConstantImagesGiveNoGradient) {
   for (const SimilarityKind kind : kSimilarities) {
-    MetricProblem problem = spline_problem(SimilarityOptions{kind}.has_histogram() ? 2 : 3);
-    problem.fixed = constant_image(problem.fixed->grid, 3);
-    problem.moving = constant_image(problem.moving->grid, 3);
-    problem.spec.similarity->kind = kind;
-    if (!runs(problem)) continue;
-    const Evaluation result = evaluate_at_start(problem);
-    EXPECT_NEAR(result.outcome.value, kind == SimilarityKind::normalized_mutual_information ? -1 : 0, 1e-5);
-    EXPECT_TRUE(is_zero(result.gradient));
+    for (const int order : {1, 3}) {
+      MetricProblem problem = spline_problem(SimilarityOptions{kind}.has_histogram() ? 2 : 3);
+      problem.fixed = constant_image(problem.fixed->grid, 3);
+      problem.moving = constant_image(problem.moving->grid, 3);
+      problem.spec.similarity->kind = kind;
+      problem.spec.interpolation.order = problem.spec.sampler.fixed_order = order;
+      if (!runs(problem)) continue;
+      const Evaluation result = evaluate_at_start(problem);
+      EXPECT_NEAR(result.outcome.value, kind == SimilarityKind::normalized_mutual_information ? -1 : 0, 1e-5);
+      // Interpolation leaves noise of 1e-6 in both the difference and the slope, and nothing may amplify it.
+      EXPECT_LT(largest_error(widened(result.gradient), std::vector<double>(result.gradient.size())), 1e-12);
+    }
   }
 }
 
