@@ -2,3 +2,21 @@
 add_library(voxwarp_options INTERFACE)
 target_include_directories(voxwarp_options INTERFACE include)
 target_link_libraries(voxwarp_options INTERFACE voxwarp_core)
+
+voxwarp_library(registration
+  src/device_choice.cpp
+  src/dispatcher.cpp
+  src/engine.cpp
+  src/host_memory.cpp
+  src/jacobian_statistics.cpp
+  src/lattice.cpp
+  src/level.cpp
+  src/level_shape.cpp
+  src/linear_start.cpp
+  src/outline.cpp
+  src/pyramid.cpp
+  src/stage.cpp
+  src/step_size.cpp
+  src/timers.cpp
+  src/warp.cpp)
+target_link_libraries(voxwarp_registration PUBLIC voxwarp_core voxwarp_opencl PRIVATE voxwarp_cpu)

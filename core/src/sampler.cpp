@@ -77,22 +77,37 @@ std::int64_t sample_count(const SamplerOptions& options, const Box& region) {
          grid_axis(options, region, 2).count;
 }
 
-std::vector<ContinuousIndex> grid_points(const SamplerOptions& options, const Grid& grid, const Mask* mask) {
+void for_each_grid_point(const SamplerOptions& options, const Grid& grid, const Mask* mask,
+                         const std::function<bool(const Index3&)>& visit) {
   const Box region = sampled_region(grid, mask);
   const GridAxis x = grid_axis(options, region, 0);
   const GridAxis y = grid_axis(options, region, 1);
   const GridAxis z = grid_axis(options, region, 2);
   const portable::MaskShape shape = mask_shape(grid, mask);
-  std::vector<ContinuousIndex> points;
   for (std::int64_t k = 0; k < z.count; ++k) {
     for (std::int64_t j = 0; j < y.count; ++j) {
       for (std::int64_t i = 0; i < x.count; ++i) {
-        const Vec3 voxel = to_vector({x.first + i * x.step, y.first + j * y.step, z.first + k * z.step});
-        if (mask == nullptr || portable::in_mask(&shape, mask->words().data(), to_float4(voxel)))
-          points.push_back({voxel});
+        const Index3 voxel{x.first + i * x.step, y.first + j * y.step, z.first + k * z.step};
+        const bool inside =
+            mask == nullptr || portable::in_mask(&shape, mask->words().data(), to_float4(to_vector(voxel)));
+        if (inside && !visit(voxel)) return;
       }
     }
   }
+}
+
+bool has_grid_point(const SamplerOptions& options, const Grid& grid, const Mask* mask) {
+  bool found = false;
+  for_each_grid_point(options, grid, mask, [&](const Index3&) { return !(found = true); });
+  return found;
+}
+
+std::vector<ContinuousIndex> grid_points(const SamplerOptions& options, const Grid& grid, const Mask* mask) {
+  std::vector<ContinuousIndex> points;
+  for_each_grid_point(options, grid, mask, [&](const Index3& voxel) {
+    points.push_back({to_vector(voxel)});
+    return true;
+  });
   return points;
 }
 

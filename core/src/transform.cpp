@@ -14,31 +14,6 @@ Mat3 matrix_of(const LinearLink& link, int by) {
   return Eigen::Map<const Eigen::Matrix<double, 3, 3, Eigen::RowMajor>>(&matrix.at[0][0]);
 }
 
-Vec3 spline_displacement(const SplineLink& spline, const Vec3& index) {
-  const Grid& lattice = spline.lattice;
-  const double margin = (spline.order - 1) / 2.0;
-  std::array<portable::Taps, 3> taps{};
-  taps[2].weight[0] = 1;
-  for (int axis = 0; axis < lattice.dimension; ++axis) {
-    const double end = static_cast<double>(lattice.size[axis] - 1) - margin;
-    if (!(index[axis] >= margin && index[axis] < end)) return Vec3::Zero();
-    taps[axis] = portable::spline_taps(spline.order, index[axis]);
-  }
-  Vec3 sum = Vec3::Zero();
-  for (int k = 0; k <= (lattice.dimension == 3 ? spline.order : 0); ++k) {
-    for (int j = 0; j <= spline.order; ++j) {
-      const std::int64_t row = ((taps[2].first + k) * lattice.size[1] + taps[1].first + j) * lattice.size[0];
-      for (int i = 0; i <= spline.order; ++i) {
-        const double weight = taps[0].weight[i] * taps[1].weight[j] * taps[2].weight[k];
-        for (int c = 0; c < lattice.dimension; ++c) {
-          sum[c] += weight * spline.parameters[c * lattice.count() + row + taps[0].first + i];
-        }
-      }
-    }
-  }
-  return sum;
-}
-
 }  // namespace
 
 LinearLink LinearLink::identity(LinearKind kind, int dimension) {
@@ -71,6 +46,31 @@ Affine LinearLink::derivative(int parameter) const {
   return slope;
 }
 
+Vec3 SplineLink::displacement(const ContinuousIndex& on_lattice) const {
+  const Vec3& index = on_lattice.voxels;
+  const double margin = (order - 1) / 2.0;
+  std::array<portable::Taps, 3> taps{};
+  taps[2].weight[0] = 1;
+  for (int axis = 0; axis < lattice.dimension; ++axis) {
+    const double end = static_cast<double>(lattice.size[axis] - 1) - margin;
+    if (!(index[axis] >= margin && index[axis] < end)) return Vec3::Zero();
+    taps[axis] = portable::spline_taps(order, index[axis]);
+  }
+  Vec3 sum = Vec3::Zero();
+  for (int k = 0; k <= (lattice.dimension == 3 ? order : 0); ++k) {
+    for (int j = 0; j <= order; ++j) {
+      const std::int64_t row = ((taps[2].first + k) * lattice.size[1] + taps[1].first + j) * lattice.size[0];
+      for (int i = 0; i <= order; ++i) {
+        const double weight = taps[0].weight[i] * taps[1].weight[j] * taps[2].weight[k];
+        for (int c = 0; c < lattice.dimension; ++c) {
+          sum[c] += weight * parameters[c * lattice.count() + row + taps[0].first + i];
+        }
+      }
+    }
+  }
+  return sum;
+}
+
 std::vector<double>& Link::parameters() {
   return std::visit([](auto& link) -> std::vector<double>& { return link.parameters; }, shape);
 }
@@ -86,7 +86,7 @@ std::vector<Point> map_points(const Chain& chain, std::vector<Point> points) {
     const Affine map = spline ? spline->lattice.point_to_index() : std::get<LinearLink>(link.shape).affine();
     for (std::size_t i = 0; i < points.size(); ++i) {
       const Vec3 input = link.combination == Combination::compose ? points[i].mm : starts[i].mm;
-      points[i].mm += spline ? spline_displacement(*spline, map(input)) : Vec3(map(input) - input);
+      points[i].mm += spline ? spline->displacement({map(input)}) : Vec3(map(input) - input);
     }
   }
   return points;

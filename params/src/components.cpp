@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/limits.h"
-#include "spelling.h"
+#include "params/spelling.h"
 
 namespace voxwarp::params {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "core/error.h"
 #include "keys.h"
-#include "spelling.h"
+#include "params/spelling.h"
 #include "text.h"
 
 namespace voxwarp::params {

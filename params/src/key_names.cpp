@@ -5,7 +5,7 @@
 #include <map>
 
 #include "keys.h"
-#include "spelling.h"
+#include "params/spelling.h"
 #include "text.h"
 
 namespace voxwarp::params {

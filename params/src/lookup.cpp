@@ -5,7 +5,7 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "spelling.h"
+#include "params/spelling.h"
 #include "text.h"
 
 namespace voxwarp::params {

@@ -1,4 +1,4 @@
-#include "spelling.h"
+#include "params/spelling.h"
 
 #include <fmt/format.h>
 

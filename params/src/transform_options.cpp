@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "components.h"
-#include "spelling.h"
+#include "params/spelling.h"
 #include "stage_parts.h"
 #include "text.h"
 

@@ -187,6 +187,7 @@ TransformFile read_transform_file(const std::filesystem::path& file, int dimensi
     next = add_link(initial, visited, result);
   }
   std::reverse(result.chain.begin(), result.chain.end());
+  result.files = std::move(visited);
   return result;
 }
 

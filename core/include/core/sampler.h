@@ -1,6 +1,7 @@
 // Which points of a fixed image a sampler may take.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "core/mask.h"
@@ -18,7 +19,10 @@ SamplerOptions grid_of_about(std::int64_t count, const Box& region, int dimensio
 /// The number of samples in a set, before a mask drops any.
 std::int64_t sample_count(const SamplerOptions& options, const Box& region);
 
-/// The voxels that a grid sampler takes.
+/// Visits the voxels that a grid sampler takes, for as long as `visit` returns true.
+void for_each_grid_point(const SamplerOptions& options, const Grid& grid, const Mask* mask,
+                         const std::function<bool(const Index3&)>& visit);
+bool has_grid_point(const SamplerOptions& options, const Grid& grid, const Mask* mask);
 std::vector<ContinuousIndex> grid_points(const SamplerOptions& options, const Grid& grid, const Mask* mask);
 
 portable::MaskShape mask_shape(const Grid& seen_from, const Mask* mask);

@@ -38,6 +38,8 @@ struct SplineLink {
   bool recursive = false;  ///< The same function; elastix has two names for it.
   /// Physical displacements: all x components in the lattice's storage order, then all y, then all z.
   std::vector<double> parameters;
+
+  Vec3 displacement(const ContinuousIndex& on_lattice) const;
 };
 
 /// How a link T1 joins the chain T0 before it: T1(T0(x)), or T1(x) + T0(x) - x.

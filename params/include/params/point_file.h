@@ -19,7 +19,8 @@ std::vector<Point> read_point_file(const std::filesystem::path& file, const Grid
 std::string format_point_file(std::span<const Point> points, int dimension);
 
 /// The text of outputpoints.txt. With `moving`, each line also gives the index in that image.
-std::string format_output_points(std::span<const Point> inputs, std::span<const Point> outputs, const Grid& grid,
-                                 const Index3& start_index, const std::optional<Grid>& moving);
+std::string format_output_points(std::span<const Point> inputs, std::span<const Point> outputs,
+                                 const Grid& grid, const Index3& start_index,
+                                 const std::optional<Grid>& moving);
 
 }  // namespace voxwarp::params

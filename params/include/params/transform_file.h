@@ -6,7 +6,8 @@
 namespace voxwarp::params {
 
 struct TransformFile {
-  Chain chain;  ///< The links of its initial files, then its own.
+  Chain chain;                               ///< The links of its initial files, then its own.
+  std::vector<std::filesystem::path> files;  ///< Those that the links came from.
   int dimension = 3;
   /// The output grid, with Index folded into the origin. Its direction is the recorded one, whatever
   /// UseDirectionCosines says. Absent if the file has no Size.
@@ -18,11 +19,12 @@ struct TransformFile {
   std::vector<std::string> warnings;
 };
 
-/// Reads a file and the chain behind it. A `dimension` of 0 is taken from the file; another must agree with it.
+/// Reads a file and the chain behind it. A `dimension` of 0 is taken from the file; another must agree with
+/// it.
 TransformFile read_transform_file(const std::filesystem::path& file, int dimension = 0);
 
-/// The text of a file that will lie at `file`, which transformix 5.0 and 5.3 both read. `initial` names the file
-/// of the link before, or is empty.
+/// The text of a file that will lie at `file`, which transformix 5.0 and 5.3 both read. `initial` names the
+/// file of the link before, or is empty.
 std::string format_transform_file(const std::filesystem::path& file, const Link& link,
                                   const std::filesystem::path& initial, const Grid& grid,
                                   const ResultSettings& result);

@@ -40,7 +40,8 @@ VW_FUNCTION int mirror(int index, int length) {
   if (index >= 0 && index < length) return index;
   if (length == 1) return 0;
   const int period = 2 * length - 2;
-  const int folded = (index < 0 ? -index : index) % period;
+  const int rest = index % period;  // Not of an absolute value, for which Oclgrind lacks the intrinsic.
+  const int folded = rest < 0 ? rest + period : rest;
   return folded < length ? folded : period - folded;
 }
 

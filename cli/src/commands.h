@@ -1,0 +1,64 @@
+// The commands and their arguments.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "registration/options.h"
+
+namespace voxwarp::cli {
+
+namespace fs = std::filesystem;
+
+class Console;
+
+/// What every command that computes takes.
+struct ComputeArguments {
+  std::optional<DeviceRequest> device;  ///< Empty leaves it to the parameter files, and then to `auto`.
+  bool no_fallback = false;
+  std::int64_t device_memory = 0;
+  int threads = 0;
+  bool profile = false;
+  bool dry_run = false;
+  bool quiet = false;
+  fs::path out;
+};
+
+struct RegisterArguments {
+  ComputeArguments compute;
+  fs::path fixed, moving, fixed_mask, moving_mask, initial;
+  std::vector<fs::path> parameters;
+};
+
+struct TransformArguments {
+  ComputeArguments compute;
+  fs::path transform, image, points;
+  bool field = false;
+  bool determinant = false;
+  bool jacobian = false;
+};
+
+struct DemoArguments {
+  ComputeArguments compute;
+  int size = 128;
+};
+
+struct DevicesArguments {
+  ComputeArguments compute;
+};
+
+using Arguments = std::variant<RegisterArguments, TransformArguments, DemoArguments, DevicesArguments>;
+
+/// Gives an exit status instead if it has printed the help or the version. Throws UsageError.
+std::variant<Arguments, int> parse_arguments(std::vector<std::string> words);
+
+/// Returns the whole chain, or nothing after a dry run.
+std::optional<Chain> run(const RegisterArguments& arguments, Console& console);
+void run(const TransformArguments& arguments, Console& console);
+void run(const DemoArguments& arguments, Console& console);
+void run(const DevicesArguments& arguments, Console& console);
+
+}  // namespace voxwarp::cli

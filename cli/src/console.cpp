@@ -1,0 +1,100 @@
+#include "console.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstdio>
+
+namespace voxwarp::cli {
+namespace {
+
+std::atomic<int> received_signal =
+    0;  // NOLINT(*-non-const-global-variables): a handler has nowhere else to write.
+
+/// A closed or full stream is no reason to lose the results.
+void put(std::FILE* stream, const std::string& text) {
+  std::fputs(text.c_str(), stream);
+  std::fflush(stream);
+}
+
+}  // namespace
+
+void catch_interrupts() {
+  struct sigaction action {};
+  action.sa_handler = [](int signal) { received_signal = signal; };
+  action.sa_flags = SA_RESTART | SA_RESETHAND;  // A second one kills at once.
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction before {};
+    sigaction(signal, nullptr, &before);
+    if (before.sa_handler != SIG_IGN) sigaction(signal, &action, nullptr);  // As under nohup.
+  }
+  // Both then show as a failed write.
+  std::signal(SIGXFSZ, SIG_IGN);
+  std::signal(SIGPIPE, SIG_IGN);
+}
+
+int interrupt_signal() { return received_signal; }
+
+std::string printable(std::string_view text) {
+  std::string shown;
+  for (const char letter : text) {
+    const auto code = static_cast<unsigned char>(letter);
+    if (code < 0x20 || code == 0x7f) {
+      shown += fmt::format("\\x{:02x}", code);
+    } else {
+      shown += letter;
+    }
+  }
+  return shown;
+}
+
+std::string shell_word(const std::string& word) {
+  const auto plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("_-./+:,@").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  if (!word.empty() && std::all_of(word.begin(), word.end(), plain)) return word;
+  std::string quoted = "'";
+  for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + "'";
+}
+
+Console::Console(bool quiet) : quiet_(quiet), shows_bar_(!quiet && isatty(STDERR_FILENO) == 1) {}
+
+void Console::stop_if_interrupted() const {
+  if (interrupt_signal() != 0) throw Cancelled();
+}
+
+void Console::progress(std::string_view operation, double fraction) {
+  constexpr int kWidth = 30;
+  stop_if_interrupted();
+  if (!shows_bar_ || (bar_drawn_ && since_drawn_.seconds() < 0.05)) return;
+  const std::string done(static_cast<std::size_t>(fraction * kWidth), '#');
+  put(stderr, fmt::format("\r[{:.<{}}] {:3.0f}%  {}\x1b[K", done, kWidth, 100 * fraction,
+                          printable(operation.substr(0, 40))));
+  bar_drawn_ = true;
+  since_drawn_ = {};
+}
+
+void Console::clear_bar() {
+  if (std::exchange(bar_drawn_, false)) put(stderr, "\r\x1b[K");
+}
+
+void Console::warning(const std::string& text) {
+  clear_bar();
+  put(stderr, fmt::format("voxwarp: warning: {}\n", printable(text)));
+}
+
+void Console::error(const std::string& text) {
+  clear_bar();
+  put(stderr, fmt::format("voxwarp: error: {}\n", printable(text)));
+}
+
+void Console::line(std::string_view text) {
+  clear_bar();
+  if (!quiet_) put(stdout, printable(text) + "\n");
+}
+
+}  // namespace voxwarp::cli

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "core/error.h"
+#include "registration/engine.h"
+
+namespace voxwarp::cli {
+
+/// The command line itself is wrong.
+class UsageError : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+/// Makes Ctrl-C and SIGTERM end the run by way of Cancelled, so that files in progress are removed.
+void catch_interrupts();
+/// The signal that has asked the run to stop, or 0.
+int interrupt_signal();
+
+/// Text from a user or a file, with its control characters spelled out so that it cannot steer the terminal.
+std::string printable(std::string_view text);
+/// A word as a shell would need it typed.
+std::string shell_word(const std::string& word);
+
+/// Results go to standard output; progress, warnings and errors go to standard error.
+class Console : public Observer {
+ public:
+  explicit Console(bool quiet = false);
+  ~Console() override { clear_bar(); }
+
+  void progress(std::string_view operation, double fraction) override;
+  void warning(const std::string& text) override;
+  void error(const std::string& text);
+  void line(std::string_view text = "");
+  void stop_if_interrupted() const;
+
+ private:
+  void clear_bar();
+
+  bool quiet_;
+  bool shows_bar_;
+  bool bar_drawn_ = false;
+  Stopwatch since_drawn_;
+};
+
+}  // namespace voxwarp::cli

@@ -1,0 +1,95 @@
+// docs/command-line.md describes this format. Keys may be added; changing or removing one needs a new
+// version.
+#include <nlohmann/json.hpp>
+
+#include "registration/device_choice.h"
+#include "report.h"
+
+namespace voxwarp::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kFormatVersion = 1;
+
+Json placed_json(const Placed& placed) {
+  Json json{{"name", placed.operation}, {"device", placed.on_device ? "opencl" : "cpu"}, {"plan", nullptr}};
+  if (placed.plan) {
+    json["plan"] = {{"placement", name_of(placed.plan->placement)},
+                    {"device_bytes", placed.plan->bytes},
+                    {"reason", placed.plan->reason}};
+  }
+  return json;
+}
+
+Json number_or_null(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
+
+Json stage_json(const StageSummary& stage, const std::string& file) {
+  Json levels = Json::array();
+  for (const LevelSummary& level : stage.levels) {
+    levels.push_back(placed_json(level.placed));
+    levels.back().update({{"iterations", level.iterations},
+                          {"final_metric", number_or_null(level.metric)},
+                          {"gain_a", level.gain_a}});
+  }
+  return {{"parameter_file", file},
+          {"device", device_of(stage)},
+          {"seconds", stage.seconds},
+          {"final_metric", number_or_null(stage.levels.back().metric)},
+          {"levels", levels}};
+}
+
+Json setbacks_json(const std::vector<Setback>& setbacks) {
+  Json json = Json::array();
+  for (const Setback& setback : setbacks)
+    json.push_back({{"operation", setback.operation}, {"reason", setback.reason}});
+  return json;
+}
+
+Json opencl_json(const Summary& summary) {
+  if (!summary.device) return nullptr;
+  const opencl::DeviceInfo& device = *summary.device;
+  const opencl::DeviceCounts& counts = summary.device_counts;
+  return {{"index", device.index},
+          {"name", device.name},
+          {"type", name_of(device.kind)},
+          {"platform", device.platform},
+          {"driver", device.driver},
+          {"peak_bytes", counts.peak_bytes},
+          {"build_seconds", counts.build_seconds},
+          {"programs_compiled", counts.programs_compiled},
+          {"event_seconds", counts.seconds},
+          {"on_host", "files, masks, initialisation, and the Jacobian statistics of the step-size estimate"}};
+}
+
+}  // namespace
+
+std::string summary_json(const Report& report) {
+  const Summary& summary = report.summary;
+  Json stages = Json::array();
+  for (std::size_t number = 0; number < summary.stages.size(); ++number) {
+    stages.push_back(stage_json(summary.stages[number], report.parameter_files[number]));
+  }
+  Json outputs = Json::array();
+  for (const Placed& output : summary.outputs) outputs.push_back(placed_json(output));
+  Json phases = Json::object();
+  for (const Timers::Entry& phase : report.timers.phases()) phases[phase.name] = phase.seconds;
+
+  const Json json{{"format_version", kFormatVersion},
+                  {"voxwarp_version", VOXWARP_VERSION},
+                  {"command", report.command},
+                  {"device_reason", summary.device_reason},
+                  {"cpu", {{"instruction_set", summary.instruction_set}, {"threads", summary.threads}}},
+                  {"opencl", opencl_json(summary)},
+                  {"stages", stages},
+                  {"outputs", outputs},
+                  {"seconds", report.seconds},
+                  {"phase_seconds", phases},
+                  {"warnings", report.warnings},
+                  {"fallbacks", setbacks_json(summary.fallbacks)},
+                  {"budget_cuts", setbacks_json(summary.budget_cuts)},
+                  {"files", report.files}};
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace voxwarp::cli

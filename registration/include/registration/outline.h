@@ -1,0 +1,52 @@
+// A job as a list of operations with their costs, worked out from image headers and options alone.
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "core/backend.h"
+#include "registration/options.h"
+
+namespace voxwarp {
+
+struct Operation {
+  std::string name;
+  /// For a device with the given work-group size. Masks are taken to fill their grids.
+  std::function<Footprint(int)> footprint;
+  std::int64_t host_bytes = 0;  ///< The peak, input images included, if it runs on the CPU.
+  double core_seconds = 0;      ///< A rough guess, for one core.
+  double gpu_seconds = 0;       ///< A rough guess, for launches and transfers.
+};
+
+struct PairGrids {
+  Grid fixed;
+  Grid moving;
+  std::optional<Grid> fixed_mask;
+  std::optional<Grid> moving_mask;
+};
+
+struct RegistrationOutline {
+  std::vector<std::vector<Operation>> stages;  ///< One operation a level.
+  /// The initial links and one for each stage, with the right sizes and no parameters.
+  Chain shapes;
+  std::int64_t input_bytes = 0;
+};
+
+/// Throws InputError or SettingError if the options do not suit the images.
+RegistrationOutline outline_registration(const PairGrids& grids, const Chain& initial,
+                                         std::span<const StageOptions> stages);
+
+/// `held_bytes` is the host memory that stays in use meanwhile, input images included.
+Operation outline_warp(const std::string& name, const Grid& grid, const Chain& chain, ResampleOutput output,
+                       const std::optional<Grid>& moving, const Interpolation& interpolation,
+                       std::int64_t held_bytes);
+
+/// The memory that this process could have: the machine's, or less if a control group or ulimit says so.
+std::int64_t host_memory();
+
+/// Throws InputError, with the figure, if an operation needs more than `available`.
+void check_host_memory(std::span<const Operation> operations, std::int64_t available);
+
+double seconds_saved_by_gpu(std::span<const Operation> operations, int threads);
+
+}  // namespace voxwarp

@@ -1,0 +1,62 @@
+#include "registration/engine.h"
+
+#include <fmt/core.h>
+
+#include "core/error.h"
+
+#include "core/sampler.h"
+#include "stage.h"
+#include "warp.h"
+
+namespace voxwarp {
+namespace {
+
+void check_side(const Image& image, const Mask* mask, const char* side) {
+  const std::span<const float> voxels = image.voxels.span();
+  if (std::adjacent_find(voxels.begin(), voxels.end(), std::not_equal_to()) == voxels.end()) {
+    throw InputError(fmt::format("the {} image is constant, so there is nothing to align: every voxel is {}",
+                                 side, voxels.front()));
+  }
+  if (mask == nullptr) return;
+  if (mask->count() == 0) throw InputError(fmt::format("the {} mask is empty: every voxel is 0", side));
+  if (sampled_region(image.grid, mask).empty()) {
+    throw InputError(
+        fmt::format("the {0} mask lies outside the {0} image; compare their origins and spacings", side));
+  }
+}
+
+}  // namespace
+
+PairGrids ImagePair::grids() const {
+  const auto grid_of = [](const auto& mask) { return mask ? std::optional(mask->grid()) : std::nullopt; };
+  return {fixed->grid, moving->grid, grid_of(fixed_mask), grid_of(moving_mask)};
+}
+
+Engine::Engine(const EngineOptions& options, std::span<const Operation> ahead, Observer& observer,
+               Timers& timers)
+    : dispatcher_(std::make_unique<Dispatcher>(options, ahead, observer, timers)) {}
+
+Engine::~Engine() = default;
+
+Chain Engine::align(const ImagePair& images, const Chain& initial, std::span<const StageOptions> stages) {
+  outline_registration(images.grids(), initial, stages);
+  check_side(*images.fixed, images.fixed_mask.get(), "fixed");
+  check_side(*images.moving, images.moving_mask.get(), "moving");
+  dispatcher_->forget_volumes();
+  Chain chain = initial;
+  for (int number = 0; number < std::ssize(stages); ++number) {
+    try {
+      chain.push_back(run_stage(stages[number], number, images, chain, *dispatcher_));
+    } catch (const SettingError& error) {
+      throw SettingError(error.key(), error.problem(), number);
+    }
+  }
+  dispatcher_->forget_volumes();
+  return chain;
+}
+
+void Engine::warp(const WarpJob& job, VoxelSink& sink) { run_warp(job, sink, *dispatcher_); }
+
+Summary Engine::summary() const { return dispatcher_->summary(); }
+
+}  // namespace voxwarp

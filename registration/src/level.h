@@ -1,0 +1,21 @@
+#pragma once
+
+#include "level_shape.h"
+
+namespace voxwarp {
+
+/// The optimisation of one link at one level.
+struct LevelJob {
+  std::string name;
+  const LevelShape& shape;
+  ImagePair images;  ///< The originals, with this level's masks.
+  const Chain& initial;
+  const Link& start;
+  std::span<const double> inverse_scales;  ///< Empty for all ones.
+  std::uint32_t key;
+};
+
+/// Returns the link that it reaches.
+Link optimise_level(const LevelJob& job, Dispatcher& dispatcher, LevelSummary& summary);
+
+}  // namespace voxwarp

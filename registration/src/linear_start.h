@@ -1,0 +1,22 @@
+// Where a linear stage starts, and how its parameters are scaled.
+#pragma once
+
+#include "registration/engine.h"
+
+namespace voxwarp {
+
+LinearLink starting_link(const LinearOptions& options, const ImagePair& images, const Chain& initial,
+                         Combination combination);
+
+/// Throws SettingError if `Scales` has neither one value nor one for each parameter.
+void check_scales(const LinearOptions& options, int dimension);
+
+/// 1 / scale for each parameter.
+std::vector<double> inverse_scales(const LinearOptions& options, const LinearLink& link, const Grid& fixed,
+                                   const Chain& initial, Combination combination);
+
+/// Where a link that follows `initial` is evaluated, for voxels of the fixed image.
+std::vector<Point> link_inputs(const std::vector<ContinuousIndex>& voxels, const Grid& fixed,
+                               const Chain& initial, Combination combination);
+
+}  // namespace voxwarp

@@ -1,0 +1,138 @@
+#include "step_size.h"
+
+#include <cmath>
+#include <numbers>
+
+#include "core/parallel.h"
+#include "core/portable/sampling.h"
+#include "jacobian_statistics.h"
+
+namespace voxwarp {
+namespace {
+
+/// elastix has 1e-14 here, which would stop an image of small intensities from moving.
+constexpr double kTiny = 1e-60;
+
+double inverse_scale(const StepProblem& problem, std::size_t parameter) {
+  return problem.inverse_scales.empty() ? 1 : problem.inverse_scales[parameter];
+}
+
+/// Normal noise of deviation `sigma` in scaled space, by the Box-Muller transform.
+std::vector<double> noise(const StepProblem& problem, double sigma, std::uint32_t probe) {
+  std::vector<double> change(problem.link.parameters().size());
+  parallel_for(std::ssize(change), [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t i = begin; i < end; ++i) {
+      const portable::Random4 r = portable::random4(static_cast<std::uint32_t>(i), 0, probe, problem.key);
+      const float radius = std::sqrt(-2 * std::log(1 - portable::unit_float(r.x)));
+      const float normal = radius * std::cos(2 * std::numbers::pi_v<float> * portable::unit_float(r.y));
+      change[i] = sigma * std::sqrt(inverse_scale(problem, i)) * normal;
+    }
+  });
+  return change;
+}
+
+struct Probes {
+  double signal = 0;  ///< The mean square of the exact gradient.
+  double error = 0;   ///< The mean square of a sampled gradient's distance from it.
+
+  double signal_share() const { return signal / (signal + error + kTiny); }
+};
+
+Probes probe(const StepProblem& problem, const JacobianStatistics& statistics, int count) {
+  const double sigma = statistics.max_jj > 0 ? problem.max_step_mm / std::sqrt(statistics.max_jj) : 0;
+  Probes probes;
+  for (int number = 0; number < count; ++number) {
+    const std::vector<double> change = noise(problem, sigma, number);
+    const std::vector<double> sampled = problem.sampled(change, number + 1);
+    const std::vector<double> exact = problem.exact ? problem.exact(change) : sampled;
+    for (std::size_t i = 0; i < exact.size(); ++i) {
+      probes.signal += exact[i] * exact[i] * inverse_scale(problem, i) / count;
+      probes.error += (exact[i] - sampled[i]) * (exact[i] - sampled[i]) * inverse_scale(problem, i) / count;
+    }
+  }
+  return probes;
+}
+
+/// Klein et al. (2009).
+void estimate_from_covariance(const StepProblem& problem, portable::DescentRule& rule) {
+  const DescentOptions& options = problem.options;
+  const JacobianStatistics statistics =
+      jacobian_statistics(problem.link, problem.inverse_scales, problem.inputs, true);
+  rule.a = 0;
+  if (!(statistics.trace > 0 && statistics.max_jcj > 0)) return;
+  const double needed = std::ceil(32 * statistics.square_sum / (statistics.trace * statistics.trace));
+  const Probes probes = probe(problem, statistics,
+                              options.gradient_measurements > 0 ? options.gradient_measurements
+                                                                : std::max(2, static_cast<int>(needed)));
+  if (probes.signal > kTiny) {
+    rule.a = static_cast<float>(probes.signal_share() * options.gain_offset * problem.max_step_mm /
+                                std::sqrt(statistics.max_jcj * probes.signal / statistics.trace));
+  }
+  if (options.estimation == StepEstimation::original_with_default_sigmoid) return;
+  rule.sigmoid_min = static_cast<float>(-0.99 + 0.98 * probes.signal_share());
+  rule.sigmoid_scale =
+      static_cast<float>(std::max(1e-14, options.sigmoid_scale_factor * probes.error *
+                                             std::sqrt(statistics.square_sum) / statistics.trace));
+}
+
+/// Qiao et al. (2016).
+void estimate_from_displacements(const StepProblem& problem, portable::DescentRule& rule) {
+  const DescentOptions& options = problem.options;
+  std::vector<double> step = problem.sampled(std::vector<double>(problem.link.parameters().size()), 0);
+  for (std::size_t i = 0; i < step.size(); ++i) step[i] *= inverse_scale(problem, i);
+  const std::vector<double> moved = displacements(problem.link, step, problem.inputs);
+  const Eigen::Map<const Eigen::ArrayXd> distances(moved.data(), std::ssize(moved));
+  const double mean = distances.mean();
+  const double reach = mean + 2 * std::sqrt((distances - mean).square().mean());
+
+  double signal_share = 1;
+  if (options.noise_compensation && problem.exact) {
+    signal_share =
+        probe(problem, jacobian_statistics(problem.link, problem.inverse_scales, problem.inputs, false),
+              options.gradient_measurements > 0 ? options.gradient_measurements : 2)
+            .signal_share();
+  }
+  rule.a = reach * reach > kTiny
+               ? static_cast<float>(signal_share * problem.max_step_mm * (options.gain_offset + 1) / reach)
+               : 0;
+}
+
+void set_tick(portable::DescentRule& rule) { rule.tick = (rule.sigmoid_max + rule.sigmoid_min) / 2; }
+
+}  // namespace
+
+portable::DescentRule stated_rule(const DescentOptions& options) {
+  portable::DescentRule rule{
+      .a = static_cast<float>(options.gain_a),
+      .offset = static_cast<float>(options.gain_offset),
+      .alpha = static_cast<float>(options.gain_alpha),
+      .tick = 1,
+      .sigmoid_max = static_cast<float>(options.sigmoid_max),
+      .sigmoid_min = static_cast<float>(options.sigmoid_min),
+      .sigmoid_scale = static_cast<float>(options.sigmoid_scale),
+      .renew = options.new_samples ? 1 : 0,
+      .attempts = options.sampling_attempts,
+      .required_share = static_cast<float>(options.required_valid_share.value_or(0.25)),
+      .strict = options.required_valid_share ? 1 : 0};
+  if (options.adaptive_optimizer) {
+    rule.constant_gain = options.constant_step ? 1 : 0;
+    rule.adaptive = options.adaptive_steps ? 1 : 0;
+    set_tick(rule);
+  }
+  return rule;
+}
+
+void estimate_step_size(const StepProblem& problem, portable::DescentRule& rule) {
+  rule.alpha = 1;
+  rule.sigmoid_max = 1;
+  rule.sigmoid_min = -0.8F;
+  rule.sigmoid_scale = 1e-8F;
+  if (problem.options.estimation == StepEstimation::displacement_distribution) {
+    estimate_from_displacements(problem, rule);
+  } else {
+    estimate_from_covariance(problem, rule);
+  }
+  set_tick(rule);
+}
+
+}  // namespace voxwarp

@@ -1,0 +1,29 @@
+// The gain and sigmoid of gradient descent: as stated, or estimated as elastix does.
+#pragma once
+
+#include <functional>
+
+#include "core/backend.h"
+#include "registration/options.h"
+
+namespace voxwarp {
+
+/// The rule that the options state. Estimation overwrites part of it.
+portable::DescentRule stated_rule(const DescentOptions& options);
+
+struct StepProblem {
+  const DescentOptions& options;
+  const Link& link;
+  std::span<const double> inverse_scales;  ///< Empty for all ones.
+  std::vector<Point> inputs;               ///< Where the link's Jacobian is measured.
+  double max_step_mm;
+  std::uint32_t key;
+  /// The gradient after a change of the parameters, on the metric's own samples: a new set for each number.
+  std::function<std::vector<double>(const std::vector<double>& change, std::uint32_t number)> sampled;
+  /// The same on a dense grid. Empty unless the metric's own samples are random and new at each iteration.
+  std::function<std::vector<double>(const std::vector<double>& change)> exact;
+};
+
+void estimate_step_size(const StepProblem& problem, portable::DescentRule& rule);
+
+}  // namespace voxwarp

@@ -1,0 +1,34 @@
+// A pair of images whose true transform is known.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/image.h"
+
+namespace voxwarp::testdata {
+
+enum class Motion { shift, rigid, affine };
+
+struct PhantomOptions {
+  Index3 size{128, 128,
+              128};  ///< A third entry of 1 makes it 2D. The field of view is 200 mm whatever the size.
+  Motion motion = Motion::affine;
+  double bend_mm = 2;          ///< The amplitude of each of two smooth waves on top of that motion.
+  bool other_contrast = true;  ///< The fixed image ranks the tissues differently, as another modality would.
+  std::uint32_t seed = 1;
+};
+
+/// Something like a head: a shell around folded tissue. Intensities are whole numbers that fit 16 bits.
+struct Phantom {
+  std::shared_ptr<Image> fixed;  ///< With noise.
+  std::shared_ptr<Image> moving;
+  std::vector<Point> fixed_points;   ///< Spread over the tissue,
+  std::vector<Point> moving_points;  ///< and where the true transform sends them.
+};
+
+Phantom make_phantom(const PhantomOptions& options);
+
+double mean_distance(const std::vector<Point>& a, const std::vector<Point>& b);
+
+}  // namespace voxwarp::testdata
