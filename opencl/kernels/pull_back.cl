@@ -146,7 +146,8 @@ KERNEL pull_back(uint first, uint end, __global const MetricConstants* c, __glob
                  __global const float* table, RECORD_ARGUMENTS, __global int4* low, __global int4* high) {
   const Records records = RECORDS;
   const uint slot = first + (uint)get_global_id(0) / 4;
-  if (slot < end) scatter_slice(c, weights, table, records, slot, (int)(get_global_id(0) % 4), low, high);
+  // A signed remainder: an unsigned one becomes a switch on two bits, which Oclgrind runs wrongly.
+  if (slot < end) scatter_slice(c, weights, table, records, slot, (int)get_global_id(0) % 4, low, high);
 }
 #endif
 
