@@ -3,6 +3,7 @@ project(voxwarp VERSION 0.1.0 LANGUAGES C CXX)
 
 option(VOXWARP_OPENCL "Build the OpenCL back end" ON)
 option(VOXWARP_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(VOXWARP_UNITY "Compile the files of a folder together" ON)
 option(VOXWARP_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -21,9 +22,7 @@ find_package(fmt 9 REQUIRED)
 find_package(TBB REQUIRED)
 
 foreach(folder core cpu opencl registration params io testdata cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()
 
 if(VOXWARP_TESTS)

@@ -1,5 +1,8 @@
 # Compiler settings for every target of the project.
 function(voxwarp_settings target)
+  # Parsing Eigen and the standard library takes most of a file's time, in g++ and in clang-tidy alike.
+  # Files of one target are therefore compiled together, and their private names must differ.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${VOXWARP_UNITY} UNITY_BUILD_BATCH_SIZE 12)
   # Without -ffp-contract=off, g++ fuses multiplies and adds as inlining allows, and digits would depend on it.
   # No code reads errno or the floating-point flags, and keeping them true blocks vectorisation.
   target_compile_options(${target} PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math

@@ -8,3 +8,4 @@ voxwarp_library(cpu
   src/metric.cpp
   src/resampler.cpp)
 target_link_libraries(voxwarp_cpu PUBLIC voxwarp_core PRIVATE hwy::hwy)
+set_source_files_properties(src/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # It includes itself.

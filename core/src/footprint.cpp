@@ -6,7 +6,6 @@
 namespace voxwarp {
 namespace {
 
-constexpr std::int64_t kFloat = sizeof(float);
 /// Covers an object's constants, headers and placeholders.
 constexpr std::int64_t kSmallParts = 4096;
 /// Smaller tiles would spend their time on launches and halos.
@@ -21,9 +20,9 @@ MetricSizes::MetricSizes(const MetricShape& shape, int group_size) {
   chunk = std::clamp<std::int64_t>(shape.samples, 1, most);
   adjoints = chunk * portable::adjoint_count(shape.bending, shape.dimension) * kFloat4Bytes;
   slots = divide_up(chunk, std::max(group_size, 1)) * 3 * kFloat4Bytes;
-  histogram = 2 * cells * kFloat;
-  table = (cells + shape.fixed_bins + shape.moving_bins + 3) * kFloat;
-  accumulator = shape.spline ? shape.parameters * kFloat : 0;
+  histogram = 2 * cells * kFloatBytes;
+  table = (cells + shape.fixed_bins + shape.moving_bins + 3) * kFloatBytes;
+  accumulator = shape.spline ? shape.parameters * kFloatBytes : 0;
 }
 
 Buffers metric_buffers(const MetricShape& shape, int group_size) {
@@ -31,8 +30,8 @@ Buffers metric_buffers(const MetricShape& shape, int group_size) {
   Buffers buffers;
   buffers.add(sizes.chunk * kFloat4Bytes, 2);
   buffers.add(sizes.accumulator, 2);
-  for (const std::int64_t bytes : {sizes.chunk * kFloat, sizes.adjoints, sizes.slots, sizes.histogram,
-                                   sizes.table, shape.parameters * kFloat + kSmallParts}) {
+  for (const std::int64_t bytes : {sizes.chunk * kFloatBytes, sizes.adjoints, sizes.slots, sizes.histogram,
+                                   sizes.table, shape.parameters * kFloatBytes + kSmallParts}) {
     buffers.add(bytes);
   }
   return buffers;
@@ -40,15 +39,15 @@ Buffers metric_buffers(const MetricShape& shape, int group_size) {
 
 Buffers descent_buffers(std::int64_t parameters, int sums) {
   Buffers buffers;
-  buffers.add(2 * parameters * kFloat + kSmallParts);
-  buffers.add(parameters * kFloat + parameters / 4 + kSmallParts,
+  buffers.add(2 * parameters * kFloatBytes + kSmallParts);
+  buffers.add(parameters * kFloatBytes + parameters / 4 + kSmallParts,
               1 + sums);  // A vector, and its pieces' sums.
   return buffers;
 }
 
 Buffers chain_buffers(const Chain& chain) {
   std::int64_t points = 0;
-  for (const Link& link : chain) points += resident_size(link) * kFloat;
+  for (const Link& link : chain) points += resident_size(link) * kFloatBytes;
   Buffers buffers;
   buffers.add(points);
   buffers.add(std::ssize(chain) * std::int64_t{sizeof(portable::Step)});
@@ -61,20 +60,20 @@ std::int64_t mask_bytes(const Grid& grid) {
 
 void allow_for_filter(const Grid& input, const Filter& filter, Buffers& scratch, Footprint& footprint) {
   // Each pass holds its input and its output. The first input and the last output are counted elsewhere.
-  const std::int64_t result = filter.grid.count() * kFloat;
+  const std::int64_t result = filter.grid.count() * kFloatBytes;
   Index3 size = input.size;
   std::int64_t held = 0;
   for (const int axis : filter.passes()) {
-    footprint.smallest_tile = std::max({footprint.smallest_tile, kSmallestTile, size[axis] * kFloat});
+    footprint.smallest_tile = std::max({footprint.smallest_tile, kSmallestTile, size[axis] * kFloatBytes});
     size[axis] = filter.grid.size[axis];
-    const std::int64_t made = product(size) * kFloat;
+    const std::int64_t made = product(size) * kFloatBytes;
     scratch = {std::max(scratch.total, held + made - result), std::max(scratch.largest, made)};
     held = made;
   }
 }
 
 std::int64_t output_buffer_bytes(const Grid& grid, ResampleOutput output, std::int64_t at_most) {
-  return std::min(at_most, grid.count() * channels_of(output, grid.dimension) * kFloat);
+  return std::min(at_most, grid.count() * channels_of(output, grid.dimension) * kFloatBytes);
 }
 
 Footprint resample_footprint(const Grid& grid, const Chain& chain, ResampleOutput output, const Grid* moving,
@@ -87,7 +86,7 @@ Footprint resample_footprint(const Grid& grid, const Chain& chain, ResampleOutpu
   if (interpolation.spline_order() > 1) {
     Buffers scratch;
     allow_for_filter(*moving, spline_prefilter(*moving, interpolation.spline_order()), scratch, footprint);
-    scratch.add(moving->count() * kFloat);
+    scratch.add(moving->count() * kFloatBytes);
     // The original and the scratch are gone before the output buffer comes.
     footprint.untiled = {std::max(scratch.total, footprint.untiled.total),
                          std::max(scratch.largest, footprint.untiled.largest)};

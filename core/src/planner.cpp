@@ -8,7 +8,6 @@
 namespace voxwarp {
 namespace {
 
-constexpr std::int64_t kFloat = sizeof(float);
 /// Larger tiles gain nothing, and would only take memory from other programs.
 constexpr std::int64_t kLargestTile = std::int64_t{128} << 20;
 
@@ -55,7 +54,7 @@ void Buffers::add(const Buffers& other) {
 
 Plan make_plan(const Footprint& footprint, const Limits& limits) {
   Buffers images;
-  for (const Index3& image : footprint.images) images.add(product(image) * kFloat);
+  for (const Index3& image : footprint.images) images.add(product(image) * kFloatBytes);
   Buffers whole = footprint.fixed;
   whole.add(images);
   whole.add(footprint.untiled);
@@ -94,12 +93,12 @@ Plan make_plan(const Footprint& footprint, const Limits& limits) {
   if (footprint.images_tile) return with_tiles(Placement::tiled, footprint.fixed.total);
   return {Placement::cpu, least, 0,
           fmt::format("an image of {} does not fit in {} buffers of {}",
-                      format_bytes(product(*too_large) * kFloat), kMaxImageParts,
+                      format_bytes(product(*too_large) * kFloatBytes), kMaxImageParts,
                       format_bytes(limits.buffer_limit()))};
 }
 
 std::int64_t rows_per_buffer(std::int64_t width, const Limits& limits) {
-  return limits.buffer_limit() / (width * kFloat);
+  return limits.buffer_limit() / (width * kFloatBytes);
 }
 
 std::array<Box, 2> halve(const Box& box) {

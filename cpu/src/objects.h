@@ -49,7 +49,7 @@ class HostIterate : public Iterate {
     parameters.assign(checkpoint.parameters);
     last_gradient.assign(checkpoint.last_gradient);
   }
-  portable::DescentState read_state() override { return state; }
+
   Checkpoint read() override { return {state, parameters.copy(), last_gradient.copy()}; }
 
   portable::DescentState state{};

@@ -6,8 +6,7 @@
 namespace voxwarp::opencl {
 namespace {
 
-constexpr std::int64_t kFloat = sizeof(float);
-static_assert(sizeof(portable::DescentState) <= kHeaderFloats * kFloat);
+static_assert(sizeof(portable::DescentState) <= kHeaderFloats * kFloatBytes);
 
 /// A vector, as the kernels of vectors.cl cut it up, with room for a sum from each piece.
 class Pieces {
@@ -15,7 +14,7 @@ class Pieces {
   Pieces(Device& device, std::int64_t floats)
       : quads(floats / 4),
         count(divide_up(quads, device.target().piece())),
-        sums(device, count * kFloat),
+        sums(device, count * kFloatBytes),
         device_(device) {}
 
   Kernel kernel(const char* name) const {
@@ -33,14 +32,16 @@ class Pieces {
   Device& device_;
 };
 
-const DeviceMetric& on(const WeightedMetric& term) { return dynamic_cast<const DeviceMetric&>(*term.metric); }
+const DeviceMetric& metric_of(const WeightedMetric& term) {
+  return dynamic_cast<const DeviceMetric&>(*term.metric);
+}
 
 class DeviceSum : public DeviceMetric {
  public:
   DeviceSum(Device& device, std::vector<WeightedMetric> terms, bool relative)
-      : DeviceMetric(device, on(terms.front()).size), relative_(relative), pieces_(device, size) {
+      : DeviceMetric(device, metric_of(terms.front()).size), relative_(relative), pieces_(device, size) {
     for (WeightedMetric& given : terms) {
-      const Buffer own = on(given).result;
+      const Buffer own = metric_of(given).result;
       Term term{std::move(given.metric), pieces_.kernel("square"), pieces_.kernel("weigh_term"),
                 pieces_.kernel("add_term")};
       term.square.bind(2, pieces_.quads, own, pieces_.sums);
@@ -98,14 +99,14 @@ class DeviceDescent : public Descent {
 
 std::vector<float> read_floats(Device& device, const Buffer& buffer, std::int64_t count) {
   std::vector<float> floats(count);
-  device.read(buffer, floats.data(), count * kFloat);
+  device.read(buffer, floats.data(), count * kFloatBytes);
   return floats;
 }
 
 }  // namespace
 
 DeviceIterate::DeviceIterate(Device& device, std::int64_t floats)
-    : size(floats), buffer(device, (kHeaderFloats + 2 * floats) * kFloat), device_(device) {}
+    : size(floats), buffer(device, (kHeaderFloats + 2 * floats) * kFloatBytes), device_(device) {}
 
 void DeviceIterate::write(const Checkpoint& checkpoint) {
   std::vector<float> floats(kHeaderFloats + 2 * size);
@@ -113,7 +114,7 @@ void DeviceIterate::write(const Checkpoint& checkpoint) {
   std::copy(checkpoint.parameters.begin(), checkpoint.parameters.end(), floats.begin() + kHeaderFloats);
   std::copy(checkpoint.last_gradient.begin(), checkpoint.last_gradient.end(),
             floats.begin() + kHeaderFloats + size);
-  device_.write(buffer, floats.data(), std::ssize(floats) * kFloat);
+  device_.write(buffer, floats.data(), std::ssize(floats) * kFloatBytes);
 }
 
 Checkpoint DeviceIterate::read() {
@@ -125,7 +126,7 @@ Checkpoint DeviceIterate::read() {
 }
 
 DeviceMetric::DeviceMetric(Device& device, std::int64_t floats)
-    : size(floats), result(device, (kHeaderFloats + floats) * kFloat), device_(device) {}
+    : size(floats), result(device, (kHeaderFloats + floats) * kFloatBytes), device_(device) {}
 
 Evaluation DeviceMetric::read() {
   const std::vector<float> floats = read_floats(device_, result, kHeaderFloats + size);

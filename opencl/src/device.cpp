@@ -210,18 +210,18 @@ void Device::transfer(Command direction, const Buffer& buffer, std::byte* host, 
 
 void Device::transfer_box(Command direction, const Buffer& buffer, float* array, const Index3& size,
                           const Box& box) {
-  constexpr std::size_t kFloat = sizeof(float);
   float* corner = array + (box.start[2] * size[1] + box.start[1]) * size[0] + box.start[0];
   if (box.size[0] == size[0] && (box.size[1] == size[1] || box.size[2] == 1)) {
-    transfer(direction, buffer, reinterpret_cast<std::byte*>(corner), box.count() * std::int64_t{kFloat});
+    transfer(direction, buffer, reinterpret_cast<std::byte*>(corner), box.count() * kFloatBytes);
     return;
   }
-  for (const Box& slab : slabs_of(box.size, kTransferChunk / std::int64_t{kFloat})) {
+  for (const Box& slab : slabs_of(box.size, kTransferChunk / kFloatBytes)) {
     const auto at = [](std::int64_t value) { return static_cast<std::size_t>(value); };
     const cl::array<std::size_t, 3> origin{0, at(slab.start[1]), at(slab.start[2])};
-    const cl::array<std::size_t, 3> region{at(slab.size[0]) * kFloat, at(slab.size[1]), at(slab.size[2])};
+    const cl::array<std::size_t, 3> region{at(slab.size[0]) * kFloatBytes, at(slab.size[1]),
+                                           at(slab.size[2])};
     const std::size_t row = region[0];
-    const std::size_t host_row = at(size[0]) * kFloat;
+    const std::size_t host_row = at(size[0]) * kFloatBytes;
     issue(direction, "a tile", [&](cl::Event* event) {
       return direction == Command::write
                  ? queue_.enqueueWriteBufferRect(buffer.handle(), CL_TRUE, origin, origin, region, row,

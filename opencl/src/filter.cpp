@@ -5,8 +5,6 @@
 namespace voxwarp::opencl {
 namespace {
 
-constexpr std::int64_t kFloat = sizeof(float);
-
 /// An image seen from one axis: the voxels before it, along it, and after it.
 Index3 seen_along(const Index3& size, int axis) {
   const std::int64_t inner = axis == 0 ? 1 : axis == 1 ? size[0] : size[0] * size[1];
@@ -45,7 +43,7 @@ VolumePtr filter_whole(Device& device, DeviceVolume& volume, const Filter& filte
   for (const int axis : filter.passes()) {
     const Index3 shape = seen_along(size, axis);
     size[axis] = filter.grid.size[axis];
-    const Buffer next(device, product(size) * kFloat);
+    const Buffer next(device, product(size) * kFloatBytes);
     Pass pass(device, filter.axes[axis], size[axis]);
     pass.run(current, shape, next);
     device.finish();  // A buffer that is released keeps its memory until the work on it has ended.
@@ -57,9 +55,9 @@ VolumePtr filter_whole(Device& device, DeviceVolume& volume, const Filter& filte
 VolumePtr filter_in_tiles(Device& device, DeviceVolume& volume, const Filter& filter,
                           std::int64_t tile_bytes) {
   const std::shared_ptr<const Image> source = volume.on_host();
-  const std::int64_t tile = std::min(tile_bytes / kFloat, source->grid.count());
-  const Buffer in(device, tile * kFloat);
-  const Buffer out(device, tile * kFloat);
+  const std::int64_t tile = std::min(tile_bytes / kFloatBytes, source->grid.count());
+  const Buffer in(device, tile * kFloatBytes);
+  const Buffer out(device, tile * kFloatBytes);
   std::shared_ptr<Image> result;
   for (const int axis : filter.passes()) {
     const std::shared_ptr<const Image> from = result ? result : source;

@@ -43,7 +43,7 @@ class DeviceIterate : public Iterate {
  public:
   DeviceIterate(Device& device, std::int64_t floats);
   void write(const Checkpoint& checkpoint) override;
-  portable::DescentState read_state() override { return read().state; }
+
   Checkpoint read() override;
 
   const std::int64_t size;

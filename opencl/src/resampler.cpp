@@ -7,8 +7,6 @@
 namespace voxwarp::opencl {
 namespace {
 
-constexpr std::int64_t kFloat = sizeof(float);
-
 class DeviceResampler : public Resampler {
  public:
   DeviceResampler(Device& device, const ResampleSpec& spec, const Plan& plan)
@@ -27,7 +25,7 @@ class DeviceResampler : public Resampler {
         out_(device,
              output_buffer_bytes(spec.grid, spec.output,
                                  plan.placement == Placement::whole ? kOutputBuffer : plan.tile_bytes)),
-        source_(device, tiled_ ? std::min(plan.tile_bytes, moving_->grid().count() * kFloat) : 0),
+        source_(device, tiled_ ? std::min(plan.tile_bytes, moving_->grid().count() * kFloatBytes) : 0),
         kernel_(device.kernel(
             resample_program(device.target(), {spec.grid.dimension, spec.output, spec.interpolation, split_}),
             "resample")),
@@ -45,7 +43,7 @@ class DeviceResampler : public Resampler {
 
   void read(const Box& region, float* values) override {
     if (tiled_) return read_tile(region, region, values);
-    for (Box slab : slabs_of(region.size, out_.bytes() / (channels_ * kFloat))) {
+    for (Box slab : slabs_of(region.size, out_.bytes() / (channels_ * kFloatBytes))) {
       for (int axis = 0; axis < 3; ++axis) slab.start[axis] += region.start[axis];
       read_tile(slab, region, values);
     }
@@ -76,10 +74,12 @@ class DeviceResampler : public Resampler {
 
   void read_tile(const Box& tile, const Box& region, float* values) {
     const Box source = tiled_ ? source_of(tile) : Box{};
-    if (tile.count() * channels_ * kFloat > out_.bytes() || source.count() * kFloat > source_.bytes()) {
+    if (tile.count() * channels_ * kFloatBytes > out_.bytes() ||
+        source.count() * kFloatBytes > source_.bytes()) {
       if (tile.count() == 1) {
         throw DeviceMemoryError(
-            fmt::format("the transform spreads one tile over {}", format_bytes(source.count() * kFloat)), 0);
+            fmt::format("the transform spreads one tile over {}", format_bytes(source.count() * kFloatBytes)),
+            0);
       }
       for (const Box& half : halve(tile)) read_tile(half, region, values);
       return;

@@ -86,7 +86,7 @@ std::vector<double> read_parameters(const Lookup& lookup, std::int64_t count, st
   return numbers;
 }
 
-LinearLink read_linear(const Lookup& lookup, LinearKind kind) {
+LinearLink read_linear_link(const Lookup& lookup, LinearKind kind) {
   const Document& document = lookup.document();
   LinearLink link = LinearLink::identity(kind, lookup.dimension());
   link.parameters =
@@ -105,7 +105,7 @@ LinearLink read_linear(const Lookup& lookup, LinearKind kind) {
   return link;
 }
 
-SplineLink read_spline(const Lookup& lookup, bool recursive) {
+SplineLink read_spline_link(const Lookup& lookup, bool recursive) {
   Document& document = lookup.document();
   const Entry& size = document.require("GridSize", lookup.dimension() == 2 ? "8 8" : "8 8 8");
   const IndexedGrid lattice = read_grid(lookup, "Grid");
@@ -133,9 +133,9 @@ Link read_link(const Lookup& lookup) {
   check_dimensions(lookup);
   Link link{.combination = read_combination(lookup)};
   if (const auto* kind = std::get_if<LinearKind>(&transform)) {
-    link.shape = read_linear(lookup, *kind);
+    link.shape = read_linear_link(lookup, *kind);
   } else {
-    link.shape = read_spline(lookup, transform == Meaning(Part::recursive_spline));
+    link.shape = read_spline_link(lookup, transform == Meaning(Part::recursive_spline));
   }
   audit_keys(lookup.document(), FileKind::transform);
   return link;

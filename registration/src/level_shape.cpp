@@ -10,8 +10,6 @@
 namespace voxwarp {
 namespace {
 
-constexpr std::int64_t kFloat = sizeof(float);
-
 SamplerOptions with_region_size(SamplerOptions sampler, const Grid& fixed) {
   sampler.random_region = sampler.random_region && sampler.kind == SamplerKind::random_coordinate;
   if (sampler.random_region && !sampler.region_size_mm) {
@@ -26,7 +24,7 @@ void allow_for_side(const Pyramid& pyramid, int level, const std::vector<int>& o
                     Footprint& footprint) {
   const Grid& grid = pyramid[level].filter.grid;
   pyramid.allow_for(level, footprint.untiled, scratch, footprint);
-  if (orders.front() != 1) footprint.untiled.add(grid.count() * kFloat);
+  if (orders.front() != 1) footprint.untiled.add(grid.count() * kFloatBytes);
   for (const int order : orders) {
     footprint.images.push_back(grid.size);
     if (order > 1) allow_for_filter(grid, spline_prefilter(grid, order), scratch, footprint);
@@ -142,7 +140,7 @@ std::int64_t LevelShape::host_bytes(const Link& active) const {
   allow_for_side(fixed, number, fixed_orders(), unused, footprint);
   allow_for_side(moving, number, moving_orders(), unused, footprint);
   std::int64_t bytes = footprint.untiled.total + resident_size(active) * kBytesPerParameter;
-  for (const Index3& image : footprint.images) bytes += product(image) * kFloat;
+  for (const Index3& image : footprint.images) bytes += product(image) * kFloatBytes;
   for (const TermGroup& group : groups) {
     const Box region = fixed_grid().box();
     const std::int64_t exact =

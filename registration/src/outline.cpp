@@ -17,8 +17,6 @@
 namespace voxwarp {
 namespace {
 
-constexpr std::int64_t kFloat = sizeof(float);
-
 // Rough costs in seconds, which only decide whether `auto` starts a GPU.
 constexpr double kLinearSample = 20e-9;
 constexpr double kSplineSample = 60e-9;
@@ -130,7 +128,7 @@ RegistrationOutline outline_registration(const PairGrids& grids, const Chain& in
   }
 
   RegistrationOutline outline{.shapes = without_points(initial),
-                              .input_bytes = (grids.fixed.count() + grids.moving.count()) * kFloat};
+                              .input_bytes = (grids.fixed.count() + grids.moving.count()) * kFloatBytes};
   for (int number = 0; number < std::ssize(stages); ++number) {
     try {
       outline.stages.push_back(outline_stage(grids, stages[number], number, outline.shapes));
@@ -163,8 +161,8 @@ Operation outline_warp(const std::string& name, const Grid& grid, const Chain& c
               [=](int) {
                 return resample_footprint(grid, shapes, output, moving ? &*moving : nullptr, interpolation);
               },
-          .host_bytes =
-              held_bytes + prefiltered * kFloat + std::min(values, kDeviceSlabValues) * kSlabBytesPerValue,
+          .host_bytes = held_bytes + prefiltered * kFloatBytes +
+                        std::min(values, kDeviceSlabValues) * kSlabBytesPerValue,
           .core_seconds =
               static_cast<double>(grid.count()) * each + static_cast<double>(prefiltered) * kFilteredVoxel,
           .gpu_seconds = static_cast<double>(input + values) * kTransferredVoxel};

@@ -8,8 +8,6 @@
 namespace voxwarp {
 namespace {
 
-constexpr std::int64_t kFloat = sizeof(float);
-
 enum class Shrink { none, keep_centre, keep_corner };
 
 /// Blurs each axis, and keeps one voxel in `factor`.
@@ -147,12 +145,12 @@ VolumePtr Pyramid::make(int level, const std::shared_ptr<const Image>& original,
 }
 
 void Pyramid::allow_for(int level, Buffers& kept, Buffers& scratch, Footprint& footprint) const {
-  if (!is_original(level)) kept.add(original_.count() * kFloat);
+  if (!is_original(level)) kept.add(original_.count() * kFloatBytes);
   for (int made = level;; ++made) {
     const Filter& filter = levels_[made].filter;
     if (!filter.is_identity()) {
       allow_for_filter(input_of(made), filter, scratch, footprint);
-      if (made != level) kept.add(filter.grid.count() * kFloat);
+      if (made != level) kept.add(filter.grid.count() * kFloatBytes);
     }
     if (!levels_[made].from_finer) return;
   }

@@ -281,7 +281,7 @@ TEST_P(Descents, TooFewSamplesAfterTheLastAttemptStopOnlyAStrictRule) {
   const Optimiser strict(backend(), spec, rule, start);
   EXPECT_EQ(strict.advance(2).state.status, portable::kRunning);
   const Checkpoint failed = strict.advance(4);
-  EXPECT_EQ(strict.iterate->read_state().status, portable::kTooFewSamples);
+  EXPECT_EQ(strict.iterate->read().state.status, portable::kTooFewSamples);
   EXPECT_EQ(failed.state.iteration, 0);
   EXPECT_EQ(failed.state.least_share,
             evaluate(backend(), spec, start_of(spec.active, 2)).outcome.valid_share);

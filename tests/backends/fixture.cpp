@@ -4,9 +4,7 @@
 
 #include "cpu/cpu_backend.h"
 
-#ifdef VOXWARP_OPENCL
 #include "opencl/opencl_backend.h"
-#endif
 
 namespace voxwarp::testing {
 namespace {
@@ -25,21 +23,18 @@ auto* const open_backends = static_cast<OpenBackends*>(::testing::AddGlobalTestE
 
 std::vector<std::string> backend_names() {
   std::vector<std::string> names = cpu::instruction_sets();
-#ifdef VOXWARP_OPENCL
   names.emplace_back("opencl");
-#endif
   return names;
 }
 
 std::vector<std::string> metric_backend_names() {
   std::vector<std::string> names = backend_names();
-  if (names.back() == "opencl") names.emplace_back("opencl_as_gpu");
+  names.emplace_back("opencl_as_gpu");
   return names;
 }
 
 void BackendTest::SetUp() {
   std::unique_ptr<Backend>& shared = open_backends->by_name[GetParam()];
-#ifdef VOXWARP_OPENCL
   if (!shared && GetParam().starts_with("opencl")) {
     const opencl::DeviceList list = opencl::list_devices();
     if (list.devices.empty()) GTEST_SKIP() << "no OpenCL device: " << list.why_empty;
@@ -47,7 +42,6 @@ void BackendTest::SetUp() {
     if (GetParam() == "opencl_as_gpu") options.kind = opencl::DeviceKind::gpu;
     shared = opencl::make_backend(list.devices.front(), options);
   }
-#endif
   if (!shared) shared = cpu::make_backend(GetParam());
   backend_ = shared.get();
 }

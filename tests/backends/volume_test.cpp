@@ -42,7 +42,7 @@ class Volumes : public BackendTest {
   template <class MakeFilter>
   void expect_filter_matches(MakeFilter make_filter) {
     // Voxels are up to 100, where float resolves 8e-6, and each of three passes rounds a few dozen times.
-    constexpr double kTolerance = 1e-4;
+    constexpr double kVoxelTolerance = 1e-4;
     for (const Grid& grid : awkward_grids(random)) {
       SCOPED_TRACE(::testing::PrintToString(grid.size));
       const auto image = noise_image(grid, random);
@@ -51,7 +51,7 @@ class Volumes : public BackendTest {
       EXPECT_TRUE(same_voxels(result->grid, filter.grid));
       EXPECT_LT(
           largest_error(widened(result->voxels.span()), filtered(reference::Raster(*image), filter).values),
-          kTolerance);
+          kVoxelTolerance);
     }
   }
 

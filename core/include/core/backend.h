@@ -105,7 +105,7 @@ class Iterate {
  public:
   virtual ~Iterate() = default;
   virtual void write(const Checkpoint& checkpoint) = 0;
-  virtual portable::DescentState read_state() = 0;
+
   virtual Checkpoint read() = 0;
 };
 

@@ -5,7 +5,6 @@
 
 namespace voxwarp {
 
-constexpr std::int64_t kFloat4Bytes = 16;
 /// OpenCL has no empty buffers.
 constexpr std::int64_t kSmallestBuffer = 64;
 /// The partial results of an intensity range that are read at once.

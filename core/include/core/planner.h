@@ -9,6 +9,9 @@
 
 namespace voxwarp {
 
+constexpr std::int64_t kFloatBytes = 4;
+constexpr std::int64_t kFloat4Bytes = 16;
+
 /// What a device reports.
 struct Limits {
   std::int64_t memory = 0;
