@@ -3,6 +3,12 @@ find_package(nlohmann_json 3.9 REQUIRED)
 
 add_executable(voxwarp
   src/arguments.cpp
+  src/bench/bench.cpp
+  src/bench/chart.cpp
+  src/bench/json.cpp
+  src/bench/parts.cpp
+  src/bench/process.cpp
+  src/bench/table.cpp
   src/console.cpp
   src/demo.cpp
   src/devices.cpp

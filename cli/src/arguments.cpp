@@ -7,6 +7,7 @@
 #include "commands.h"
 #include "console.h"
 #include "params/spelling.h"
+#include "test_case.h"
 
 namespace voxwarp::cli {
 namespace {
@@ -86,26 +87,56 @@ void add_job_options(CLI::App& command, ComputeArguments& compute) {
   command.add_option("--priority")->group("");  // elastix heeds it on Windows only.
 }
 
-CLI::App* add_register(CLI::App& app, RegisterArguments& arguments) {
-  CLI::App& command =
-      *app.add_subcommand("register", "Align a moving image to a fixed one, by elastix parameter files");
-  add_path(command, "-f,--f0", arguments.fixed, "The fixed image")->required();
-  add_path(command, "-m,--m0", arguments.moving, "The moving image")->required();
-  command
-      .add_option_function<std::vector<std::string>>(
-          "-p",
-          [&](const std::vector<std::string>& files) {
-            arguments.parameters.assign(files.begin(), files.end());
-          },
-          "A parameter file; repeat it for each stage")
-      ->type_name("FILE")
-      ->allow_extra_args(false)
-      ->required();
+/// Returns -f, -m and -p, which belong together.
+std::array<CLI::Option*, 3> add_inputs(CLI::App& command, RegisterArguments& arguments) {
+  const auto store = [&](const std::vector<std::string>& files) {
+    arguments.parameters.assign(files.begin(), files.end());
+  };
+  const std::array needed{add_path(command, "-f,--f0", arguments.fixed, "The fixed image"),
+                          add_path(command, "-m,--m0", arguments.moving, "The moving image"),
+                          command
+                              .add_option_function<std::vector<std::string>>(
+                                  "-p", store, "A parameter file; repeat it for each stage")
+                              ->type_name("FILE")
+                              ->allow_extra_args(false)};
   add_path(command, "--fMask,--fMask0", arguments.fixed_mask,
            "Sample the fixed image only where this is not 0");
   add_path(command, "--mMask,--mMask0", arguments.moving_mask, "Drop samples that land where this is 0");
   add_path(command, "--t0", arguments.initial, "A transform file to start from");
+  return needed;
+}
+
+CLI::App* add_register(CLI::App& app, RegisterArguments& arguments) {
+  CLI::App& command =
+      *app.add_subcommand("register", "Align a moving image to a fixed one, by elastix parameter files");
+  for (CLI::Option* option : add_inputs(command, arguments)) option->required();
   add_job_options(command, arguments.compute);
+  return &command;
+}
+
+CLI::App* add_bench(CLI::App& app, BenchArguments& arguments) {
+  CLI::App& command = *app.add_subcommand(
+      "bench", "Time the CPU, each OpenCL device and elastix, on built-in jobs or your own");
+  arguments.compute.out = "voxwarp-bench";
+  command.add_flag("--quick", arguments.quick, "Small jobs only, in under a minute");
+  add_path(command, "--out", arguments.compute.out,
+           "Where bench.json and bench.svg go. Default: voxwarp-bench", "DIR");
+  const auto json = [&](const std::string& file) {
+    arguments.json_file = file;
+    arguments.prints_json = arguments.compute.quiet = file.empty();
+  };
+  command
+      .add_option_function<std::string>("--json", json,
+                                        "Print JSON instead of the table, or write it to FILE")
+      ->type_name("[FILE]")
+      ->expected(0, 1);
+  add_path(command, "--elastix", arguments.elastix,
+           "The elastix to compare with, or none. Default: the one on PATH", "PROGRAM");
+  add_inputs(command, arguments.job);
+  add_compute_options(command, arguments.compute);
+  command.get_option("--device")->description("Time only this, beside the CPU. Default: all");
+  command.add_option("--part", arguments.part)->group("");
+  command.add_option("--part-size", arguments.part_size)->delimiter(',')->group("");
   return &command;
 }
 
@@ -177,7 +208,7 @@ void add_second_dashes(const CLI::App& command, std::span<std::string> words) {
                       nearest.empty() ? "--help lists them" : "did you mean " + as_typed(nearest) + "?"));
     }
     word = flag + (equals == std::string::npos ? "" : word.substr(equals));
-    if (option->get_items_expected_max() > 0 && equals == std::string::npos) ++i;
+    if (option->get_items_expected_min() > 0 && equals == std::string::npos) ++i;
   }
 }
 
@@ -198,9 +229,11 @@ std::variant<Arguments, int> parse_arguments(std::vector<std::string> words) {
   RegisterArguments registering;
   TransformArguments transforming;
   DemoArguments demo;
+  BenchArguments bench;
   const CLI::App* register_command = add_register(app, registering);
   const CLI::App* transform_command = add_transform(app, transforming);
   const CLI::App* demo_command = add_demo(app, demo);
+  const CLI::App* bench_command = add_bench(app, bench);
   app.add_subcommand("devices", "List the OpenCL devices, their limits, and the one that auto takes");
 
   if (words.empty()) words.emplace_back("--help");
@@ -230,6 +263,13 @@ std::variant<Arguments, int> parse_arguments(std::vector<std::string> words) {
       throw UsageError("there is nothing to do: give -in, -def, -jac or -jacmat");
     }
     return transforming;
+  }
+  if (bench_command->parsed()) {
+    const RegisterArguments& job = bench.job;
+    if (!input_flags(job).empty() && (job.fixed.empty() || job.moving.empty() || job.parameters.empty())) {
+      throw UsageError("a job of your own needs -f, -m and -p");
+    }
+    return bench;
   }
   if (demo_command->parsed()) return demo;
   return DevicesArguments{};

@@ -46,11 +46,24 @@ struct DemoArguments {
   int size = 128;
 };
 
+struct BenchArguments {
+  ComputeArguments compute;
+  RegisterArguments job;  ///< The user's own, if it has a fixed image.
+  bool quick = false;
+  fs::path elastix;
+  bool prints_json = false;
+  fs::path json_file;
+  // How the benchmark tells a child process what to do.
+  std::string part;
+  Index3 part_size{};
+};
+
 struct DevicesArguments {
   ComputeArguments compute;
 };
 
-using Arguments = std::variant<RegisterArguments, TransformArguments, DemoArguments, DevicesArguments>;
+using Arguments =
+    std::variant<RegisterArguments, TransformArguments, DemoArguments, BenchArguments, DevicesArguments>;
 
 /// Gives an exit status instead if it has printed the help or the version. Throws UsageError.
 std::variant<Arguments, int> parse_arguments(std::vector<std::string> words);
@@ -59,6 +72,7 @@ std::variant<Arguments, int> parse_arguments(std::vector<std::string> words);
 std::optional<Chain> run(const RegisterArguments& arguments, Console& console);
 void run(const TransformArguments& arguments, Console& console);
 void run(const DemoArguments& arguments, Console& console);
+void run(const BenchArguments& arguments, Console& console);
 void run(const DevicesArguments& arguments, Console& console);
 
 }  // namespace voxwarp::cli

@@ -3,31 +3,29 @@
 #include "io/text_file.h"
 #include "params/point_file.h"
 #include "run.h"
-#include "testdata/parameter_text.h"
 
 namespace voxwarp::cli {
 
-TestCase::TestCase(const fs::path& folder, const testdata::PhantomOptions& options)
-    : job{.fixed = folder / "fixed.mha",
-          .moving = folder / "moving.mha",
-          .parameters = {folder / "affine.txt"}} {
-  prepare_folder(folder);
-  const testdata::Phantom phantom = testdata::make_phantom(options);
-  fixed_points = phantom.fixed_points;
-  moving_points = phantom.moving_points;
-  const int dimension = phantom.fixed->grid.dimension;
-  io::write_image(job.fixed, *phantom.fixed, PixelType::int16);
-  io::write_image(job.moving, *phantom.moving, PixelType::int16);
-  io::write_text(folder / "fixed_points.txt", params::format_point_file(fixed_points, dimension));
-  io::write_text(folder / "moving_points.txt", params::format_point_file(moving_points, dimension));
-  const bool bent = options.bend_mm != 0;
-  io::write_text(job.parameters.front(), testdata::affine_parameters(!bent));
-  if (bent)
-    io::write_text(job.parameters.emplace_back(folder / "bspline.txt"), testdata::bspline_parameters());
+RegisterArguments test_case_files(const fs::path& folder, bool bent) {
+  RegisterArguments job{
+      .fixed = folder / "fixed.mha", .moving = folder / "moving.mha", .parameters = {folder / "affine.txt"}};
+  if (bent) job.parameters.push_back(folder / "bspline.txt");
+  return job;
 }
 
-double TestCase::error_mm(const Chain& chain) const {
-  return testdata::mean_distance(map_points(chain, fixed_points), moving_points);
+testdata::Phantom write_test_case(const fs::path& folder, const testdata::PhantomOptions& options,
+                                  const testdata::ParameterChoices& choices) {
+  const bool bent = options.bend_mm != 0;
+  const RegisterArguments job = test_case_files(folder, bent);
+  testdata::Phantom phantom = testdata::make_phantom(options);
+  const int dimension = phantom.fixed->grid.dimension;
+  io::write_text(job.parameters.front(), testdata::affine_parameters(choices, !bent));
+  if (bent) io::write_text(job.parameters.back(), testdata::bspline_parameters(choices));
+  io::write_text(folder / "fixed_points.txt", params::format_point_file(phantom.fixed_points, dimension));
+  io::write_text(folder / "moving_points.txt", params::format_point_file(phantom.moving_points, dimension));
+  io::write_image(job.fixed, *std::exchange(phantom.fixed, nullptr), PixelType::int16);
+  io::write_image(job.moving, *std::exchange(phantom.moving, nullptr), PixelType::int16);
+  return phantom;
 }
 
 std::vector<std::string> input_flags(const RegisterArguments& job) {

@@ -1,21 +1,18 @@
+// A phantom pair with its landmarks and parameter files on disk, as elastix can run them too.
 #pragma once
 
 #include "commands.h"
+#include "testdata/parameter_text.h"
 #include "testdata/phantom.h"
 
 namespace voxwarp::cli {
 
-/// A phantom pair and its parameter files on disk, as elastix can run them too.
-struct TestCase {
-  /// Without a bend, the job is affine alone.
-  TestCase(const fs::path& folder, const testdata::PhantomOptions& options);
+/// Without a bend, the job is affine alone. The phantom comes back without its images.
+testdata::Phantom write_test_case(const fs::path& folder, const testdata::PhantomOptions& options,
+                                  const testdata::ParameterChoices& choices);
 
-  /// The mean distance of the landmarks from the truth, under a chain.
-  double error_mm(const Chain& chain) const;
-
-  RegisterArguments job;  ///< Only its files are set.
-  std::vector<Point> fixed_points, moving_points;
-};
+/// The job that write_test_case leaves in a folder. Only its files are set.
+RegisterArguments test_case_files(const fs::path& folder, bool bent);
 
 /// -f, -m and the rest, which voxwarp and elastix both take.
 std::vector<std::string> input_flags(const RegisterArguments& job);

@@ -5,6 +5,7 @@
 #include "core/error.h"
 
 #include "core/sampler.h"
+#include "pyramid.h"
 #include "stage.h"
 #include "warp.h"
 
@@ -56,6 +57,26 @@ Chain Engine::align(const ImagePair& images, const Chain& initial, std::span<con
 }
 
 void Engine::warp(const WarpJob& job, VoxelSink& sink) { run_warp(job, sink, *dispatcher_); }
+
+void Engine::make_pyramid(const std::shared_ptr<const Image>& image, const PyramidOptions& options,
+                          const std::function<void(int, const Image&)>& take) {
+  const Timers::Scope timer(dispatcher_->timers(), "pyramids");
+  const Pyramid pyramid(options, image->grid);
+  dispatcher_->forget_volumes();
+  for (int level = 0; level < std::ssize(options.factors); ++level) {
+    const auto footprint = [&](int) {
+      Footprint needed{.images = {pyramid[level].filter.grid.size}, .images_tile = true};
+      Buffers scratch;
+      pyramid.allow_for(level, needed.untiled, scratch, needed);
+      needed.untiled.add(scratch);
+      return needed;
+    };
+    dispatcher_->run(fmt::format("pyramid level {}", level), footprint, [&](const Site& site) {
+      take(level, *site.backend.fetch(pyramid.make(level, image, site)));
+    });
+  }
+  dispatcher_->forget_volumes();
+}
 
 Summary Engine::summary() const { return dispatcher_->summary(); }
 

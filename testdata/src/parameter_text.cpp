@@ -5,12 +5,13 @@
 namespace voxwarp::testdata {
 namespace {
 
-constexpr const char* kShared = R"text(
+std::string shared_keys(const ParameterChoices& choices) {
+  return fmt::format(R"text(
 (Optimizer "AdaptiveStochasticGradientDescent")
-(MaximumNumberOfIterations 256)
+(MaximumNumberOfIterations {0})
 (NumberOfResolutions 4)
-(FixedImagePyramid "FixedSmoothingImagePyramid")
-(MovingImagePyramid "MovingSmoothingImagePyramid")
+(FixedImagePyramid "Fixed{1}ImagePyramid")
+(MovingImagePyramid "Moving{1}ImagePyramid")
 (HowToCombineTransforms "Compose")
 
 (ImageSampler "RandomCoordinate")
@@ -22,11 +23,13 @@ constexpr const char* kShared = R"text(
 
 (FinalBSplineInterpolationOrder 3)
 (ResultImageFormat "mha")
-)text";
+)text",
+                     choices.iterations, choices.recursive_pyramids ? "Recursive" : "Smoothing");
+}
 
 }  // namespace
 
-std::string affine_parameters(bool write_result) {
+std::string affine_parameters(const ParameterChoices& choices, bool write_result) {
   return fmt::format(R"text(// An affine transform, by mutual information.
 (Registration "MultiResolutionRegistration")
 (Transform "AffineTransform")
@@ -34,10 +37,10 @@ std::string affine_parameters(bool write_result) {
 (Metric "AdvancedMattesMutualInformation")
 (WriteResultImage "{}")
 {})text",
-                     write_result, kShared);
+                     write_result, shared_keys(choices));
 }
 
-std::string bspline_parameters() {
+std::string bspline_parameters(const ParameterChoices& choices) {
   return fmt::format(
       R"text(// A B-spline with control points 10 mm apart, by mutual information and bending energy.
 (Registration "MultiMetricMultiResolutionRegistration")
@@ -48,7 +51,7 @@ std::string bspline_parameters() {
 (Metric0Weight 1)
 (Metric1Weight 1)
 {})text",
-      kShared);
+      shared_keys(choices));
 }
 
 }  // namespace voxwarp::testdata

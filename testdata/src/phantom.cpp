@@ -26,15 +26,6 @@ class Dice {
   std::uint32_t count_ = 0;
 };
 
-Grid centred_grid(const Index3& size) {
-  Grid grid{.dimension = size[2] == 1 ? 2 : 3, .size = size};
-  for (int axis = 0; axis < grid.dimension; ++axis) {
-    grid.spacing[axis] = kFieldMm / static_cast<double>(size[axis]);
-    grid.origin.mm[axis] = (grid.spacing[axis] - kFieldMm) / 2;
-  }
-  return grid;
-}
-
 /// A product of one sine for each axis, so that a whole grid needs only a table for each.
 struct Wave {
   Wave(Dice& dice, double shortest_mm, double longest_mm, int dimension) {
@@ -139,6 +130,7 @@ class Anatomy {
 };
 
 Affine random_motion(Dice& dice, Motion motion, int dimension) {
+  if (motion == Motion::none) return {};
   LinearLink rigid = LinearLink::identity(LinearKind::euler, dimension);
   for (int p = 0; p < std::ssize(rigid.parameters); ++p) {
     const double size = dice.between(0.4, 1) * (dice.between(-1, 1) < 0 ? -1 : 1);
@@ -151,6 +143,15 @@ Affine random_motion(Dice& dice, Motion motion, int dimension) {
 }
 
 }  // namespace
+
+Grid centred_grid(const Index3& size) {
+  Grid grid{.dimension = size[2] == 1 ? 2 : 3, .size = size};
+  for (int axis = 0; axis < grid.dimension; ++axis) {
+    grid.spacing[axis] = kFieldMm / static_cast<double>(size[axis]);
+    grid.origin.mm[axis] = (grid.spacing[axis] - kFieldMm) / 2;
+  }
+  return grid;
+}
 
 Phantom make_phantom(const PhantomOptions& options) {
   constexpr int kLandmarks = 500;

@@ -55,6 +55,10 @@ class Engine {
   Chain align(const ImagePair& images, const Chain& initial, std::span<const StageOptions> stages);
   void warp(const WarpJob& job, VoxelSink& sink);
 
+  /// Makes each level of a pyramid, coarsest first, and lends it to `take`.
+  void make_pyramid(const std::shared_ptr<const Image>& image, const PyramidOptions& options,
+                    const std::function<void(int, const Image&)>& take);
+
   Summary summary() const;
 
  private:

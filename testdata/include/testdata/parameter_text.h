@@ -5,7 +5,12 @@
 
 namespace voxwarp::testdata {
 
-std::string affine_parameters(bool write_result);
-std::string bspline_parameters();
+struct ParameterChoices {
+  int iterations = 256;
+  bool recursive_pyramids = false;  ///< In place of smoothing ones, as users of large images choose.
+};
+
+std::string affine_parameters(const ParameterChoices& choices, bool write_result);
+std::string bspline_parameters(const ParameterChoices& choices = {});
 
 }  // namespace voxwarp::testdata

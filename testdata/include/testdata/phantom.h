@@ -8,7 +8,7 @@
 
 namespace voxwarp::testdata {
 
-enum class Motion { shift, rigid, affine };
+enum class Motion { none, shift, rigid, affine };
 
 struct PhantomOptions {
   Index3 size{128, 128,
@@ -26,6 +26,9 @@ struct Phantom {
   std::vector<Point> fixed_points;   ///< Spread over the tissue,
   std::vector<Point> moving_points;  ///< and where the true transform sends them.
 };
+
+/// The grid of a phantom.
+Grid centred_grid(const Index3& size);
 
 Phantom make_phantom(const PhantomOptions& options);
 
