@@ -105,12 +105,15 @@ Device::Device(DeviceInfo info, DeviceOptions options)
 void Device::check(cl_int error, Command command, const char* what) const {
   if (error == CL_SUCCESS) return;
   // Work that is still queued must end before its buffers are released and the program perhaps exits.
-  if (queue_() != nullptr) queue_.finish();
+  const bool responds =
+      queue_() != nullptr && queue_.finish() == CL_SUCCESS &&
+      (!options_.inject || options_.inject(Command::finish, counts_.live_bytes) == CL_SUCCESS);
   const std::string text =
       fmt::format("OpenCL failed with {} while {} {}", error_name(error), doing(command), what);
+  // A device that was lost refuses a buffer with the same errors as one that is full, but cannot finish.
   const bool lacks_memory =
       (error == CL_MEM_OBJECT_ALLOCATION_FAILURE && command != Command::open && command != Command::build) ||
-      (command == Command::allocate &&
+      (command == Command::allocate && responds &&
        (error == CL_OUT_OF_HOST_MEMORY || error == CL_OUT_OF_RESOURCES || error == CL_INVALID_BUFFER_SIZE));
   if (lacks_memory) throw DeviceMemoryError(text, counts_.live_bytes);
   throw DeviceError(text);
