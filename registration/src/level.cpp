@@ -53,7 +53,10 @@ class LevelRun {
   }
 
   void resume(const Site& site) {
-    if (checkpoint_.state.iteration >= options_.iterations) return;
+    if (checkpoint_.state.iteration >= options_.iterations) {
+      site.cache.clear();  // This level's images may be waiting there, and no later plan has room for them.
+      return;
+    }
     report(0);
     std::optional<Timers::Scope> timer(std::in_place, dispatcher_.timers(), "pyramids");
     const ImagePair& images = job_.images;
