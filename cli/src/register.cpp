@@ -91,7 +91,9 @@ class Registration {
       if (!file.write_result) continue;
       const ImageOutput output(arguments_.compute.out / fmt::format("{}.{}", file.result.name, stage), fixed_,
                                ResampleOutput::image, file.result, file.keys);
-      operations.push_back(output.outline(up_to(stage, outline.shapes), grids.moving, outline.input_bytes));
+      // The fixed image is gone by then.
+      operations.push_back(
+          output.outline(up_to(stage, outline.shapes), grids.moving, grids.moving.count() * kFloatBytes));
       outputs_.emplace(stage, output);
     }
     return operations;

@@ -127,8 +127,7 @@ RegistrationOutline outline_registration(const PairGrids& grids, const Chain& in
         fmt::format("the chain of transforms would be longer than the limit of {}", kMaxChainLinks));
   }
 
-  RegistrationOutline outline{.shapes = without_points(initial),
-                              .input_bytes = (grids.fixed.count() + grids.moving.count()) * kFloatBytes};
+  RegistrationOutline outline{.shapes = without_points(initial)};
   for (int number = 0; number < std::ssize(stages); ++number) {
     try {
       outline.stages.push_back(outline_stage(grids, stages[number], number, outline.shapes));
@@ -137,8 +136,14 @@ RegistrationOutline outline_registration(const PairGrids& grids, const Chain& in
     }
   }
   if (!outline.stages.empty()) {
-    outline.stages[0][0].gpu_seconds +=
-        static_cast<double>(grids.fixed.count() + grids.moving.count()) * kTransferredVoxel;
+    // A mask is an image of floats while it is read, beside the other inputs.
+    std::int64_t reading = (grids.fixed.count() + grids.moving.count()) * kFloatBytes;
+    for (const std::optional<Grid>& mask : {grids.fixed_mask, grids.moving_mask}) {
+      if (mask) reading += mask->count() * kFloatBytes + mask_bytes(*mask);
+    }
+    Operation& first = outline.stages[0][0];
+    first.host_bytes = std::max(first.host_bytes, reading);
+    first.gpu_seconds += static_cast<double>(grids.fixed.count() + grids.moving.count()) * kTransferredVoxel;
   }
   return outline;
 }

@@ -29,7 +29,6 @@ struct RegistrationOutline {
   std::vector<std::vector<Operation>> stages;  ///< One operation a level.
   /// The initial links and one for each stage, with the right sizes and no parameters.
   Chain shapes;
-  std::int64_t input_bytes = 0;
 };
 
 /// Throws InputError or SettingError if the options do not suit the images.
