@@ -1,0 +1,54 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+
+#include "cli/process.h"
+#include "io/image_file.h"
+#include "testdata/phantom.h"
+
+namespace voxwarp::testing {
+
+namespace fs = std::filesystem;
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::Not;
+
+/// A folder with a 2D pair, fixed.mha and moving.mha, and with affine.txt, bspline.txt and short.txt.
+class Program : public ::testing::Test {
+ protected:
+  Program();
+
+  /// Runs in the folder. `line` is cut at its spaces.
+  Finished run(const std::string& line, const Conditions& conditions = {}) const;
+  Finished succeed(const std::string& line, const Conditions& conditions = {}) const;
+  /// Expects an error of one line, and returns it.
+  std::string fail(const std::string& line, int status = 1, const Conditions& conditions = {}) const;
+
+  /// In order, hidden ones included.
+  Words files_in(const std::string& name) const;
+  nlohmann::json summary(const std::string& name = "out") const;
+  Conditions without_opencl() const;
+
+  static Words words_of(const std::string& line);
+
+  /// The start of a command line, which still lacks its parameter files.
+  const std::string register_ = "register -f fixed.mha -m moving.mha -out out ";
+  TemporaryFolder folder_;
+  testdata::Phantom phantom_ = testdata::make_phantom({.size = {160, 150, 1}});
+};
+
+/// The fewest settings of a short translation, for tests to add to.
+constexpr const char* kShortStage = R"text((Registration "MultiResolutionRegistration")
+(Transform "TranslationTransform")
+(Metric "AdvancedMattesMutualInformation")
+(Optimizer "AdaptiveStochasticGradientDescent")
+(ImageSampler "RandomCoordinate")
+(MaximumNumberOfIterations 3)
+(ResultImageFormat "mha")
+)text";
+
+}  // namespace voxwarp::testing
