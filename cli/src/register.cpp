@@ -113,6 +113,7 @@ class Registration {
     Chain chain = run_.engine().align({std::move(inputs[0].image), moving, inputs[1].mask, inputs[3].mask},
                                       initial_, stages_);
     write_transforms(chain);
+    if (!outputs_.empty()) outputs_.rbegin()->second.last_use_of_moving = true;
     for (const auto& output : outputs_) run_.write_image(output.second, up_to(output.first, chain), moving);
     run_.finish();
     return chain;

@@ -148,7 +148,7 @@ void Run::write_image(const ImageOutput& output, const Chain& chain,
   const std::unique_ptr<io::ImageWriter> writer =
       io::open_image(output.file, output.header, output.settings.compress);
   engine_->warp({name, as_seen(output.header.grid, output.settings.use_direction_cosines), chain,
-                 output.output, moving, output.settings.warp},
+                 output.output, moving, output.settings.warp, output.last_use_of_moving},
                 *writer);
   const Timers::Scope timer(timers(), "writing");
   console_.stop_if_interrupted();

@@ -21,6 +21,7 @@ struct ImageOutput {
   io::ImageHeader header;
   ResampleOutput output;
   params::ResultSettings settings;
+  bool last_use_of_moving = false;
 };
 
 /// The grid as elastix sees it: without its direction, if UseDirectionCosines is off.

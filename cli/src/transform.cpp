@@ -14,7 +14,8 @@ std::vector<ImageOutput> wanted_images(const TransformArguments& arguments,
     if (!wanted) return;
     if (!file.grid)
       throw InputError(fmt::format("{}: Size is missing, and {} needs an output grid", file.keys.file, name));
-    outputs.emplace_back(arguments.compute.out / name, *file.grid, output, file.result, file.keys);
+    outputs.emplace_back(arguments.compute.out / name, *file.grid, output, file.result, file.keys)
+        .last_use_of_moving = true;
   };
   add(!arguments.image.empty(), file.result.name, ResampleOutput::image);
   add(arguments.field, "deformationField", ResampleOutput::displacement);

@@ -55,10 +55,15 @@ AxisFilter deriche_gaussian(double sigma) {
   std::vector<double> half(static_cast<std::size_t>(std::ceil(kReachSigmas * sigma)) + 1);
   for (std::size_t offset = 0; offset < half.size(); ++offset) {
     const double u = static_cast<double>(offset) / sigma;
-    half[offset] = (1.3530 * std::cos(0.6681 * u) + 1.8151 * std::sin(0.6681 * u)) * std::exp(-1.3932 * u) +
-                   (-0.3531 * std::cos(2.0787 * u) + 0.0902 * std::sin(2.0787 * u)) * std::exp(-1.3732 * u);
+    for (const DampedWave& wave : kDericheWaves) {
+      half[offset] +=
+          (wave.cosine * std::cos(wave.frequency * u) + wave.sine * std::sin(wave.frequency * u)) *
+          std::exp(-wave.decay * u);
+    }
   }
-  return centred(symmetric(half), Edge::repeat);
+  AxisFilter filter = centred(symmetric(half), Edge::repeat);
+  filter.sigma = sigma;
+  return filter;
 }
 
 AxisFilter discrete_gaussian(double variance) {
@@ -79,6 +84,7 @@ AxisFilter discrete_gaussian(double variance) {
 AxisFilter subsampled(AxisFilter filter, double start, int stride) {
   filter.first += static_cast<int>(std::floor(start));
   filter.stride = stride;
+  if (start != 0 || stride != 1) filter.sigma = 0;
   if (start != std::floor(start)) {
     auto& taps = filter.taps;
     taps.push_back(0);

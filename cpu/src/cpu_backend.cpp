@@ -6,6 +6,35 @@
 namespace voxwarp::cpu {
 namespace {
 
+/// Passes the memory of one pyramid level on to the next of the same size. The system clears fresh memory,
+/// which takes a third as long as filtering it.
+class ImagePool {
+ public:
+  std::shared_ptr<Image> take(const Grid& grid) {
+    const auto fits = std::find_if(spare_->begin(), spare_->end(),
+                                   [&](const auto& image) { return image->grid.count() == grid.count(); });
+    std::unique_ptr<Image> image;
+    if (fits != spare_->end()) {
+      image = std::move(*fits);
+      image->grid = grid;
+      spare_->erase(fits);
+    } else {
+      release();
+      image = std::make_unique<Image>(grid);
+    }
+    return {image.release(), [pool = std::weak_ptr(spare_)](Image* returned) {
+              std::unique_ptr<Image> owned(returned);
+              if (const auto spare = pool.lock()) spare->push_back(std::move(owned));
+            }};
+  }
+
+  void release() { spare_->clear(); }
+
+ private:
+  using Images = std::vector<std::unique_ptr<Image>>;
+  std::shared_ptr<Images> spare_ = std::make_shared<Images>();
+};
+
 class CpuBackend : public Backend {
  public:
   explicit CpuBackend(const Kernels& kernels) : kernels_(kernels) {}
@@ -17,7 +46,9 @@ class CpuBackend : public Backend {
   std::shared_ptr<const Image> fetch(const VolumePtr& volume) override { return image_of(volume); }
 
   VolumePtr filter(const VolumePtr& volume, const Filter& filter, const Plan& /*plan*/) override {
-    return hold(apply_filter(kernels_, *image_of(volume), filter));
+    const std::shared_ptr<Image> result = pool_.take(filter.grid);
+    apply_filter(kernels_, *image_of(volume), filter, *result);
+    return hold(result);
   }
 
   IntensityRange range(const VolumePtr& volume, const Mask* mask) override {
@@ -43,6 +74,7 @@ class CpuBackend : public Backend {
   }
 
   std::unique_ptr<Resampler> resampler(const ResampleSpec& spec, const Plan& /*plan*/) override {
+    pool_.release();
     return make_resampler(kernels_, spec);
   }
 
@@ -53,6 +85,7 @@ class CpuBackend : public Backend {
   }
 
   std::unique_ptr<Metric> metric(const MetricSpec& spec, Iterate& at) override {
+    pool_.release();
     return make_metric(kernels_, spec, dynamic_cast<HostIterate&>(at));
   }
 
@@ -68,9 +101,12 @@ class CpuBackend : public Backend {
 
  private:
   const Kernels& kernels_;
+  ImagePool pool_;
 };
 
 }  // namespace
+
+void filter_over(Image& image, const Filter& filter) { apply_filter(kernels_for(""), image, filter, image); }
 
 std::unique_ptr<Backend> make_backend(const std::string& instruction_set) {
   return std::make_unique<CpuBackend>(kernels_for(instruction_set));

@@ -1,5 +1,7 @@
 // Separable filters. Every pass is one kernel, a weighted sum of rows; the work here is to arrange that those
 // rows are in the cache.
+#include <cstring>
+
 #include "core/parallel.h"
 #include "objects.h"
 
@@ -64,57 +66,130 @@ class AlongRow {
   RowPointers rows_;
 };
 
-/// Filters across rows, one narrow strip at a time. The strip is copied out first: then its rows are adjacent
-/// in the cache whatever their stride, and the result can overwrite the input.
-class AcrossRows {
- public:
-  static constexpr std::int64_t kStrip = 64;
+/// Up to this many taps, a plain sum is quicker.
+bool recurses(const AxisFilter& filter) { return filter.sigma > 0 && filter.taps.size() > 20; }
 
-  AcrossRows(const Kernels& kernels, const AxisFilter& filter, std::int64_t length)
+Recursion recursion_of(double sigma) {
+  std::array<std::complex<double>, 2> poles;
+  double sum = 0;
+  for (std::size_t w = 0; w < poles.size(); ++w) {
+    const DampedWave& wave = kDericheWaves[w];
+    // The sum is taken of the poles as float holds them: a wide kernel is sensitive to their last digit.
+    const std::complex<double> exact = std::exp(std::complex(-wave.decay, wave.frequency) / sigma);
+    const auto rounded = [](double part) { return std::ldexp(std::round(std::ldexp(part, 24)), -24); };
+    poles[w] = {rounded(exact.real()), rounded(exact.imag())};
+    const std::complex<double> settled = 1.0 / (1.0 - poles[w]);
+    sum += 2 * (wave.cosine * settled.real() + wave.sine * settled.imag()) - wave.cosine;
+  }
+  Recursion recursion{};
+  for (std::size_t w = 0; w < poles.size(); ++w) {
+    recursion.waves[w] = {std::complex<float>(poles[w]), std::complex<float>(1.0 / (1.0 - poles[w])),
+                          static_cast<float>(kDericheWaves[w].cosine / sum),
+                          static_cast<float>(kDericheWaves[w].sine / sum)};
+    recursion.centre += recursion.waves[w].cosine;
+  }
+  return recursion;
+}
+
+/// Filters lines side by side, one narrow strip at a time. The strip is copied out first: then its rows are
+/// adjacent in the cache whatever their stride, and the result can overwrite the input.
+class Strips {
+ public:
+  Strips(const Kernels& kernels, const AxisFilter& filter, std::int64_t length)
       : kernels_(kernels), filter_(filter), length_(length), strip_(length * kStrip) {
     std::fill_n(strip_.data(), strip_.size(), 0.0F);
+    if (recurses(filter)) {
+      recursion_ = recursion_of(filter.sigma);
+      scratch_ = HostArray<float>(length * kStrip);
+      return;
+    }
     for (std::int64_t i = 0; i < reach_of(filter, length); ++i) {
       rows_.push_back(&strip_[filter.source(filter.first + i, length) * kStrip]);
     }
   }
 
-  /// Filters the strips from `begin` to `end` of rows that are `width` long.
-  void operator()(const float* in, float* out, std::int64_t width, std::int64_t begin, std::int64_t end) {
+  /// Filters across rows that are `width` long, in the strips from `begin` to `end`.
+  void across(float* voxels, std::int64_t width, std::int64_t begin, std::int64_t end) {
     for (std::int64_t x = begin * kStrip; x < std::min(width, end * kStrip); x += kStrip) {
       const std::int64_t run = std::min(kStrip, width - x);
-      for (std::int64_t i = 0; i < length_; ++i) std::copy_n(in + i * width + x, run, &strip_[i * kStrip]);
-      for (std::int64_t i = 0; i < length_; ++i)
-        kernels_.combine_rows(&rows_[i], filter_.taps, out + i * width + x, run);
+      const float* next = voxels + x + run;
+      copy_rows(voxels + x, width, run, strip_.data(), kStrip);
+      if (recursion_) {
+        kernels_.recurse(*recursion_, strip_.data(), length_, run, scratch_.data(), next, width);
+        copy_rows(strip_.data(), kStrip, run, voxels + x, width);
+        continue;
+      }
+      for (std::int64_t i = 0; i < length_; ++i) {
+        for (std::int64_t line = 0; line < kStrip; line += 16)
+          __builtin_prefetch(next + i * width + line, 0, 2);
+        kernels_.combine_rows(&rows_[i], filter_.taps, voxels + i * width + x, run);
+      }
+    }
+  }
+
+  /// Runs the recursion along `count` rows.
+  void along(const float* in, float* out, std::int64_t count) {
+    for (std::int64_t row = 0; row < count; row += kStrip) {
+      const std::int64_t run = std::min(kStrip, count - row);
+      kernels_.transpose(in + row * length_, length_, run, length_, strip_.data(), kStrip);
+      kernels_.recurse(*recursion_, strip_.data(), length_, run, scratch_.data(), in + (row + run) * length_,
+                       kStrip);
+      kernels_.transpose(strip_.data(), kStrip, length_, run, out + row * length_, length_);
     }
   }
 
  private:
+  void copy_rows(const float* from, std::int64_t from_stride, std::int64_t run, float* to,
+                 std::int64_t to_stride) const {
+    for (std::int64_t i = 0; i < length_; ++i, from += from_stride, to += to_stride) {
+      if (run == kStrip) {
+        std::memcpy(to, from, kStrip * sizeof(float));  // A constant size is copied in line.
+      } else {
+        std::memcpy(to, from, run * sizeof(float));
+      }
+    }
+  }
+
   const Kernels& kernels_;
   const AxisFilter& filter_;
   std::int64_t length_;
-  HostArray<float> strip_;
+  HostArray<float> strip_, scratch_;
   RowPointers rows_;
+  std::optional<Recursion> recursion_;
 };
 
-/// Where the size stays: each plane while it is in the cache, then the last axis in place.
+/// Where the size stays: each plane while it is in the cache, then the last axis in place. In 2D, a strip's
+/// worth of rows stands for the plane.
 void filter_in_place(const Kernels& kernels, const Image& image, const Filter& filter, Image& result) {
   const Index3& size = image.grid.size;
   const int last_axis = size[2] > 1 ? 2 : 1;
-  const std::int64_t slices = size[last_axis];
-  const std::int64_t slice = image.grid.count() / slices;
+  const std::int64_t rows = size[1] * size[2];
+  const std::int64_t rows_each = last_axis == 2 ? size[1] : kStrip;
   float* out = result.voxels.data();
-  parallel_for(slices, [&](std::int64_t begin, std::int64_t end) {
-    AlongRow along_x(kernels, filter.axes[0], size[0], size[0]);
-    std::optional<AcrossRows> along_y;
+  parallel_for(divide_up(rows, rows_each), [&](std::int64_t begin, std::int64_t end) {
+    std::optional<Strips> recursive_x;
+    std::optional<AlongRow> plain_x;
+    std::optional<Strips> along_y;
+    if (recurses(filter.axes[0])) {
+      recursive_x.emplace(kernels, filter.axes[0], size[0]);
+    } else {
+      plain_x.emplace(kernels, filter.axes[0], size[0], size[0]);
+    }
     if (last_axis == 2 && !filter.axes[1].is_identity()) along_y.emplace(kernels, filter.axes[1], size[1]);
-    for (std::int64_t at = begin * slice; at < end * slice; at += slice) {
-      for (std::int64_t row = at; row < at + slice; row += size[0]) along_x(&image.voxels[row], out + row);
-      if (along_y) (*along_y)(out + at, out + at, size[0], 0, size[0]);
+    for (std::int64_t first = begin * rows_each; first < std::min(rows, end * rows_each);
+         first += rows_each) {
+      const std::int64_t count = std::min(rows_each, rows - first);
+      const std::int64_t at = first * size[0];
+      if (recursive_x) recursive_x->along(&image.voxels[at], out + at, count);
+      for (std::int64_t row = at; plain_x && row < at + count * size[0]; row += size[0])
+        (*plain_x)(&image.voxels[row], out + row);
+      if (along_y) along_y->across(out + at, size[0], 0, size[0]);
     }
   });
   if (filter.axes[last_axis].is_identity()) return;
-  parallel_for(divide_up(slice, AcrossRows::kStrip), [&](std::int64_t begin, std::int64_t end) {
-    AcrossRows(kernels, filter.axes[last_axis], slices)(out, out, slice, begin, end);
+  const std::int64_t slice = image.grid.count() / size[last_axis];
+  parallel_for(divide_up(slice, kStrip), [&](std::int64_t begin, std::int64_t end) {
+    Strips(kernels, filter.axes[last_axis], size[last_axis]).across(out, slice, begin, end);
   });
 }
 
@@ -168,12 +243,10 @@ void filter_and_shrink(const Kernels& kernels, const Image& image, const Filter&
 
 }  // namespace
 
-std::shared_ptr<Image> apply_filter(const Kernels& kernels, const Image& image, const Filter& filter) {
-  auto result = std::make_shared<Image>(filter.grid);
+void apply_filter(const Kernels& kernels, const Image& image, const Filter& filter, Image& result) {
   const bool shrinks = std::any_of(filter.axes.begin(), filter.axes.end(),
                                    [](const AxisFilter& axis) { return axis.stride > 1; });
-  (shrinks ? filter_and_shrink : filter_in_place)(kernels, image, filter, *result);
-  return result;
+  (shrinks ? filter_and_shrink : filter_in_place)(kernels, image, filter, result);
 }
 
 }  // namespace voxwarp::cpu

@@ -29,18 +29,20 @@ namespace {
 #include "simd/interpolate-inl.h"
 #include "simd/lattice-inl.h"
 #include "simd/mask-inl.h"
+#include "simd/scan-inl.h"
 
 #include "simd/draw-inl.h"
 #include "simd/measure-inl.h"
 #include "simd/pull_back-inl.h"
+#include "simd/recursive-inl.h"
 #include "simd/resample-inl.h"
 #include "simd/rows-inl.h"
 
 }  // namespace
 
 const Kernels& kernels() {
-  static constexpr Kernels kKernels{combine_rows, deal_pairs,  range_row, resample_row, draw,
-                                    measure,      pull_linear, scatter,   step};
+  static constexpr Kernels kKernels{combine_rows, deal_pairs, recurse,     transpose, range_row, resample_row,
+                                    draw,         measure,    pull_linear, scatter,   step};
   return kKernels;
 }
 

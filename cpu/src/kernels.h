@@ -2,6 +2,7 @@
 // calling through a pointer vanishes.
 #pragma once
 
+#include <complex>
 #include <string>
 
 #include "core/metric_layout.h"
@@ -79,6 +80,24 @@ struct ResampleJob {
   VolumeView moving;
   Interpolation interpolation;
   float default_value = 0;
+  std::int64_t row_length = 0;  ///< Of the output grid.
+};
+
+/// The working memory of resample_row, which must start as zeros.
+inline std::int64_t scratch_floats(const ResampleJob& job) { return 3 * (job.row_length + kBlock); }
+
+/// The lines that a filter takes side by side.
+constexpr std::int64_t kStrip = 64;
+
+/// The kernel sum over waves of cosine Re(pole^|n|) + sine Im(pole^|n|).
+struct Recursion {
+  struct Wave {
+    std::complex<float> pole;
+    std::complex<float> settled;  ///< 1 / (1 - pole): the state after a long run of ones.
+    float cosine, sine;
+  };
+  std::array<Wave, 2> waves;
+  float centre;  ///< The kernel at 0.
 };
 
 struct RangeTotals {
@@ -93,10 +112,17 @@ struct Kernels {
   void (*combine_rows)(const float* const* rows, std::span<const float> taps, float* out, std::int64_t width);
   /// Deals `pairs` pairs of values into two rows, which must have room for whole vectors.
   void (*deal_pairs)(const float* in, std::int64_t pairs, float* even, float* odd);
+  /// Filters, in place, `width` lines that lie side by side in rows of kStrip floats. `scratch` is as large.
+  /// Meanwhile it fetches the rows of the next strip, which start at `next`.
+  void (*recurse)(const Recursion& recursion, float* strip, std::int64_t length, std::int64_t width,
+                  float* scratch, const float* next, std::int64_t next_stride);
+  void (*transpose)(const float* in, std::int64_t in_stride, std::int64_t rows, std::int64_t columns,
+                    float* out, std::int64_t out_stride);
   /// Adds the voxels of one row, from `start` on, that lie in the mask.
   void (*range_row)(const float* voxels, const Index3& start, std::int64_t count,
                     const portable::MaskShape& mask, const std::uint32_t* words, RangeTotals& totals);
-  void (*resample_row)(const ResampleJob& job, const Index3& start, std::int64_t count, float* out);
+  void (*resample_row)(const ResampleJob& job, const Index3& start, std::int64_t count, float* scratch,
+                       float* out);
 
   /// Fills the blocks of up to kBatch samples of one set. Blocks that a mask leaves unused get count 0.
   void (*draw)(const MetricJob& job, std::uint32_t set, std::uint32_t first, int count, SampleBlock* blocks);

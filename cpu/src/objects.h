@@ -74,7 +74,8 @@ struct Share {
   std::int64_t begin, end;
 };
 
-std::shared_ptr<Image> apply_filter(const Kernels& kernels, const Image& image, const Filter& filter);
+/// `result` may be `image` if the filter keeps the size.
+void apply_filter(const Kernels& kernels, const Image& image, const Filter& filter, Image& result);
 std::unique_ptr<Resampler> make_resampler(const Kernels& kernels, const ResampleSpec& spec);
 std::unique_ptr<Metric> make_metric(const Kernels& kernels, const MetricSpec& spec, const HostIterate& at);
 std::unique_ptr<Metric> make_sum(std::vector<WeightedMetric> terms, bool relative);

@@ -33,7 +33,7 @@ class Dispatcher {
   void forget(const void* source) {
     std::erase_if(cache_, [&](const auto& entry) { return entry.first.first == source; });
   }
-  bool has_device() const { return device_ != nullptr; }
+
   Backend& cpu() { return *cpu_; }
   Timers& timers() { return timers_; }
   Observer& observer() { return observer_; }

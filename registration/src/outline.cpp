@@ -166,8 +166,8 @@ Operation outline_warp(const std::string& name, const Grid& grid, const Chain& c
               [=](int) {
                 return resample_footprint(grid, shapes, output, moving ? &*moving : nullptr, interpolation);
               },
-          .host_bytes = held_bytes + prefiltered * kFloatBytes +
-                        std::min(values, kDeviceSlabValues) * kSlabBytesPerValue,
+          .host_bytes =
+              held_bytes + prefiltered * kFloatBytes + std::min(values, kSlabValues) * kSlabBytesPerValue,
           .core_seconds =
               static_cast<double>(grid.count()) * each + static_cast<double>(prefiltered) * kFilteredVoxel,
           .gpu_seconds = static_cast<double>(input + values) * kTransferredVoxel};

@@ -4,6 +4,7 @@
 
 #include "core/footprint.h"
 #include "core/parallel.h"
+#include "cpu/cpu_backend.h"
 
 namespace voxwarp {
 namespace {
@@ -68,8 +69,7 @@ void run_warp(const WarpJob& job, VoxelSink& sink, Dispatcher& dispatcher) {
   const bool image = job.output == ResampleOutput::image;
   const Interpolation& interpolation = job.options.interpolation;
   const std::int64_t channels = channels_of(job.output, job.grid.dimension);
-  const std::vector<Box> slabs =
-      slabs_of(job.grid.size, (dispatcher.has_device() ? kDeviceSlabValues : kHostSlabValues) / channels);
+  const std::vector<Box> slabs = slabs_of(job.grid.size, kSlabValues / channels);
   HostArray<float> values(slabs.front().count() * channels);
   SlabWriter writer(sink, image ? job.options : WarpOptions{.pixel_type = PixelType::float32},
                     image ? rounding_noise(job, dispatcher.cpu()) : 0, std::ssize(values));
@@ -85,8 +85,13 @@ void run_warp(const WarpJob& job, VoxelSink& sink, Dispatcher& dispatcher) {
                       job.output,    image ? site.backend.hold(job.moving) : nullptr,
                       interpolation, static_cast<float>(job.options.default_value)};
     if (image && interpolation.spline_order() > 1) {
-      spec.moving = site.backend.filter(
-          spec.moving, spline_prefilter(job.moving->grid, interpolation.spline_order()), site.plan);
+      const Filter prefilter = spline_prefilter(job.moving->grid, interpolation.spline_order());
+      // Only on the CPU, which never has to start again.
+      if (job.may_overwrite_moving && &site.backend == &dispatcher.cpu()) {
+        cpu::filter_over(const_cast<Image&>(*job.moving), prefilter);
+      } else {
+        spec.moving = site.backend.filter(spec.moving, prefilter, site.plan);
+      }
     }
     const std::unique_ptr<Resampler> resampler = site.backend.resampler(spec, site.plan);
     for (; done < slabs.size(); ++done) {

@@ -4,10 +4,8 @@
 
 namespace voxwarp {
 
-/// The floats of a result that are made at once. The CPU's stay in its cache; a device's repay their
-/// transfer.
-constexpr std::int64_t kHostSlabValues = std::int64_t{1} << 19;
-constexpr std::int64_t kDeviceSlabValues = std::int64_t{1} << 22;
+/// The floats of a result that are made at once: several planes, which read mostly the same moving voxels.
+constexpr std::int64_t kSlabValues = std::int64_t{1} << 21;
 /// A float, and room for two pixels of the largest type: one being made and one being written.
 constexpr std::int64_t kSlabBytesPerValue = 20;
 

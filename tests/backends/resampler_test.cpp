@@ -124,6 +124,29 @@ TEST_P(Resampling, Displacement) { expect_fields_match(ResampleOutput::displacem
 TEST_P(Resampling, Determinant) { expect_fields_match(ResampleOutput::determinant); }
 TEST_P(Resampling, Jacobian) { expect_fields_match(ResampleOutput::jacobian); }
 
+// The CPU then follows each row by one polynomial a cell.
+TEST_P(Resampling, LatticeWithLargeCells) {
+  for (const Index3& size : {Index3{131, 30, 21}, {203, 45, 1}}) {
+    const Grid grid = oblique_grid(size[2] == 1 ? 2 : 3, size, random);
+    Grid plain{.dimension = grid.dimension, .size = size};
+    for (const int order : {1, 2, 3}) {
+      const Link spline = random_spline(order, grid, random, Combination::compose, 24);
+      expect_matches({grid, {spline}, ResampleOutput::displacement});
+      expect_matches(
+          {grid,
+           {random_linear(LinearKind::euler, grid, random), spline, random_spline(3, grid, random)},
+           ResampleOutput::displacement});
+      // Rows that run along the lattice, forward and backward, and off both its ends.
+      SplineLink along = std::get<SplineLink>(spline.shape);
+      along.lattice = {.dimension = grid.dimension,
+                       .size = along.lattice.size,
+                       .spacing = {order == 2 ? -9.3 : 9.3, 11, 7}};
+      along.lattice.origin.mm[0] = order == 2 ? 110.1 : 12.1;
+      expect_matches({plain, {{along}}, ResampleOutput::displacement});
+    }
+  }
+}
+
 TEST_P(Resampling, TranslationAcrossAKilometreLosesNothing) {
   const Grid grid = oblique_grid(3, {17, 9, 7}, random);
   Grid there = grid_over(grid, 1, random);

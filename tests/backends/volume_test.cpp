@@ -47,11 +47,15 @@ class Volumes : public BackendTest {
       SCOPED_TRACE(::testing::PrintToString(grid.size));
       const auto image = noise_image(grid, random);
       const Filter filter = make_filter(grid);
+      // A recursion also has the tails that the taps cut off: 1e-5 of the kernel, over voxels 50 from the
+      // mean.
+      const bool may_recurse = std::any_of(filter.axes.begin(), filter.axes.end(),
+                                           [](const auto& axis) { return axis.sigma > 0; });
       const auto result = backend().fetch(backend().filter(backend().hold(image), filter, {}));
       EXPECT_TRUE(same_voxels(result->grid, filter.grid));
       EXPECT_LT(
           largest_error(widened(result->voxels.span()), filtered(reference::Raster(*image), filter).values),
-          kVoxelTolerance);
+          kVoxelTolerance + (may_recurse ? 5e-4 : 0));
     }
   }
 
@@ -75,7 +79,8 @@ TEST_P(Volumes, FetchReturnsWhatWasHeld) {
 }
 
 TEST_P(Volumes, Blur) {
-  for (const std::array<int, 3> factors : {std::array{1, 4, 2}, {3, 0, 0}, {0, 2, 0}, {0, 0, 5}, {0, 0, 0}}) {
+  for (const std::array<int, 3> factors :
+       {std::array{1, 4, 2}, {3, 0, 0}, {0, 2, 0}, {0, 0, 5}, {0, 0, 0}, {16, 8, 40}}) {
     SCOPED_TRACE(::testing::PrintToString(factors));
     expect_filter_matches([&](const Grid& grid) { return pyramid_filter(grid, factors, false, blur); });
   }

@@ -63,8 +63,8 @@ TEST_F(Memory, ThePredictionCoversThePeakAndIsNotFarAboveIt) {
   const auto baseline = static_cast<double>(succeed(cubes_ + "-p short.txt").peak_bytes);
   // Thread stacks, and huge pages that an array fills only in part.
   constexpr double kRounding = 8 << 20;
-  // The pieces of a result are allowed the size that they have on a device.
-  constexpr double kSlabs = 80 << 20;
+  // A result is allowed pieces of the widest pixel type, and a copy of the image for its coefficients.
+  constexpr double kSlabs = 72 << 20;
   write_cube(200, true);
   const auto pyramids = [](const char* kind) {
     return fmt::format(

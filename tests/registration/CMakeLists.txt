@@ -3,3 +3,5 @@ voxwarp_test(registration
     plan_test.cpp pyramid_test.cpp recovery_test.cpp refusal_test.cpp step_size_test.cpp warp_test.cpp
   LIBRARIES voxwarp_cpu voxwarp_reference voxwarp_registration voxwarp_testdata TBB::tbb)
 target_include_directories(registration_tests PRIVATE ${PROJECT_SOURCE_DIR}/registration/src)
+# It uses mostly the same OpenCL programs, and then finds them in the cache.
+set_tests_properties(registration PROPERTIES DEPENDS backends)

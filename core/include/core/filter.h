@@ -16,6 +16,9 @@ struct AxisFilter {
   int first = 0;
   int stride = 1;
   Edge edge = Edge::repeat;
+  /// If not 0, the taps are those of deriche_gaussian() with this width, and a back end may run its
+  /// recursion.
+  double sigma = 0;
 
   bool is_identity() const { return taps.size() == 1 && first == 0 && stride == 1; }
   /// The input voxel that stands for `index`, which may lie off an axis of `length` voxels.
@@ -31,6 +34,13 @@ struct Filter {
   std::vector<int> passes() const;
   bool is_identity() const { return axes[0].is_identity() && axes[1].is_identity() && axes[2].is_identity(); }
 };
+
+/// (cosine cos(frequency u) + sine sin(frequency u)) exp(-decay u), for u = |offset| / sigma.
+struct DampedWave {
+  double cosine, sine, frequency, decay;
+};
+constexpr std::array<DampedWave, 2> kDericheWaves{
+    {{1.3530, 1.8151, 0.6681, 1.3932}, {-0.3531, 0.0902, 2.0787, 1.3732}}};
 
 /// The kernel of ITK's recursive Gaussian, which is Deriche's fit to a Gaussian of `sigma` voxels.
 AxisFilter deriche_gaussian(double sigma);

@@ -14,4 +14,7 @@ std::vector<std::string> instruction_sets();
 /// Uses the best instruction set, or the one named. Digits repeat for one instruction set, not across them.
 std::unique_ptr<Backend> make_backend(const std::string& instruction_set = "");
 
+/// Applies a filter that keeps the size, over the image itself.
+void filter_over(Image& image, const Filter& filter);
+
 }  // namespace voxwarp::cpu

@@ -1,21 +1,47 @@
 // Values and index gradients of a volume. Addresses are computed in a pass of their own, so that the loop
 // that fetches voxels has nothing to wait for and many cache misses overlap.
 
-/// Flags the positions that lie on the volume, and moves the others to voxel 0, where reading is safe.
+/// Flags the positions that lie on the volume, and moves the others to where reading is safe and quick.
+/// Returns whether there are any of the former.
 template <int kDim>
-void confine(const VolumeView& volume, Triple& at, Floats& inside) {
+bool confine(const VolumeView& volume, Triple& at, Floats& inside) {
   const std::array<float, 3> end = ends_of(volume.size, -0.5F);
+  const float harbour[3] = {std::min(2.0F, end[0] - 0.5F), std::min(2.0F, end[1] - 0.5F),
+                            std::min(2.0F, end[2] - 0.5F)};
+  M any = hn::FirstN(df, 0);
   for (int i = 0; i < kBlock; i += kLanes) {
     const M on = within<kDim>(at, i, -0.5F, end);
     store(one_where(on), inside, i);
-    for (int axis = 0; axis < kDim; ++axis) store(hn::IfThenElseZero(on, load(at[axis], i)), at[axis], i);
+    any = hn::Or(any, on);
+    for (int axis = 0; axis < kDim; ++axis)
+      store(hn::IfThenElse(on, load(at[axis], i), all(harbour[axis])), at[axis], i);
   }
+  return !hn::AllFalse(df, any);
 }
 
+/// Where each of a block's cells is in memory.
 template <int kDim>
-HWY_INLINE const float* voxel_at(const VolumeView& volume, const Ints (&cell)[3], int i) {
-  const float* in_plane = volume.voxels + (std::int64_t{cell[1][i]} * volume.size[0] + cell[0][i]);
-  return kDim == 3 ? in_plane + cell[2][i] * volume.plane : in_plane;
+struct Addresses {
+  Addresses(const VolumeView& volume, const Ints (&cell)[3]) : voxels(volume.voxels) {
+    const auto width = static_cast<std::uint32_t>(volume.size[0]);
+    const auto plane = static_cast<std::uint32_t>(volume.plane);
+    for (int i = 0; i < kBlock; ++i) {  // Simple enough for the compiler to vectorise.
+      offset[i] = static_cast<std::uint32_t>(cell[1][i]) * width + static_cast<std::uint32_t>(cell[0][i]);
+      if (kDim == 3) offset[i] += std::uint64_t{static_cast<std::uint32_t>(cell[2][i])} * plane;
+    }
+  }
+  HWY_INLINE const float* operator[](int i) const { return voxels + offset[i]; }
+
+  const float* voxels;
+  alignas(64) std::uint64_t offset[kBlock];
+};
+
+/// Keeps a number in a register of its own. Left to itself, the compiler derives each of a sample's sixteen
+/// addresses from the one before, at an instruction apiece.
+template <class T>
+HWY_INLINE T in_register(T value) {
+  asm("" : "+r"(value));
+  return value;
 }
 
 template <int kDim, bool kGradient>
@@ -27,11 +53,12 @@ void nearest(const VolumeView& volume, bool differences, const Triple& at, Float
       store(hn::Min(hn::ConvertTo(di, load(at[axis], i) + all(0.5F)), last), cell[axis], i);
     }
   }
-  for (int i = 0; i < kBlock; ++i) values[i] = *voxel_at<kDim>(volume, cell, i);
+  const Addresses<kDim> addresses(volume, cell);
+  for (int i = 0; i < kBlock; ++i) values[i] = *addresses[i];
   if constexpr (kGradient) {
     const std::int64_t stride[3] = {1, volume.size[0], volume.plane};
     for (int i = 0; i < kBlock; ++i) {
-      const float* voxel = voxel_at<kDim>(volume, cell, i);
+      const float* voxel = addresses[i];
       for (int axis = 0; axis < kDim; ++axis) {
         const float after = voxel[cell[axis][i] + 1 < volume.size[axis] ? stride[axis] : 0];
         const float before = voxel[cell[axis][i] > 0 ? -stride[axis] : 0];
@@ -69,9 +96,10 @@ void linear(const VolumeView& volume, bool mirrored, const Triple& at, Floats& v
   const std::int64_t next_row = volume.size[1] > 1 ? volume.size[0] : 0;
   const std::int64_t next_plane = volume.size[2] > 1 ? volume.plane : 0;
   const std::int64_t offsets[4] = {0, next_row, next_plane, next_plane + next_row};
+  const Addresses<kDim> addresses(volume, cell);
   alignas(64) float pairs[kRows][kBlock][2];
   for (int i = 0; i < kBlock; ++i) {
-    const float* voxel = voxel_at<kDim>(volume, cell, i);
+    const float* voxel = in_register(addresses[i]);
     for (int row = 0; row < kRows; ++row) std::memcpy(pairs[row][i], voxel + offsets[row], 2 * sizeof(float));
   }
 
@@ -146,7 +174,7 @@ void four_taps(const VolumeView& volume, int order, const Triple& at, Floats& va
   const portable::Window window = window_of(order);
   TapWeights<kDepth> weights;
   Ints cell[3];
-  Floats interior;
+  Ints interior;
   for (int axis = 0; axis < kDim; ++axis) {
     Floats fraction;
     const V end = all(static_cast<float>(volume.size[axis] - 3));
@@ -155,22 +183,30 @@ void four_taps(const VolumeView& volume, int order, const Triple& at, Floats& va
       const V first = hn::Floor(shifted);
       store(hn::ConvertTo(di, first), cell[axis], i);
       store(shifted - first, fraction, i);
-      store(hn::IfThenElseZero(hn::And(first >= all(0), first < end), axis == 0 ? all(1) : load(interior, i)),
-            interior, i);
+      const VI clear_of_edges = hn::BitCast(di, hn::VecFromMask(df, hn::And(first >= all(0), first < end)));
+      store(axis == 0 ? clear_of_edges : hn::And(clear_of_edges, hn::Load(di, interior.at + i)), interior, i);
     }
     weights.set(window, axis, fraction);
   }
 
   Quads sums[3];
+  const Addresses<kDim> addresses(volume, cell);
   const std::int64_t width = volume.size[0];
+  const std::int64_t rows[4] = {0, in_register(width), in_register(2 * width), in_register(3 * width)};
+  const std::int64_t plane = volume.plane;
+  int edges = 0;
   for (int i = 0; i < kBlock; ++i) {
     if (HWY_UNLIKELY(interior[i] == 0)) {
-      collapse_mirrored<kDim>(volume, weights, cell, i, sums);
+      ++edges;
       continue;
     }
-    const float* voxel = voxel_at<kDim>(volume, cell, i);
+    const float* voxel = addresses[i];
     collapse_rows<kDim>(
-        weights, i, [&](int j, int k) { return hn::LoadU(d4, voxel + k * volume.plane + j * width); }, sums);
+        weights, i, [&](int j, int k) { return hn::LoadU(d4, in_register(voxel + k * plane) + rows[j]); },
+        sums);
+  }
+  for (int i = 0; edges > 0 && i < kBlock; ++i) {
+    if (interior[i] == 0) collapse_mirrored<kDim>(volume, weights, cell, i, sums);
   }
 
   for (int i = 0; i < kBlock; i += kLanes) {

@@ -31,26 +31,35 @@ HWY_INLINE V repeated(const float4& point) {
   return hn::LoadDup128(df, reinterpret_cast<const float*>(&point));
 }
 
-/// Each control point's x weight, in all four of its lanes.
-HWY_INLINE Row spread(const Floats (&taps)[4], int i) {
+/// The x weight of each control point in one part of a row, in all four of its lanes.
+template <class Weight>
+HWY_INLINE V spread_part(Weight weight_of, int part) {
 #if HWY_MAX_BYTES > 16
-  const auto two = [&](int tap) {
-    return hn::ConcatUpperLower(df, all(taps[tap + 1][i]), all(taps[tap][i]));
-  };
-  return {{two(0), two(2)}};
+  return hn::ConcatUpperLower(df, all(weight_of(2 * part + 1)), all(weight_of(2 * part)));
 #else
-  return {{all(taps[0][i]), all(taps[1][i]), all(taps[2][i]), all(taps[3][i])}};
+  return all(weight_of(part));
 #endif
+}
+
+HWY_INLINE V4 sum_of_points(V points) {
+#if HWY_MAX_BYTES > 16
+  return hn::LowerHalf(d4, points) + hn::UpperHalf(d4, points);
+#else
+  return points;
+#endif
+}
+
+HWY_INLINE Row spread(const Floats (&taps)[4], int i) {
+  Row row;
+  VW_UNROLL for (int p = 0; p < kRowParts; ++p) row.part[p] =
+      spread_part([&](int tap) { return taps[tap][i]; }, p);
+  return row;
 }
 
 HWY_INLINE V4 collapse(const Row& row, const Row& weights) {
   V sum = row.part[0] * weights.part[0];
   for (int p = 1; p < kRowParts; ++p) sum = hn::MulAdd(row.part[p], weights.part[p], sum);
-#if HWY_MAX_BYTES > 16
-  return hn::LowerHalf(d4, sum) + hn::UpperHalf(d4, sum);
-#else
-  return sum;
-#endif
+  return sum_of_points(sum);
 }
 
 /// Where the supports of a block lie on a lattice, with weights and their derivatives up to kDepth.

@@ -5,7 +5,8 @@ inline void weigh(const MetricJob& job, const SampleBlock& block, Floats& weight
   const portable::Similarity& s = job.layout->constants.similarity;
   if (!portable::has_histogram(s.kind)) {
     for (int i = 0; i < kBlock; i += kLanes) {
-      const V partial = hn::MulAdd(fixed_terms(s, block, i), all(job.fit.by_fixed), all(job.fit.constant_term));
+      const V partial =
+          hn::MulAdd(fixed_terms(s, block, i), all(job.fit.by_fixed), all(job.fit.constant_term));
       store(hn::MulAdd(moving_terms(s, block, i), all(job.fit.by_moving), partial), weights, i);
     }
     return;

@@ -1,30 +1,69 @@
 // One row of a warped image, a displacement field or a Jacobian.
 
+/// Asks for the voxels that the rows to come will read. A warp crosses the rows of the moving image too often
+/// for the processor to foresee that.
 template <int kDim>
-void warp_block(const ResampleJob& job, Triple& at, int count, float* out) {
-  Floats inside;
-  confine<kDim>(job.moving, at, inside);
-  if (sum_of_products(inside, inside) == 0) {
-    std::fill_n(out, count, job.default_value);
-    return;
+void fetch_ahead(const ResampleJob& job, const Triple& at) {
+  constexpr float kRowsAhead = 3;
+  constexpr int kEvery = 4;
+  const VolumeView& volume = job.moving;
+  const int order = job.interpolation.spline_order();
+  const float4 step = job.layout->output.from_index.column[1] * kRowsAhead;
+  // From a sample's cell to the first plane of a support that many rows on, and that support's leading row.
+  const std::int64_t lead =
+      std::lrint(step[0]) +
+      (std::lrint(step[1]) + (step[1] > 0 ? (order + 1) / 2 : -order / 2)) * volume.size[0] +
+      (kDim == 3 ? (std::lrint(step[2]) - order / 2) * volume.plane : 0);
+  // As numbers, not pointers: they may lie off the volume, which a prefetch allows.
+  const std::uintptr_t first = reinterpret_cast<std::uintptr_t>(volume.voxels) + sizeof(float) * lead;
+  for (int i = 0; i < kBlock; i += kEvery) {
+    std::int64_t offset =
+        static_cast<std::int64_t>(at[1][i]) * volume.size[0] + static_cast<std::int64_t>(at[0][i]);
+    if (kDim == 3) offset += static_cast<std::int64_t>(at[2][i]) * volume.plane;
+    for (int k = 0; k <= (kDim == 3 ? order : 0); ++k, offset += volume.plane) {
+      __builtin_prefetch(reinterpret_cast<const void*>(first + sizeof(float) * offset), 0, 2);
+    }
   }
-  Floats values;
-  interpolate<kDim, false>(job.moving, job.interpolation, at, values, nullptr);
-  for (int i = 0; i < kBlock; i += kLanes) {
-    store(hn::IfThenElse(is_set(inside, i), load(values, i), all(job.default_value)), values, i);
-  }
-  std::copy_n(values.at, count, out);
 }
 
 template <int kDim>
-void map_row(const ResampleJob& job, const Index3& start, std::int64_t count, float* out) {
+void warp_block(const ResampleJob& job, Triple& at, int count, float* out) {
+  Floats inside;
+  if (!confine<kDim>(job.moving, at, inside)) {
+    std::fill_n(out, count, job.default_value);
+    return;
+  }
+  fetch_ahead<kDim>(job, at);
+  Floats values;
+  interpolate<kDim, false>(job.moving, job.interpolation, at, values, nullptr);
+  float* to = count == kBlock ? out : values.at;
+  for (int i = 0; i < kBlock; i += kLanes) {
+    hn::StoreU(hn::IfThenElse(is_set(inside, i), load(values, i), all(job.default_value)), df, to + i);
+  }
+  if (to != out) std::copy_n(to, count, out);
+}
+
+template <int kDim>
+void map_row(const ResampleJob& job, const Index3& start, std::int64_t count, float* scratch, float* out) {
+  const Mapping& mapping = job.layout->mapping;
+  const bool scans = !mapping.steps().empty() && suits_scanning(mapping.steps().front());
+  const std::int64_t pitch = scratch_floats(job) / 3;
+  float* const scanned[3] = {scratch, scratch + pitch, scratch + 2 * pitch};
+  if (scans) {
+    scan_row<kDim>(mapping.steps().front(), reinterpret_cast<const float*>(mapping.points().data()), start[1],
+                   start[2], start[0] + count, job.row_length, scanned);
+  }
   for (std::int64_t done = 0; done < count; done += kBlock) {
     const int run = static_cast<int>(std::min<std::int64_t>(kBlock, count - done));
     Triple index;
     Triple shift;
     Triple mapped;
     row_indices(start[0] + done, start, index);
-    place_block<kDim>(job.layout->output, index, run_steps<kDim>(job.layout->mapping, 0, index, shift),
+    for (int axis = 0; scans && axis < kDim; ++axis) {
+      for (int i = 0; i < kBlock; i += kLanes)
+        store(hn::LoadU(df, scanned[axis] + start[0] + done + i), shift[axis], i);
+    }
+    place_block<kDim>(job.layout->output, index, run_steps<kDim>(mapping, scans ? 1 : 0, index, shift),
                       mapped);
     if (job.output == ResampleOutput::image) {
       warp_block<kDim>(job, mapped, run, out + done);
@@ -55,9 +94,10 @@ void differentiate_row(const ResampleJob& job, const Index3& start, std::int64_t
   }
 }
 
-inline void resample_row(const ResampleJob& job, const Index3& start, std::int64_t count, float* out) {
+inline void resample_row(const ResampleJob& job, const Index3& start, std::int64_t count, float* scratch,
+                         float* out) {
   if (job.output == ResampleOutput::image || job.output == ResampleOutput::displacement) {
-    (job.dimension == 2 ? map_row<2> : map_row<3>)(job, start, count, out);
+    (job.dimension == 2 ? map_row<2> : map_row<3>)(job, start, count, scratch, out);
   } else {
     (job.dimension == 2 ? differentiate_row<2> : differentiate_row<3>)(job, start, count, out);
   }

@@ -41,6 +41,8 @@ struct WarpJob {
   ResampleOutput output = ResampleOutput::image;
   std::shared_ptr<const Image> moving;  ///< For an image.
   WarpOptions options;                  ///< Likewise. Fields and Jacobians are always float.
+  /// The caller is done with `moving`, and did not create it const. That saves a copy of it.
+  bool may_overwrite_moving = false;
 };
 
 class Dispatcher;
