@@ -7,8 +7,8 @@ namespace voxwarp::cli {
 
 void print_dry_run(const std::vector<Operation>& operations, const EngineOptions& options, Console& console) {
   const DeviceChoice choice = choose_device(options, operations);
-  Limits limits = choice.device ? choice.device->limits : Limits{};
-  limits.cap = options.device_memory;
+  const Limits limits =
+      planning_limits(choice.device ? choice.device->limits : Limits{}, options, operations);
   console.line(
       fmt::format("Device  {}: {}", choice.device ? describe(*choice.device) : "cpu", choice.reason));
   if (choice.device) {

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "io/text_file.h"
 #include "params/transform_file.h"
 #include "run.h"
 
@@ -124,15 +125,15 @@ class Registration {
     // A file that a later one links to is written, whatever it asks for itself.
     std::size_t count = files_.size();
     while (count > 0 && !files_[count - 1].write_transform) --count;
-    std::vector<std::pair<fs::path, std::string>> texts;
+    std::vector<io::TextFile> texts;
     for (std::size_t stage = 0; stage < count; ++stage) {
-      texts.emplace_back(
-          transform_file(stage),
-          params::format_transform_file(transform_file(stage), chain[initial_.size() + stage],
-                                        stage == 0 ? arguments_.initial : transform_file(stage - 1), fixed_,
-                                        files_[stage].result));
+      const fs::path file = transform_file(stage);
+      const fs::path before = stage == 0 ? arguments_.initial : transform_file(stage - 1);
+      texts.push_back({file, params::format_transform_file(file, chain[initial_.size() + stage], before,
+                                                           fixed_, files_[stage].result)});
+      run_.report().files.push_back(file.filename().string());
     }
-    for (const auto& text : texts) run_.write_text(text.first, text.second);
+    io::write_texts(texts);
   }
 
   const RegisterArguments& arguments_;

@@ -35,7 +35,7 @@ VW_FUNCTION void add_to_histogram(__global const Similarity* s, float fixed, flo
   for (int j = 0; j < s->fixed.taps; ++j) {
     const int cell = ((int)fixed + j) * histogram_row(s) + (int)moving;
     VW_UNROLL for (int i = 0; i < 4; ++i) {
-      const uint count = (uint)(int)(lane(across, i) * lane(down, j) + 0.5f);
+      const uint count = (uint)(int)(lane(across, i) * pick(down, j) + 0.5f);
       if (HISTOGRAM == 1) {
         atomic_add(tally + cell + i, count);
       } else {
@@ -56,12 +56,13 @@ VW_FUNCTION float bend(__global const MetricConstants* c, const Jet* shift, cons
                            : curved_bending(map_jet(&c->active.carry, shift), own, input, DIM, &adjoint);
   float4 sum = zero4();
   VW_UNROLL for (int n = 0; n < curve_count(DIM); ++n) {
-    records.adjoints[n * records.capacity + slot] = adjoint.curve[n];
+    records.adjoints[n * records.capacity + slot] = (float4)(adjoint.curve[n].xyz, 0.0f);
     sum += fabs(adjoint.curve[n]);
   }
   if (BENDING == kCurvedBending) {
     VW_UNROLL for (int n = 0; n < DIM; ++n) {
-      records.adjoints[(curve_count(DIM) + n) * records.capacity + slot] = adjoint.slope[n];
+      records.adjoints[(curve_count(DIM) + n) * records.capacity + slot] =
+          (float4)(adjoint.slope[n].xyz, 0.0f);
       sum += fabs(adjoint.slope[n]);
     }
   }

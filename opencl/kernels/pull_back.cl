@@ -12,7 +12,7 @@ VW_FUNCTION float4 force_of(__global const Similarity* s, __global const Weights
     const float4 down = window_weights(&s->fixed.window, f - (float)(int)f);
     const float4 across = window_slopes(&s->moving.window, m - (float)(int)m);
     for (int j = 0; j < s->fixed.taps; ++j) {
-      weight += lane(down, j) * sum4(across * vload4(0, table + ((int)f + j) * histogram_row(s) + (int)m));
+      weight += pick(down, j) * sum4(across * vload4(0, table + ((int)f + j) * histogram_row(s) + (int)m));
     }
   } else {
     const MomentFit fit = weights->moments;
@@ -98,9 +98,9 @@ VW_FUNCTION void scatter_slice(__global const MetricConstants* c, __global const
   }
 
   const int plane = DIM == 3 ? k : 0;
-  const float z0 = lane(s.weight[2], plane);
-  const float z1 = lane(s.slope[2], plane);
-  const float z2 = lane(s.curve[2], plane);
+  const float z0 = pick(s.weight[2], plane);
+  const float z1 = pick(s.slope[2], plane);
+  const float z2 = pick(s.curve[2], plane);
   VW_UNROLL for (int j = 0; j < 4; ++j) {
     if (DIM == 2 && j != k) continue;
     const float y0 = lane(s.weight[1], j);

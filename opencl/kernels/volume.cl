@@ -62,7 +62,16 @@ VW_FUNCTION float4 nearest(const Volume* v, bool differences, float4 at) {
 }
 
 VW_FUNCTION float sum4(float4 v) { return (v.x + v.y) + (v.z + v.w); }
+/// Lane k, picked by arithmetic, which keeps the vector in registers.
+VW_FUNCTION float pick(float4 v, int k) { return sum4(select((float4)(0.0f), v, (int4)(0, 1, 2, 3) == k)); }
 VW_FUNCTION float4 first_four(const float* taps) { return (float4)(taps[0], taps[1], taps[2], taps[3]); }
+
+/// As take_lane().
+VW_FUNCTION float take_tap(float* taps) {
+  const float first = taps[0];
+  VW_UNROLL for (int i = 1; i < kMaxTaps; ++i) taps[i - 1] = taps[i];
+  return first;
+}
 
 /// The value of a spline in w, and its gradient in x, y and z. The compiler drops what the caller ignores.
 VW_FUNCTION float4 interpolate(const Volume* v, int dim, int order, float4 at) {
@@ -70,7 +79,7 @@ VW_FUNCTION float4 interpolate(const Volume* v, int dim, int order, float4 at) {
   const int4 size = v->shape.size;
   const Taps x = spline_taps(order, at.x);
   const Taps y = spline_taps(order, at.y);
-  const Taps z = spline_taps(dim == 3 ? order : 0, at.z);
+  Taps z = spline_taps(dim == 3 ? order : 0, at.z);
   int column[kMaxTaps];
   int row[kMaxTaps];
   VW_UNROLL for (int i = 0; i < kMaxTaps; ++i) {
@@ -82,8 +91,9 @@ VW_FUNCTION float4 interpolate(const Volume* v, int dim, int order, float4 at) {
   const bool adjacent = order >= 3 && x.first >= 0 && x.first + 3 < size.x;
   float4 sum[3] = {zero4(), zero4(), zero4()};
   float2 rest[3] = {(float2)(0.0f), (float2)(0.0f), (float2)(0.0f)};
-  VW_UNROLL for (int k = 0; k < kMaxTaps; ++k) {
-    if (k > (dim == 3 ? order : 0)) break;
+  VW_ROLLED for (int k = 0; k <= (dim == 3 ? order : 0); ++k) {
+    const float z_weight = take_tap(z.weight);
+    const float z_slope = take_tap(z.slope);
     const int plane = mirror(z.first + k, size.z);
     VW_UNROLL for (int j = 0; j < kMaxTaps; ++j) {
       if (j > order) break;
@@ -91,7 +101,7 @@ VW_FUNCTION float4 interpolate(const Volume* v, int dim, int order, float4 at) {
       const float4 four = adjacent
                               ? vload4(0, line + column[0])
                               : (float4)(line[column[0]], line[column[1]], line[column[2]], line[column[3]]);
-      const float factor[3] = {y.weight[j] * z.weight[k], y.slope[j] * z.weight[k], y.weight[j] * z.slope[k]};
+      const float factor[3] = {y.weight[j] * z_weight, y.slope[j] * z_weight, y.weight[j] * z_slope};
       VW_UNROLL for (int n = 0; n < 3; ++n) {
         sum[n] += four * factor[n];
         if (order > 3) rest[n] += (float2)(line[column[4]], line[column[5]]) * factor[n];

@@ -46,6 +46,16 @@ DeviceChoice choose_device(const EngineOptions& options, std::span<const Operati
   return choice;
 }
 
+Limits planning_limits(Limits limits, const EngineOptions& options, std::span<const Operation> ahead) {
+  limits.cap = options.device_memory;
+  if (!limits.unified_memory) return limits;
+  std::int64_t needed = 0;
+  for (const Operation& operation : ahead) needed = std::max(needed, operation.host_bytes);
+  limits.cap =
+      std::clamp<std::int64_t>(host_memory() - needed, 1, std::max<std::int64_t>(1, limits.budget()));
+  return limits;
+}
+
 std::string cpu_instruction_set() { return cpu::instruction_sets().front(); }
 
 const char* name_of(DeviceKind kind) {

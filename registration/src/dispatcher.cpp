@@ -32,8 +32,7 @@ Dispatcher::Dispatcher(const EngineOptions& options, std::span<const Operation> 
     return;
   }
   summary_.device = device_->info();
-  limits_ = device_->info().limits;
-  limits_.cap = options.device_memory;
+  limits_ = planning_limits(device_->info().limits, options, ahead);
 }
 
 Summary& Dispatcher::summary() {

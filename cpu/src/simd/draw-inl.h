@@ -2,10 +2,18 @@
 // the parameters.
 
 struct Drawn {
-  /// Keeps a sample if `keep` is 1, without a branch to mispredict.
-  HWY_INLINE void offer(const Triple& index, int i, int keep) {
-    for (int axis = 0; axis < 3; ++axis) at[axis][count] = index[axis][i];
-    count += keep;
+  HWY_INLINE void keep_all(const Triple& index, int run) {
+    for (int axis = 0; axis < 3; ++axis) std::copy_n(index[axis].at, kBlock, at[axis] + count);
+    count += run;
+  }
+
+  HWY_INLINE void keep_inside(const Triple& index, const Floats& inside, int run) {
+    for (int i = 0; i < run; i += kLanes) {
+      const M keep = hn::And(is_set(inside, i), first_lanes(run, i));
+      for (int axis = 0; axis < 3; ++axis)
+        hn::CompressStore(load(index[axis], i), keep, df, at[axis] + count);
+      count += static_cast<int>(hn::CountTrue(df, keep));
+    }
   }
 
   float at[3][kBatch + kBlock];
@@ -27,12 +35,11 @@ void draw_on_grid(const MetricJob& job, std::uint32_t first, int count, Drawn& d
       index[2][i] = start[2];
     }
     if (c.fixed_mask.words_per_row == 0) {
-      for (int axis = 0; axis < 3; ++axis) std::copy_n(index[axis].at, kBlock, drawn.at[axis] + drawn.count);
-      drawn.count += run;
+      drawn.keep_all(index, run);
     } else {
       Floats inside;
       test_mask<kDim>(c.fixed_mask, job.fixed_mask, index, inside);
-      for (int i = 0; i < run; ++i) drawn.offer(index, i, static_cast<int>(inside[i]));
+      drawn.keep_inside(index, inside, run);
     }
     done += run;
   }
@@ -51,13 +58,45 @@ void box_samples(const portable::Sampling& sampling, float4 corner, std::uint32_
   }
 }
 
-/// Draws in rounds, each for the samples that have missed the mask so far.
+/// portable::cell_sample and in_region for a block.
+inline void cell_samples(const Sampler& sampler, std::uint32_t set, std::uint32_t attempt,
+                         const std::uint32_t* HWY_RESTRICT samples, Triple& index, Floats& inside) {
+  const portable::Sampling& sampling = sampler.constants;
+  const std::uint32_t key = sampling.key;
+  const std::uint32_t cell_count = sampling.cell_count;
+  Triple within_cell;
+  std::uint32_t cell[kBlock];
+  for (int i = 0; i < kBlock; ++i) {
+    const portable::Random4 r = portable::random4(samples[i], attempt, set, key);
+    within_cell[0][i] = portable::unit_float(r.x);
+    within_cell[1][i] = portable::unit_float(r.y);
+    within_cell[2][i] = portable::unit_float(r.z);
+    cell[i] = portable::mul_hi(r.w, cell_count);
+  }
+  Quads centres;
+  for (int i = 0; i < kBlock; ++i) centres.at[i] = sampler.cells[cell[i]];
+  map_block<3, Onto::offset>(sampling.jitter, within_cell, index);
+  for (int i = 0; i < kBlock; i += kLanes) {
+    V centre[4];
+    load_quads(centres, i, centre);
+    V hit = all(1);
+    for (int axis = 0; axis < 3; ++axis) {
+      const V at = centre[axis] + load(index[axis], i);
+      const V along = at - all(sampling.lower[axis]);
+      hit = hn::IfThenElseZero(hn::And(along >= all(0), along <= all(sampling.extent[axis])), hit);
+      store(at, index[axis], i);
+    }
+    store(hit, inside, i);
+  }
+}
+
+/// Draws in rounds, each for the samples that have missed so far.
 template <int kDim>
-void draw_in_box(const MetricJob& job, std::uint32_t set, std::uint32_t first, int count, Drawn& drawn) {
+void draw_at_random(const MetricJob& job, std::uint32_t set, std::uint32_t first, int count, Drawn& drawn) {
   const portable::MetricConstants& c = job.layout->constants;
   const float4 corner = portable::window_corner(&c.sampling, set);
-  const auto candidates = c.sampling.kind == portable::kAtVoxels ? box_samples<portable::kAtVoxels>
-                                                                 : box_samples<portable::kAnywhere>;
+  const auto in_box = c.sampling.kind == portable::kAtVoxels ? box_samples<portable::kAtVoxels>
+                                                             : box_samples<portable::kAnywhere>;
   std::uint32_t waiting[kBatch];
   for (int i = 0; i < divide_up(count, kBlock) * kBlock; ++i) waiting[i] = first + i;
   for (int attempt = 0; attempt < c.sampling.attempts && count > 0; ++attempt) {
@@ -65,35 +104,24 @@ void draw_in_box(const MetricJob& job, std::uint32_t set, std::uint32_t first, i
     for (int done = 0; done < count; done += kBlock) {
       const int run = std::min(kBlock, count - done);
       Triple index;
-      candidates(c.sampling, corner, set, attempt, waiting + done, index);
-      if (c.fixed_mask.words_per_row == 0) {
-        for (int axis = 0; axis < 3; ++axis)
-          std::copy_n(index[axis].at, kBlock, drawn.at[axis] + drawn.count);
-        drawn.count += run;
-        continue;
-      }
       Floats inside;
-      test_mask<kDim>(c.fixed_mask, job.fixed_mask, index, inside);
+      if (c.sampling.cell_count > 0) {
+        cell_samples(job.layout->sampler, set, attempt, waiting + done, index, inside);
+      } else {
+        in_box(c.sampling, corner, set, attempt, waiting + done, index);
+        if (c.fixed_mask.words_per_row == 0) {
+          drawn.keep_all(index, run);
+          continue;
+        }
+        test_mask<kDim>(c.fixed_mask, job.fixed_mask, index, inside);
+      }
+      drawn.keep_inside(index, inside, run);
       for (int i = 0; i < run; ++i) {
-        const int hit = static_cast<int>(inside[i]);
-        drawn.offer(index, i, hit);
         waiting[missed] = waiting[done + i];
-        missed += 1 - hit;
+        missed += inside[i] == 0 ? 1 : 0;
       }
     }
     count = missed;
-  }
-}
-
-inline void draw_from_cells(const MetricJob& job, std::uint32_t set, std::uint32_t first, int count,
-                            Drawn& drawn) {
-  const portable::MetricConstants& c = job.layout->constants;
-  for (int i = 0; i < count; ++i) {
-    float4 index = portable::zero4();
-    const bool found = portable::draw_sample(&c.sampling, job.layout->sampler.cells.data(), &c.fixed_mask,
-                                             job.fixed_mask, set, first + i, &index);
-    for (int axis = 0; axis < 3; ++axis) drawn.at[axis][drawn.count] = index[axis];
-    drawn.count += found ? 1 : 0;
   }
 }
 
@@ -159,10 +187,8 @@ void draw_batch(const MetricJob& job, std::uint32_t set, std::uint32_t first, in
   Drawn drawn;
   if (c.sampling.kind == portable::kOnGrid) {
     draw_on_grid<kDim>(job, first, count, drawn);
-  } else if (c.sampling.cell_count > 0) {
-    draw_from_cells(job, set, first, count, drawn);
   } else {
-    draw_in_box<kDim>(job, set, first, count, drawn);
+    draw_at_random<kDim>(job, set, first, count, drawn);
   }
   const bool sorted = job.layout->spline && c.sampling.kind != portable::kOnGrid;
   if (sorted) sort_by_plane<kDim>(c.active, drawn, blocks);

@@ -52,20 +52,23 @@ inline void add_moments(const portable::Similarity& similarity, const Floats& va
   for (int n = 0; n < 5; ++n) block.totals[portable::kSumF + n] = sum_of(sums[n]);
 }
 
-/// Turns intensities into positions on the histogram, and scales `valid` by the slope of the limiter.
+/// portable::moving_position for a block. It also scales `valid` by the slope of the limiter.
 inline void to_moving_positions(const portable::HistogramSide side, Floats& values, Floats& valid) {
   for (int i = 0; i < kBlock; i += kLanes) {
     const V m = load(values, i);
-    if (hn::AllTrue(df, hn::And(m >= all(side.lowest), m <= all(side.highest)))) {
-      const V position = all(side.first) + (m - all(side.origin)) * all(side.per_unit);
-      store(hn::Min(hn::Max(position, all(side.first)), all(side.last)), values, i);
-      continue;
+    V limited = hn::Min(hn::Max(m, all(side.lowest)), all(side.highest));
+    const M beyond = limited != m;
+    if (!hn::AllFalse(df, beyond)) {
+      const V excess = m - limited;
+      const V decay =
+          side.margin > 0 ? hn::Exp(df, hn::Max(hn::Abs(excess) * all(-1 / side.margin), all(-80))) : all(0);
+      const V slope = hn::IfThenElse(beyond, decay, all(1));
+      limited = hn::MulAdd(hn::CopySign(all(side.margin), excess), all(1) - slope, limited);
+      store(load(valid, i) * slope, valid, i);
     }
-    for (int n = i; n < i + kLanes; ++n) {
-      float slope = 1;
-      values[n] = portable::moving_position(&side, values[n], &slope);
-      valid[n] *= slope;
-    }
+    const V position = all(side.first) + (limited - all(side.origin)) * all(side.per_unit);
+    store(hn::IfThenElse(position > all(side.first), hn::Min(position, all(side.last)), all(side.first)),
+          values, i);
   }
 }
 

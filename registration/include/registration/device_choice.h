@@ -24,6 +24,10 @@ DeviceChoice choose_device(const DeviceRequest& request, double seconds_saved_by
 /// The choice that an Engine makes for the work ahead.
 DeviceChoice choose_device(const EngineOptions& options, std::span<const Operation> ahead);
 
+/// A device's limits under the user's cap. A device that shares the host's memory gets only what the job
+/// leaves.
+Limits planning_limits(Limits limits, const EngineOptions& options, std::span<const Operation> ahead);
+
 /// The one that the CPU back end uses here.
 std::string cpu_instruction_set();
 

@@ -10,6 +10,8 @@
 #define VW_FUNCTION static inline __attribute__((always_inline))
 #define VW_GLOBAL __global
 #define VW_UNROLL _Pragma("unroll")
+// For loops whose loads, if all were issued at once, would not fit in a GPU's registers.
+#define VW_ROLLED _Pragma("unroll 1")
 
 typedef float real;
 
@@ -27,6 +29,7 @@ VW_FUNCTION float lane(float4 v, int i) { return i == 0 ? v.x : i == 1 ? v.y : i
 #define VW_FUNCTION inline __attribute__((always_inline))
 #define VW_GLOBAL
 #define VW_UNROLL _Pragma("GCC unroll 16")
+#define VW_ROLLED VW_UNROLL
 
 namespace voxwarp::portable {
 

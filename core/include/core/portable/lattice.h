@@ -105,39 +105,48 @@ VW_FUNCTION float4 blend(float4 a, float4 b, float4 c, float4 d, float4 weights)
   return (a * lane(weights, 0) + b * lane(weights, 1)) + (c * lane(weights, 2) + d * lane(weights, 3));
 }
 
+/// Takes the first lane and moves the others up. Indexing by a loop counter would move the vector to memory.
+VW_FUNCTION float take_lane(float4* v) {
+  const float first = lane(*v, 0);
+  *v = make4(lane(*v, 1), lane(*v, 2), lane(*v, 3), 0.0f);
+  return first;
+}
+
 /// The displacement at u, and its derivatives by u up to order `depth`.
 VW_FUNCTION Jet walk(VW_GLOBAL const Lattice* lattice, VW_GLOBAL const float4* points, int dim, int depth,
                      float4 u) {
   Jet jet = zero_jet();
   if (!has_support(lattice, dim, u)) return jet;
-  const Support s = support_at(lattice, dim, u);
+  Support s = support_at(lattice, dim, u);
   const int planes = dim == 3 ? 4 : 1;
-  VW_UNROLL for (int k = 0; k < planes; ++k) {
+  VW_ROLLED for (int k = 0; k < planes; ++k) {
     Jet plane = zero_jet();
     VW_UNROLL for (int j = 0; j < 4; ++j) {
       VW_GLOBAL const float4* row = points + (s.first + (k * lattice->size[1] + j) * lattice->size[0]);
       const float4 value = blend(row[0], row[1], row[2], row[3], s.weight[0]);
       plane.value += value * lane(s.weight[1], j);
       if (depth < 1) continue;
-      const float4 slope = blend(row[0], row[1], row[2], row[3], s.slope[0]);
-      plane.slope[0] += slope * lane(s.weight[1], j);
+      const float4 along_x = blend(row[0], row[1], row[2], row[3], s.slope[0]);
+      plane.slope[0] += along_x * lane(s.weight[1], j);
       plane.slope[1] += value * lane(s.slope[1], j);
       if (depth < 2) continue;
       plane.curve[0] += blend(row[0], row[1], row[2], row[3], s.curve[0]) * lane(s.weight[1], j);
       plane.curve[1] += value * lane(s.curve[1], j);
-      plane.curve[2] += slope * lane(s.slope[1], j);
+      plane.curve[2] += along_x * lane(s.slope[1], j);
     }
-    const float weight = lane(s.weight[2], k);
+    const float weight = take_lane(&s.weight[2]);
+    const float slope = take_lane(&s.slope[2]);
+    const float curve = take_lane(&s.curve[2]);
     jet.value += plane.value * weight;
     if (depth < 1) continue;
     jet.slope[0] += plane.slope[0] * weight;
     jet.slope[1] += plane.slope[1] * weight;
-    jet.slope[2] += plane.value * lane(s.slope[2], k);
+    jet.slope[2] += plane.value * slope;
     if (depth < 2) continue;
     VW_UNROLL for (int c = 0; c < 3; ++c) jet.curve[c] += plane.curve[c] * weight;
-    jet.curve[3] += plane.value * lane(s.curve[2], k);
-    jet.curve[4] += plane.slope[0] * lane(s.slope[2], k);
-    jet.curve[5] += plane.slope[1] * lane(s.slope[2], k);
+    jet.curve[3] += plane.value * curve;
+    jet.curve[4] += plane.slope[0] * slope;
+    jet.curve[5] += plane.slope[1] * slope;
   }
   return jet;
 }
