@@ -73,9 +73,34 @@ VW_FUNCTION float take_tap(float* taps) {
   return first;
 }
 
+/// Order 1, as differences, so that equal voxels give exactly their value.
+VW_FUNCTION float4 interpolate_linearly(const Volume* v, int dim, float4 at) {
+  const int4 size = v->shape.size;
+  const float4 cell = floor(at);
+  const float4 t = at - cell;
+  const int4 first = convert_int4(cell);
+  const int left = mirror(first.x, size.x) - v->shape.start.x;
+  const int right = mirror(first.x + 1, size.x) - v->shape.start.x;
+  float4 planes[2] = {zero4(), zero4()};
+  VW_UNROLL for (int k = 0; k < dim - 1; ++k) {
+    __global const float* near = row_of(v, mirror(first.y, size.y), mirror(first.z + k, size.z));
+    __global const float* far = row_of(v, mirror(first.y + 1, size.y), mirror(first.z + k, size.z));
+    const float2 start = (float2)(near[left], far[left]);
+    const float2 along_x = (float2)(near[right], far[right]) - start;
+    const float2 rows = start + along_x * t.x;
+    planes[k] = (float4)(along_x.x + (along_x.y - along_x.x) * t.y, rows.y - rows.x, 0.0f,
+                         rows.x + (rows.y - rows.x) * t.y);
+  }
+  if (dim == 2) return planes[0];
+  float4 result = planes[0] + (planes[1] - planes[0]) * t.z;
+  result.z = planes[1].w - planes[0].w;
+  return result;
+}
+
 /// The value of a spline in w, and its gradient in x, y and z. The compiler drops what the caller ignores.
 VW_FUNCTION float4 interpolate(const Volume* v, int dim, int order, float4 at) {
   if (order == 0) return nearest(v, false, at);
+  if (order == 1) return interpolate_linearly(v, dim, at);
   const int4 size = v->shape.size;
   const Taps x = spline_taps(order, at.x);
   const Taps y = spline_taps(order, at.y);

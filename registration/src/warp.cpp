@@ -52,9 +52,10 @@ class SlabWriter {
 };
 
 /// How far float rounding can leave an interpolated value short of the whole number that it should be.
+/// Without a prefilter it cannot: whole numbers come back exactly, on a voxel and between equal ones.
 float rounding_noise(const WarpJob& job, Backend& cpu) {
   const WarpOptions& options = job.options;
-  if (options.interpolation.spline_order() == 0 ||
+  if (options.interpolation.spline_order() < 2 ||
       !(is_integer(options.pixel_type) || is_integer(options.internal_type)))
     return 0;
   const IntensityRange range = cpu.range(cpu.hold(job.moving), nullptr);

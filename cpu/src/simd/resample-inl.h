@@ -1,9 +1,9 @@
 // One row of a warped image, a displacement field or a Jacobian.
 
 /// Asks for the voxels that the rows to come will read. A warp crosses the rows of the moving image too often
-/// for the processor to foresee that.
+/// for the processor to foresee that. It must be inlined: g++ drops calls to a function that only prefetches.
 template <int kDim>
-void fetch_ahead(const ResampleJob& job, const Triple& at) {
+HWY_INLINE void fetch_ahead(const ResampleJob& job, const Triple& at) {
   constexpr float kRowsAhead = 3;
   constexpr int kEvery = 4;
   const VolumeView& volume = job.moving;
