@@ -240,6 +240,11 @@ std::variant<Arguments, int> parse_arguments(std::vector<std::string> words) {
   if (const std::string& first = words.front(); first != "-h" && first != "--help" && first != "--version") {
     const auto named =
         app.get_subcommands([&](const CLI::App* command) { return command->get_name() == first; });
+    if (first.starts_with('-')) {
+      const bool warps = std::find(words.begin(), words.end(), "-tp") != words.end();
+      throw UsageError(
+          fmt::format("a command comes first: voxwarp {} {} ...", warps ? "transform" : "register", first));
+    }
     if (named.empty()) throw UsageError(fmt::format("{} is not a command; voxwarp --help lists them", first));
     add_second_dashes(*named.front(), std::span(words).subspan(1));
   }

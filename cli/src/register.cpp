@@ -134,6 +134,10 @@ class Registration {
       run_.report().files.push_back(file.filename().string());
     }
     io::write_texts(texts);
+    if (std::error_code absent; count > 0 && fs::exists(transform_file(count), absent)) {
+      run_.warn({fmt::format("{} is left from an earlier run, and now links to this run's stages; delete it",
+                             transform_file(count).string())});
+    }
   }
 
   const RegisterArguments& arguments_;

@@ -163,7 +163,9 @@ void Run::finish() {
   report_.seconds = clock_.seconds();
   write_text(arguments_.out / "summary.json", summary_json(report_));
   print_summary(report_, console_);
-  if (arguments_.profile) print_profile(report_, console_);
+  if (!arguments_.profile) return;
+  Console aloud;  // Whatever the log level.
+  print_profile(report_, aloud);
 }
 
 }  // namespace voxwarp::cli

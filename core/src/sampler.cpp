@@ -52,7 +52,10 @@ Box sampled_region(const Grid& grid, const Mask* mask) {
   if (mask == nullptr) return grid.box();
   if (mask->count() == 0) return {};
   constexpr double kRoundingVoxels = 1e-6;
-  const Bounds bounds = map_bounds(index_to_index(mask->grid(), grid), centres_of(mask->bounds()));
+  Bounds edges = centres_of(mask->bounds());
+  edges.lower.head(grid.dimension).array() -= 0.5;
+  edges.upper.head(grid.dimension).array() += 0.5;
+  const Bounds bounds = map_bounds(index_to_index(mask->grid(), grid), edges);
   Box region;
   for (int axis = 0; axis < 3; ++axis) {
     const double first = std::max(std::floor(bounds.lower[axis] + kRoundingVoxels), 0.0);

@@ -169,7 +169,7 @@ Phantom make_phantom(const PhantomOptions& options) {
   const Affine to_moved = motion * to_point;
   Phantom phantom;
   phantom.moving = paint(grid, [&](const Index3& voxel) {
-    return static_cast<int>(1000 * anatomy.at(to_point(to_vector(voxel))) + 0.5);
+    return static_cast<int>(std::lround(1000 * anatomy.at(to_point(to_vector(voxel)))));
   });
   phantom.fixed = paint(grid, [&](const Index3& voxel) {
     Vec3 moved = to_moved(to_vector(voxel));

@@ -1,7 +1,7 @@
 find_package(nlohmann_json 3.9 REQUIRED)
 
 voxwarp_test(cli
-  SOURCES devices_test.cpp failure_test.cpp fixture.cpp memory_test.cpp process.cpp results_test.cpp
+  SOURCES bench_test.cpp devices_test.cpp failure_test.cpp fixture.cpp memory_test.cpp process.cpp results_test.cpp
   LIBRARIES voxwarp_io voxwarp_params voxwarp_testdata nlohmann_json::nlohmann_json)
 target_compile_definitions(cli_tests PRIVATE VOXWARP_PROGRAM="$<TARGET_FILE:voxwarp>")
 add_dependencies(cli_tests voxwarp)

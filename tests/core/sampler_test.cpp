@@ -63,13 +63,24 @@ TEST(Sampler, GridAndRegionMatchTheReference) {
   }
 }
 
-TEST(Sampler, RegionOfAMaskOnTheSameGridIsItsBounds) {
-  Random random(2);
-  for (int trial = 0; trial < 20; ++trial) {
-    const Grid grid = oblique_grid(3, {21, 19, 23}, random, far_away(3));
-    const auto mask = blob_mask(grid, random);
-    EXPECT_TRUE(sampled_region(grid, mask.get()) == mask->bounds());
-  }
+// The expected values are elastix 5.0.1's.
+TEST(Sampler, GridInAMaskTakesTheColumnsThatElastixTakes) {
+  const auto mean_column = [](std::int64_t first, std::int64_t last, std::int64_t step) {
+    Image image({.dimension = 2, .size = {40, 8, 1}});
+    for (std::int64_t y = 0; y < 8; ++y) {
+      for (std::int64_t x = 0; x < 40; ++x) image.at(x, y, 0) = x >= first && x <= last ? 1 : 0;
+    }
+    const Mask mask(image);
+    const auto points =
+        grid_points({.kind = SamplerKind::grid, .grid_spacing = {step, 1, 1}}, image.grid, &mask);
+    double sum = 0;
+    for (const ContinuousIndex& point : points) sum += point.voxels[0];
+    return sum / static_cast<double>(points.size());
+  };
+  EXPECT_EQ(mean_column(10, 21, 2), 16);
+  EXPECT_EQ(mean_column(10, 20, 3), 15);
+  EXPECT_EQ(mean_column(10, 21, 3), 16.5);
+  EXPECT_EQ(mean_column(10, 39, 2), 25);
 }
 
 TEST(Sampler, GridOfAboutACountTakesTheRootOfTheVoxelsForEach) {

@@ -45,7 +45,7 @@ std::vector<Vec3> sample_indices(const SamplerOptions& options, const Grid& grid
     portable::float4 index{};
     if (portable::draw_sample(&sampler.constants, sampler.cells.data(), &shape,
                               mask ? mask->words().data() : nullptr, draw, sample, &index)) {
-      indices.emplace_back(index[0], index[1], index[2]);
+      indices.emplace_back(double{index[0]}, double{index[1]}, double{index[2]});
     }
   }
   return indices;

@@ -137,8 +137,9 @@ Box cropped_region(const Grid& grid, const Mask* mask) {
   Vec3 lower = Vec3::Constant(std::numeric_limits<double>::max());
   Vec3 upper = -lower;
   for_each_voxel({{}, {2, 2, 2}}, [&](const Index3& corner) {
-    const Vec3 voxel =
-        to_vector(box.start) + to_vector(corner).cwiseProduct(to_vector(box.size) - Vec3::Ones());
+    Vec3 voxel =
+        to_vector(box.start) + to_vector(corner).cwiseProduct(to_vector(box.size)) - Vec3::Constant(0.5);
+    if (grid.dimension == 2) voxel[2] = 0;
     const Vec3 index = grid.to_index(mask->grid().to_point({voxel})).voxels;
     lower = lower.cwiseMin(index);
     upper = upper.cwiseMax(index);

@@ -83,7 +83,8 @@ class Bench {
 
   const Results& run() {
     for (const Contestant& contestant : results_.contestants) console_.line(contestant.description);
-    if (elastix_.empty()) console_.line("elastix was not found; --elastix names it");
+    if (elastix_.empty() && arguments_.elastix != "none")
+      console_.line("elastix was not found; --elastix names it");
     console_.line();
     console_.line(table_heading());
     if (!arguments_.job.fixed.empty()) {
@@ -219,6 +220,7 @@ class Bench {
       };
       if (ours) {  // Fills the caches too.
         once(command + Words{"--profile"});
+        if (arguments_.compute.profile) print_timers_of(name + " on " + device);
         if (row.failure.empty()) take_device_figures(read_file(out / "summary.json"), row);
       }
       row.seconds = repeat_timing(!ours && arguments_.quick ? 1 : runs_, [&] { return once(command); });
@@ -227,6 +229,14 @@ class Bench {
             row);
       return row;
     });
+  }
+
+  /// Passes on the timers that the last child printed.
+  void print_timers_of(const std::string& title) {
+    const std::string output = read_file(work_.path / "log");
+    std::istringstream lines(output.substr(std::min(output.find("Wall clock"), output.size())));
+    console_.line(title);
+    for (std::string line; std::getline(lines, line);) console_.line("  " + line);
   }
 
   static void score(const fs::path& transform, const std::string& device, Landmarks& landmarks, Row& row) {
@@ -270,6 +280,7 @@ void run(const BenchArguments& arguments, Console& console) {
   if (!arguments.part.empty()) return run_part(arguments, console);
   const fs::path& folder = arguments.compute.out;
   prepare_folder(folder);
+  if (arguments.json_file.has_parent_path()) prepare_folder(arguments.json_file.parent_path());
   Bench bench(arguments, console);
   const Results& results = bench.run();
   const std::string json = results_json(results);

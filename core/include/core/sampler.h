@@ -10,7 +10,8 @@
 
 namespace voxwarp {
 
-/// The voxels of `grid` within the bounding box of `mask`, or all of them without a mask. May be empty.
+/// The voxels of `grid` that enclose the outer faces of `mask`'s voxels, or all of them without a mask. May
+/// be empty.
 Box sampled_region(const Grid& grid, const Mask* mask);
 
 /// A grid sampler that takes about `count` points of `region`.

@@ -36,8 +36,8 @@ class ImageWriter : public VoxelSink {
   virtual void commit() = 0;
 };
 
-/// Throws the OutputError that open_image would, if no format has this name's ending or the format cannot hold
-/// such an image. Touches no file.
+/// Throws the OutputError that open_image would, if no format has this name's ending or the format cannot
+/// hold such an image. Touches no file.
 void check_writable(const std::filesystem::path& file, const ImageHeader& header);
 
 /// Whether open_image passes each piece on to the disk, instead of gathering the whole image first.

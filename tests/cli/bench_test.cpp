@@ -1,0 +1,31 @@
+#include <fstream>
+
+#include "cli/fixture.h"
+
+namespace voxwarp::testing {
+namespace {
+
+using Bench = Program;
+
+TEST_F(Bench, QuickRunGivesEachRowItsTimeMemoryAndError) {
+  const Finished finished = succeed("bench --quick --device cpu --elastix none --json made/rows.json");
+  EXPECT_THAT(finished.out, AllOf(HasSubstr("pyramid"), HasSubstr("resampler"), Not(HasSubstr("not found"))));
+  const nlohmann::json rows = nlohmann::json::parse(std::ifstream(folder_ / "made/rows.json"))["rows"];
+  ASSERT_EQ(rows.size(), 4U);
+  for (const nlohmann::json& row : rows) {
+    EXPECT_GT(row["median_seconds"], 0) << row;
+    EXPECT_GT(row["peak_host_bytes"], 0) << row;
+    EXPECT_LT(row["error"].get<double>(), 1) << row;
+  }
+  EXPECT_THAT(files_in("voxwarp-bench"), ElementsAre("bench.svg"));
+}
+
+TEST_F(Bench, TimesTheUsersOwnJob) {
+  const std::string job = "bench --device cpu --elastix none -f fixed.mha -m moving.mha ";
+  EXPECT_THAT(succeed(job + "-p short.txt --profile").out,
+              AllOf(HasSubstr("your registration"), HasSubstr("optimisation")));
+  EXPECT_THAT(fail(job + "-p absent.txt"), HasSubstr("absent.txt"));
+}
+
+}  // namespace
+}  // namespace voxwarp::testing
