@@ -15,3 +15,12 @@ function(voxwarp_library name)
   target_include_directories(voxwarp_${name} PUBLIC include PRIVATE src)
   voxwarp_settings(voxwarp_${name})
 endfunction()
+
+# A library that the current folder's opens on first use, with io/module.h. It must not link to the others.
+function(voxwarp_module name owner)
+  add_library(voxwarp_${name}_module MODULE ${ARGN})
+  voxwarp_settings(voxwarp_${name}_module)
+  set_target_properties(voxwarp_${name}_module PROPERTIES
+    PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/voxwarp)
+  add_dependencies(${owner} voxwarp_${name}_module)
+endfunction()

@@ -20,6 +20,7 @@ voxwarp_library(io
   src/jpeg_codec.cpp
   src/line_reader.cpp
   src/meta_fields.cpp
+  src/module.cpp
   src/nifti_header.cpp
   src/pending_file.cpp
   src/picture_writer.cpp
@@ -36,5 +37,5 @@ target_compile_definitions(voxwarp_io PRIVATE ZLIB_CONST)
 target_include_directories(voxwarp_io SYSTEM PRIVATE ${ITK_INCLUDE_DIRS} ${LIBDEFLATE_INCLUDE_DIR})
 target_link_libraries(voxwarp_io
   PUBLIC voxwarp_core
-  PRIVATE ${ITK_LIBRARIES} JPEG::JPEG PNG::PNG ZLIB::ZLIB ${LIBDEFLATE_LIBRARY})
+  PRIVATE ${ITK_LIBRARIES} JPEG::JPEG PNG::PNG ZLIB::ZLIB ${LIBDEFLATE_LIBRARY} ${CMAKE_DL_LIBS})
 voxwarp_includes_itk(src/itk_io.cpp)
