@@ -8,11 +8,14 @@ find_path(LIBDEFLATE_INCLUDE_DIR libdeflate.h REQUIRED)
 find_library(LIBDEFLATE_LIBRARY deflate REQUIRED)
 
 voxwarp_library(io
+  src/capacity.cpp
   src/checked_header.cpp
   src/deflater.cpp
   src/format.cpp
+  src/gipl.cpp
   src/inflate.cpp
   src/input_file.cpp
+  src/inspect.cpp
   src/inspect_meta.cpp
   src/inspect_nifti.cpp
   src/inspect_nrrd.cpp
@@ -21,11 +24,13 @@ voxwarp_library(io
   src/line_reader.cpp
   src/meta_fields.cpp
   src/module.cpp
+  src/nifti_fields.cpp
   src/nifti_header.cpp
   src/pending_file.cpp
   src/picture_writer.cpp
   src/png_codec.cpp
   src/read_image.cpp
+  src/read_labels.cpp
   src/storage.cpp
   src/text_file.cpp
   src/text_headers.cpp

@@ -11,8 +11,6 @@
 namespace voxwarp::io {
 namespace {
 
-/// Keeps the byte count of the largest image within 64 bits.
-constexpr int kMaxChannels = 1 << 16;
 /// The volume that unit vectors along the axes must span.
 constexpr double kLeastDeterminant = 1e-6;
 
@@ -63,7 +61,18 @@ ImageHeader checked_header(const std::filesystem::path& file, const StatedHeader
   }
   check_size(file, grid);
   check_placement(file, grid);
-  return {grid, stated.pixel_type, stated.channels};
+  const bool called_colour = stated.colour && stated.channels >= 2 && stated.channels <= 4;
+  return {grid, stated.pixel_type, stated.channels,
+          called_colour || passes_for_colour(dimension, stated.pixel_type, stated.channels)};
+}
+
+bool passes_for_colour(int dimension, PixelType type, int channels) {
+  return is_integer(type) ? channels == 3 || channels == 4 : channels == 3 && dimension == 2;
+}
+
+bool is_sheared(const Grid& grid) {
+  constexpr double kRightAngleTolerance = 1e-4;
+  return !(grid.direction.transpose() * grid.direction).isIdentity(kRightAngleTolerance);
 }
 
 }  // namespace voxwarp::io

@@ -8,9 +8,19 @@
 
 namespace voxwarp::io {
 
+/// Keeps the byte count of the largest image within 64 bits, and fits every format's header.
+constexpr int kMaxChannels = 32'767;
+
 /// Drops axes of length 1 past the third, and moves the sign of a spacing into the direction. Throws an
 /// InputError if what remains is not a 2D or 3D grid within the limits.
 ImageHeader checked_header(const std::filesystem::path& file, const StatedHeader& stated);
+
+/// Most programs save colours as plain vectors, and MetaImage knows no other way. Three or four channels are
+/// taken for colours unless they may be a field or a matrix.
+bool passes_for_colour(int dimension, PixelType type, int channels);
+
+/// Whether a grid's axes are not at right angles.
+bool is_sheared(const Grid& grid);
 
 inline std::int64_t pixel_bytes(const ImageHeader& header) {
   return header.channels * static_cast<std::int64_t>(size_of(header.pixel_type));

@@ -3,6 +3,7 @@
 // them.
 #pragma once
 
+#include <array>
 #include <csetjmp>
 #include <cstddef>
 #include <span>
@@ -17,11 +18,14 @@ namespace voxwarp::io {
 StatedHeader decode_png(const InputFile& file, std::span<std::byte> pixels);
 StatedHeader decode_jpeg(const InputFile& file, std::span<std::byte> pixels);
 
-/// These return the bytes of a grey 2D image's file. Failures are OutputError, and name `file`.
+/// These return the bytes of a 2D image's file. Failures are OutputError, and name `file`.
 std::string encode_png(const std::filesystem::path& file, const StatedHeader& header,
                        const std::byte* pixels);
 std::string encode_jpeg(const std::filesystem::path& file, const StatedHeader& header,
                         const std::byte* pixels);
+
+/// The spacing in x and y that a JPEG file holds in place of the one given.
+std::array<double, 2> jpeg_spacing(double x, double y);
 
 /// Runs `calls`, and returns false if the library reports an error by jumping to `escape`. Nothing that needs
 /// destruction may be created within `calls`.

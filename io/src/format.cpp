@@ -8,7 +8,7 @@
 namespace voxwarp::io {
 
 std::optional<Ending> ending_of(const std::filesystem::path& file) {
-  static constexpr std::array<Ending, 13> kKnown{{{".mha", Format::meta},
+  static constexpr std::array<Ending, 15> kKnown{{{".mha", Format::meta},
                                                   {".mhd", Format::meta, true},
                                                   {".nii", Format::nifti},
                                                   {".nii.gz", Format::nifti},
@@ -16,6 +16,8 @@ std::optional<Ending> ending_of(const std::filesystem::path& file) {
                                                   {".img", Format::nifti, true},
                                                   {".nrrd", Format::nrrd},
                                                   {".nhdr", Format::nrrd, true},
+                                                  {".gipl", Format::gipl},
+                                                  {".gipl.gz", Format::gipl},
                                                   {".tif", Format::tiff},
                                                   {".tiff", Format::tiff},
                                                   {".png", Format::png},
@@ -39,6 +41,7 @@ std::string_view name_of(Format format) {
     case Format::meta: return "MetaImage";
     case Format::nifti: return "NIfTI";
     case Format::nrrd: return "NRRD";
+    case Format::gipl: return "GIPL";
     case Format::tiff: return "TIFF";
     case Format::png: return "PNG";
     case Format::jpeg: break;

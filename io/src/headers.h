@@ -19,5 +19,12 @@ struct Payload {
 std::string meta_header(const ImageHeader& header, const Payload& payload);
 std::string nrrd_header(const ImageHeader& header, const Payload& payload);
 std::string nifti_header(const ImageHeader& header, const Payload& payload);
+std::string gipl_header(const ImageHeader& header);
+
+/// Whether NIfTI has a pixel type for all of these channels together. Otherwise they lie along its fifth
+/// axis.
+inline bool is_nifti_colour(const ImageHeader& header) {
+  return header.colour && header.pixel_type == PixelType::uint8 && header.channels > 2;
+}
 
 }  // namespace voxwarp::io

@@ -12,6 +12,10 @@
 namespace voxwarp::io {
 namespace {
 
+bool is_gzip(std::span<const std::byte> bytes) {
+  return bytes.size() >= 2 && bytes[0] == std::byte{0x1f} && bytes[1] == std::byte{0x8b};
+}
+
 /// Twice as fast as zlib, but it cannot drop surplus data or tell a truncated stream from a corrupt one.
 bool inflate_quickly(std::span<const std::byte> packed, std::span<std::byte> plain) {
   const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> decompressor(
@@ -68,9 +72,18 @@ void inflate_whole(const std::filesystem::path& file, std::span<const std::byte>
   if (!inflate_quickly(packed, plain)) inflate_carefully(file, packed, plain, true);
 }
 
-void inflate_start(const std::filesystem::path& file, std::span<const std::byte> packed,
-                   std::span<std::byte> plain) {
-  inflate_carefully(file, packed, plain, false);
+bool starts_as_gzip(const InputFile& file) {
+  const std::string start = file.text(0, 2);
+  return is_gzip(std::as_bytes(std::span(start)));
+}
+
+std::string inflated_start(const InputFile& file, std::size_t count) {
+  constexpr std::int64_t kEnoughPackedBytes = 1 << 17;  // A gzip header may carry 64 KiB of extras.
+  const std::string packed = file.text(0, kEnoughPackedBytes);
+  std::string plain(count, '\0');
+  inflate_carefully(file.path(), std::as_bytes(std::span(packed)), std::as_writable_bytes(std::span(plain)),
+                    false);
+  return plain;
 }
 
 }  // namespace voxwarp::io

@@ -3,6 +3,9 @@
 #include <cstddef>
 #include <filesystem>
 #include <span>
+#include <string>
+
+#include "input_file.h"
 
 namespace voxwarp::io {
 
@@ -11,12 +14,9 @@ namespace voxwarp::io {
 void inflate_whole(const std::filesystem::path& file, std::span<const std::byte> packed,
                    std::span<std::byte> plain);
 
-/// Like inflate_whole, but stops as soon as `plain` is full, so `packed` may be just the start of a stream.
-void inflate_start(const std::filesystem::path& file, std::span<const std::byte> packed,
-                   std::span<std::byte> plain);
+bool starts_as_gzip(const InputFile& file);
 
-inline bool is_gzip(std::span<const std::byte> bytes) {
-  return bytes.size() >= 2 && bytes[0] == std::byte{0x1f} && bytes[1] == std::byte{0x8b};
-}
+/// The first `count` bytes that a gzip file holds, unverified. Throws an InputError if it has fewer.
+std::string inflated_start(const InputFile& file, std::size_t count);
 
 }  // namespace voxwarp::io

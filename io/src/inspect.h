@@ -1,8 +1,7 @@
-// Reading headers. ITK gives the geometry; each format's own code first makes sure that ITK will not print
-// complaints about the header, and finds the voxels.
+// Reading headers. Where ITK gives the geometry, each format's own code first makes sure that ITK will not
+// print complaints about the header, and finds the voxels.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,12 +15,18 @@ namespace voxwarp::io {
 
 struct Inspection {
   ImageHeader header;
-  std::optional<Storage> storage;  ///< Nothing where a library has to decode the voxels.
+  Storage storage;
   std::vector<std::string> warnings;
+  bool ras_vectors = false;  ///< As a displacement field, its x and y run the other way from ITK's.
+  std::vector<std::string> field_warnings;  ///< Those that matter only to a displacement field.
 };
+
+/// Of an image file in any format, or a folder of DICOM slices.
+Inspection inspect(const std::filesystem::path& path);
 
 Inspection inspect_meta(const InputFile& file);
 Inspection inspect_nifti(const InputFile& file, const Ending& ending);
 Inspection inspect_nrrd(const InputFile& file);
+Inspection inspect_gipl(const InputFile& file);
 
 }  // namespace voxwarp::io

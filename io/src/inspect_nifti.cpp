@@ -1,110 +1,34 @@
-#include <nifti1_io.h>
-
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <limits>
 
-#include "inflate.h"
 #include "inspect.h"
 #include "itk_io.h"
-#include "pending_file.h"
+#include "nifti_fields.h"
 #include "pixel_names.h"
 #include "refuse.h"
 
 namespace voxwarp::io {
 namespace {
 
-constexpr int kHeaderBytes = sizeof(nifti_1_header);
-constexpr int kNifti2HeaderBytes = 540;
-constexpr double kRightAngleTolerance = 1e-4;
+constexpr int kTimeAxis = 3, kVectorAxis = 4;
 
-struct RawHeader {
-  nifti_1_header fields;  ///< In this machine's byte order.
-  bool swapped;
-  bool gzip;
-  bool mended;  ///< The fields differ from the file's.
-};
-
-bool starts_as_gzip(const InputFile& file) {
-  const std::string start = file.text(0, 2);
-  return is_gzip(std::as_bytes(std::span(start)));
-}
-
-/// niftilib would replace some of these numbers in silence, and ITK's matrix code aborts on others.
-void check_numbers(const std::filesystem::path& file, const nifti_1_header& fields) {
-  constexpr float kLargest = 1e15F;
-  const auto require = [&](std::string_view name, std::span<const float> numbers) {
-    for (const float number : numbers) {
-      if (!(std::abs(number) < kLargest)) refuse_input(file, "is corrupt: its {} holds {}", name, number);
-    }
-  };
-  const int axes = fields.dim[0];
-  bool possible = axes >= 1 && axes <= 7;
-  // Some programs write 0 for an unused axis.
-  for (int a = 1; possible && a <= axes; ++a) possible = fields.dim[a] >= (a <= 2 ? 1 : 0);
-  if (!possible) refuse_input(file, "is corrupt: its header gives an impossible size");
-  require("spacing", std::span(fields.pixdim).subspan(1, std::min(axes, 3)));
-  require("vox_offset", std::array{fields.vox_offset});
-  if (NIFTI_VERSION(fields) == 0) return;
-  if (fields.qform_code > 0) {
-    require("qform", std::array{fields.quatern_b, fields.quatern_c, fields.quatern_d, fields.qoffset_x,
-                                fields.qoffset_y, fields.qoffset_z});
-  }
-  if (fields.sform_code > 0) {
-    for (const float* row : {fields.srow_x, fields.srow_y, fields.srow_z}) require("sform", {row, 4});
-  }
-}
-
-/// ITK's singular value decomposition fails on subnormal numbers, and says so on the terminal.
-bool zero_subnormals(nifti_1_header& fields) {
-  bool found = false;
-  for (float* row : {fields.srow_x, fields.srow_y, fields.srow_z}) {
-    for (float& number : std::span(row, 4)) {
-      if (std::fpclassify(number) != FP_SUBNORMAL) continue;
-      number = 0;
-      found = true;
-    }
-  }
-  return found;
-}
-
-RawHeader read_raw_header(const InputFile& file) {
-  constexpr std::int64_t kEnoughPackedBytes = 1 << 17;  // A gzip header may carry 64 KiB of extras.
-  RawHeader raw{.gzip = starts_as_gzip(file)};
-  const auto bytes = std::as_writable_bytes(std::span(&raw.fields, 1));
-  if (raw.gzip) {
-    const std::string packed = file.text(0, kEnoughPackedBytes);
-    inflate_start(file.path(), std::as_bytes(std::span(packed)), bytes);
-  } else if (file.size() < kHeaderBytes) {
-    refuse_input(file.path(), "is truncated: it is shorter than a NIfTI header");
-  } else {
-    file.read(0, bytes);
-  }
-  raw.swapped = raw.fields.sizeof_hdr != kHeaderBytes && raw.fields.sizeof_hdr != kNifti2HeaderBytes;
-  if (raw.swapped) swap_nifti_header(&raw.fields, NIFTI_VERSION(raw.fields));
-  if (raw.fields.sizeof_hdr == kNifti2HeaderBytes) {
-    refuse_input(file.path(), "is a NIfTI-2 file; save it as NIfTI-1, MetaImage or NRRD");
-  }
-  if (raw.fields.sizeof_hdr != kHeaderBytes) refuse_input(file.path(), "is not a NIfTI file");
-
-  check_numbers(file.path(), raw.fields);
-  raw.mended = NIFTI_VERSION(raw.fields) != 0 && zero_subnormals(raw.fields);
-  return raw;
+int colour_channels(const nifti_1_header& fields) {
+  return fields.datatype == DT_RGB24 ? 3 : fields.datatype == DT_RGBA32 ? 4 : 1;
 }
 
 PixelType stored_type(const std::filesystem::path& file, const nifti_1_header& fields) {
   for (const PixelNames& names : kPixelNames) {
     if (names.nifti == fields.datatype) return names.type;
   }
-  if (fields.datatype == DT_RGB24 || fields.datatype == DT_RGBA32) return PixelType::uint8;
+  if (colour_channels(fields) > 1) return PixelType::uint8;
   refuse_input(file, "has pixels of the NIfTI type {}; only integers, float and double are read",
                nifti_datatype_string(fields.datatype));
 }
 
 /// niftilib finds a header by its ending, which must be true to the contents and not in mixed case. Where the
 /// file itself will not do, it is shown a copy of the header.
-StatedHeader ask_itk(const std::filesystem::path& file, const RawHeader& raw) {
+StatedHeader ask_itk(const std::filesystem::path& file, const NiftiFields& raw) {
   const std::string name = file.filename().string();
   const bool usual_name =
       raw.gzip ? name.ends_with(".nii.gz") : name.ends_with(".nii") || name.ends_with(".hdr");
@@ -116,35 +40,136 @@ StatedHeader ask_itk(const std::filesystem::path& file, const RawHeader& raw) {
       if (!raw.gzip || refusal.reason().find("not recognized") == std::string::npos) throw;
     }
   }
-  try {
-    PendingFile copy(std::filesystem::temp_directory_path() / name,
-                     NIFTI_ONEFILE(raw.fields) ? ".nii" : ".hdr");
-    copy.append(std::as_bytes(std::span(&raw.fields, 1)));
-    return itk_read_header(copy.hidden_path(), Format::nifti);
-  } catch (const ItkRefusal& refusal) {
-    throw ItkRefusal(file, refusal.reason());
-  } catch (const std::runtime_error& error) {
-    refuse_input(file, "needs a copy of its header in the temporary folder: {}", error.what());
-  }
+  return itk_read_copy(file, Format::nifti, NIFTI_ONEFILE(raw.fields) ? ".nii" : ".hdr",
+                       {reinterpret_cast<const char*>(&raw.fields), sizeof raw.fields});
 }
 
-/// A scalar image as its sform places it, in LPS.
-StatedHeader from_sform(const nifti_1_header& fields, PixelType type) {
-  const int units = XYZT_TO_SPACE(fields.xyzt_units);
-  const double to_mm = units == NIFTI_UNITS_METER ? 1e3 : units == NIFTI_UNITS_MICRON ? 1e-3 : 1;
-  const auto column = [&](int a) -> Vec3 {
-    return to_mm * Vec3(-fields.srow_x[a], -fields.srow_y[a], fields.dim[0] > 2 ? fields.srow_z[a] : 0);
-  };
-  StatedHeader stated{.pixel_type = type};
-  for (int a = 0; a < fields.dim[0]; ++a) {
-    StatedAxis axis{.size = std::max<int>(fields.dim[a + 1], 1)};
-    if (a < 3) {
-      const Vec3 unit = column(a).normalized();
-      axis = {axis.size, column(a).norm(), column(3)[a], {unit[0], unit[1], unit[2]}};
-    }
-    stated.axes.push_back(axis);
+/// From indices to LPS, in the file's unit.
+Affine to_lps(const float* x, const float* y, const float* z) {
+  Affine map{.offset = Vec3(-x[3], -y[3], z[3])};
+  for (int a = 0; a < 3; ++a) map.matrix.col(a) = Vec3(-x[a], -y[a], z[a]);
+  return map;
+}
+
+Affine sform_of(const nifti_1_header& fields) { return to_lps(fields.srow_x, fields.srow_y, fields.srow_z); }
+
+Affine qform_of(const nifti_1_header& fields) {
+  const mat44 form = nifti_quatern_to_mat44(
+      fields.quatern_b, fields.quatern_c, fields.quatern_d, fields.qoffset_x, fields.qoffset_y,
+      fields.qoffset_z, fields.pixdim[1], fields.pixdim[2], fields.pixdim[3], fields.pixdim[0]);
+  return to_lps(form.m[0], form.m[1], form.m[2]);
+}
+
+std::vector<StatedAxis> axes_of_sform(const nifti_1_header& fields, int dimension) {
+  Affine sform = sform_of(fields);
+  if (dimension == 2) sform.matrix.row(2).setZero();
+  std::vector<StatedAxis> axes;
+  for (int a = 0; a < dimension; ++a) {
+    const Vec3 unit = sform.matrix.col(a).normalized();
+    axes.push_back({1, sform.matrix.col(a).norm(), sform.offset[a], {unit[0], unit[1], unit[2]}});
   }
-  return stated;
+  return axes;
+}
+
+double millimetres_per_unit(const nifti_1_header& fields) {
+  const int units = NIFTI_VERSION(fields) == 0 ? 0 : XYZT_TO_SPACE(fields.xyzt_units);
+  return units == NIFTI_UNITS_METER ? 1e3 : units == NIFTI_UNITS_MICRON ? 1e-3 : 1;
+}
+
+/// A vector image has five axes whatever its dimension. With one plane it is 2D, as in ITK, unless its
+/// channels are those of a 3D field or matrix.
+int dimension_of(const NiftiFields& raw, PixelType type) {
+  const std::int64_t channels = raw.sizes[kVectorAxis];
+  if (channels == 1) return std::min<int>(raw.fields.dim[0], 3);
+  return raw.sizes[2] > 1 || (!is_integer(type) && (channels == 3 || channels == 9)) ? 3 : 2;
+}
+
+/// The axes in space, in millimetres. Sets `from_sform` if ITK finds no form that it can use.
+std::vector<StatedAxis> placed_axes(const std::filesystem::path& file, NiftiFields raw, int dimension,
+                                    bool& from_sform) {
+  nifti_1_header& fields = raw.fields;
+  const double to_mm = millimetres_per_unit(fields);
+  // ITK 5.2 scales the spacing by the unit but not the origin, and makes its own guess at the dimension of a
+  // vector or matrix image. It is then shown a scalar image in millimetres.
+  const bool understood =
+      fields.intent_code == NIFTI_INTENT_VECTOR
+          ? raw.sizes[std::max(dimension, 2) - 1] > 1
+          : fields.intent_code != NIFTI_INTENT_GENMATRIX && fields.intent_code != NIFTI_INTENT_SYMMATRIX;
+  if (to_mm != 1 || !understood) {
+    fields.xyzt_units = NIFTI_UNITS_MM;
+    fields.intent_code = NIFTI_INTENT_NONE;
+    fields.dim[0] = static_cast<short>(dimension);
+    std::fill(fields.dim + dimension + 1, std::end(fields.dim), 1);
+    raw.mended = true;
+  }
+  std::vector<StatedAxis> axes;
+  try {
+    axes = ask_itk(file, raw).axes;
+  } catch (const ItkRefusal& refusal) {
+    // Without a qform beside it, ITK refuses an sform that is sheared, very fine, or oblique and far away.
+    if (refusal.reason().find("orthonormal") == std::string::npos || fields.sform_code <= 0) throw;
+    axes = axes_of_sform(fields, dimension);
+    from_sform = true;
+  }
+  axes.resize(std::min<std::size_t>(axes.size(), dimension));
+  for (std::size_t a = 0; a < axes.size(); ++a) {
+    axes[a].size = raw.sizes[a];
+    axes[a].spacing *= to_mm;
+    axes[a].origin *= to_mm;
+  }
+  return axes;
+}
+
+double length_within(const Grid& grid, const Vec3& vector) {
+  return grid.dimension == 2 ? std::hypot(vector[0], vector[1]) : vector.norm();
+}
+
+/// The greatest distance between the places that two maps give to a corner of the grid.
+double disagreement(const Affine& one, const Affine& other, const Grid& grid) {
+  double most = 0;
+  for (int corner = 0; corner < 8; ++corner) {
+    Vec3 index;
+    for (int a = 0; a < 3; ++a) index[a] = (corner >> a & 1) != 0 ? static_cast<double>(grid.size[a] - 1) : 0;
+    most = std::max(most, length_within(grid, one(index) - other(index)));
+  }
+  return most;
+}
+
+std::optional<std::string> conflict_of_forms(const std::filesystem::path& file, const nifti_1_header& fields,
+                                             const Grid& grid) {
+  // A quaternion of floats is good to a thousandth only, near a half turn.
+  constexpr double kSameAxis = 2e-3, kSameVoxel = 0.01, kSameFloat = 1e-6;
+  if (NIFTI_VERSION(fields) == 0 || fields.qform_code <= 0 || fields.sform_code <= 0) return std::nullopt;
+  const Affine to_mm{millimetres_per_unit(fields) * Mat3::Identity()};
+  const Affine qform = to_mm * qform_of(fields);
+  const Affine sform = to_mm * sform_of(fields);
+  bool same = length_within(grid, qform.offset - sform.offset) <=
+              kSameVoxel * grid.spacing.minCoeff() + kSameFloat * sform.offset.norm();
+  for (int a = 0; a < grid.dimension; ++a) {
+    if (grid.size[a] > 1 && (qform.matrix - sform.matrix).col(a).norm() > kSameAxis * grid.spacing[a])
+      same = false;
+  }
+  if (same) return std::nullopt;
+  const Affine used = grid.index_to_point();
+  return about(file, "its qform and sform disagree by up to {:.3g} mm; the {} is used, as in ITK",
+               disagreement(qform, sform, grid),
+               disagreement(used, sform, grid) < disagreement(used, qform, grid) ? "sform" : "qform");
+}
+
+/// ITK and ANTs write LPS vectors with the intent VECTOR. DISPVECT stands for the file's own axes, RAS, and
+/// ITK converts those from 5.4 on.
+void interpret_vectors(const std::filesystem::path& file, const nifti_1_header& fields, Inspection& found) {
+  found.ras_vectors = fields.intent_code == NIFTI_INTENT_DISPVECT;
+  const auto warn = [&](std::string_view oddity) {
+    found.field_warnings.push_back(about(file, "{}; its vectors are taken as displacements in {} millimetres",
+                                         oddity, found.ras_vectors ? "RAS" : "LPS"));
+  };
+  if (std::string_view(fields.intent_name, sizeof fields.intent_name).starts_with("NREG_TRANS")) {
+    warn("comes from NiftyReg, which writes positions or displacements in RAS");
+  } else if (!found.ras_vectors && fields.intent_code != NIFTI_INTENT_VECTOR) {
+    warn(fmt::format("has the intent code {}, which is neither VECTOR nor DISPVECT", fields.intent_code));
+  }
+  if (millimetres_per_unit(fields) != 1) warn("has a grid that is not in millimetres");
 }
 
 std::filesystem::path data_file_of(const std::filesystem::path& header_file) {
@@ -157,22 +182,25 @@ std::filesystem::path data_file_of(const std::filesystem::path& header_file) {
 
 /// `named` is the file that the caller asked for: the header, or the voxels of a pair.
 Storage find_voxels(const InputFile& file, const std::filesystem::path& named, const Ending& ending,
-                    const RawHeader& raw) {
+                    const NiftiFields& raw) {
   const nifti_1_header& fields = raw.fields;
-  auto offset = static_cast<std::int64_t>(fields.vox_offset);
-  Storage storage{.files = {file.path()}, .type = stored_type(file.path(), fields), .swapped = raw.swapped};
+  std::int64_t offset = raw.voxel_offset;
+  Storage storage{.files = {file.path()},
+                  .type = stored_type(file.path(), fields),
+                  .swapped = raw.swapped,
+                  .planar = raw.sizes[kVectorAxis] > 1};
   bool gzip = raw.gzip;
   if (ending.detached && !(NIFTI_VERSION(fields) != 0 && NIFTI_ONEFILE(fields))) {
     storage.files = {named == file.path() ? data_file_of(named) : named};
     gzip = !ending_of(storage.files[0]);
     if (offset < 0) offset = gzip ? 0 : Storage::kAtEnd;
   } else {
-    offset = std::max<std::int64_t>(offset, kHeaderBytes);
+    offset = std::max<std::int64_t>(offset, raw.header_bytes);
   }
   storage.encoding = gzip ? Encoding::deflate : Encoding::raw;
   (gzip ? storage.inflated_offset : storage.offset) = offset;
 
-  if (NIFTI_VERSION(fields) != 0) {  // Analyze has no scale.
+  if (NIFTI_VERSION(fields) != 0 && colour_channels(fields) == 1) {  // Analyze and colours have no scale.
     const bool has_slope = std::isfinite(fields.scl_slope) &&
                            std::abs(fields.scl_slope) > std::numeric_limits<double>::epsilon();
     storage.slope = has_slope ? fields.scl_slope : 1;
@@ -183,26 +211,27 @@ Storage find_voxels(const InputFile& file, const std::filesystem::path& named, c
 
 Inspection inspect_header_file(const InputFile& file, const std::filesystem::path& named,
                                const Ending& ending) {
-  const RawHeader raw = read_raw_header(file);
+  const NiftiFields raw = read_nifti_fields(file);
+  const nifti_1_header& fields = raw.fields;
   const Storage storage = find_voxels(file, named, ending, raw);
-  try {
-    return {checked_header(file.path(), ask_itk(file.path(), raw)), storage};
-  } catch (const ItkRefusal& refusal) {
-    // Without a qform beside it, ITK refuses an sform that is sheared, or oblique and far from the origin.
-    if (refusal.reason().find("orthonormal") == std::string::npos || raw.fields.sform_code <= 0 ||
-        raw.fields.bitpix != 8 * static_cast<int>(size_of(storage.type))) {
-      throw;
-    }
+  if (raw.sizes[kTimeAxis] > 1 || raw.sizes[5] > 1 || raw.sizes[6] > 1 ||
+      (colour_channels(fields) > 1 && raw.sizes[kVectorAxis] > 1)) {
+    refuse_input(file.path(), "is a {}D image; only 2D and 3D are read", fields.dim[0]);
   }
-  const bool scaled = storage.slope != 1 || storage.intercept != 0;
-  const PixelType type = scaled && is_integer(storage.type) ? PixelType::float32 : storage.type;
-  Inspection found{checked_header(file.path(), from_sform(raw.fields, type)), storage};
-  const Mat3& axes = found.header.grid.direction;
-  if (!(axes.transpose() * axes).isIdentity(kRightAngleTolerance)) {
+  const PixelType type = storage.is_scaled() && is_integer(storage.type) ? PixelType::float32 : storage.type;
+  const auto vectors = static_cast<int>(std::min<std::int64_t>(raw.sizes[kVectorAxis], kMaxChannels + 1));
+  bool from_sform = false;
+  const StatedHeader stated{placed_axes(file.path(), raw, dimension_of(raw, type), from_sform), type,
+                            vectors * colour_channels(fields), colour_channels(fields) > 1};
+  Inspection found{checked_header(file.path(), stated), storage};
+  if (from_sform && is_sheared(found.header.grid)) {
     found.warnings.push_back(
-        fmt::format("{}: the axes of its sform are not at right angles; they are used as they are",
-                    file.path().string()));
+        about(file.path(), "the axes of its sform are not at right angles; they are used as they are"));
   }
+  if (const auto conflict = conflict_of_forms(file.path(), fields, found.header.grid)) {
+    found.warnings.push_back(*conflict);
+  }
+  interpret_vectors(file.path(), fields, found);
   return found;
 }
 

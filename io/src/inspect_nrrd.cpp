@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <bit>
 #include <map>
@@ -33,9 +35,49 @@ Fields read_fields(const InputFile& file, LineReader& lines) {
   return fields;
 }
 
-/// Nothing for the rarer layouts: text, skipped lines or bytes, and several data files.
-std::optional<Storage> find_voxels(const InputFile& file, Fields fields, std::int64_t header_end,
-                                   PixelType type) {
+std::vector<std::string> words_of(std::string_view text) {
+  std::vector<std::string> words;
+  for (auto word = take_word(text); !word.empty(); word = take_word(text)) words.emplace_back(word);
+  return words;
+}
+
+bool is_spatial_kind(const std::string& kind) {
+  return kind == "domain" || kind == "space" || kind == "time" || kind == "none" || kind == "???";
+}
+
+/// ITK counts every axis as one of space unless its kind says otherwise. This takes an axis whose direction
+/// is `none` for a list instead, and gives nothing if that changes nothing.
+std::optional<std::string> mended_kinds(Fields& fields) {
+  std::vector<std::string> kinds = words_of(lower_case(fields["kinds"]));
+  const std::string directions = lower_case(fields["spacedirections"]);
+  const std::vector<std::string> sizes = words_of(fields["sizes"]);
+  if (sizes.empty() || (!directions.starts_with("none") && !directions.ends_with("none")))
+    return std::nullopt;
+  kinds.resize(sizes.size(), "domain");
+  const bool first = directions.starts_with("none");
+  std::string& kind = first ? kinds.front() : kinds.back();
+  if (!is_spatial_kind(kind) || (kind == "time" && (first ? sizes.front() : sizes.back()) != "1"))
+    return std::nullopt;
+  kind = "list";
+  return fmt::format("{}", fmt::join(kinds, " "));
+}
+
+/// A header with only the fields that give the geometry.
+std::string bare_header(Fields& fields) {
+  std::string text = "NRRD0004\nencoding: raw\nendian: little\n";
+  for (const std::string_view name : {"type", "dimension", "space", "space dimension", "sizes",
+                                      "space directions", "kinds", "space origin"}) {
+    std::string key(name);
+    std::erase(key, ' ');
+    if (!fields[key].empty()) text += fmt::format("{}: {}\n", name, fields[key]);
+  }
+  return text + "\n";
+}
+
+/// Nothing for the rarer layouts: text, skipped lines or bytes, several data files, and channels that ITK
+/// rearranges.
+std::optional<Storage> find_voxels(const InputFile& file, Fields& fields, std::int64_t header_end,
+                                   const ImageHeader& header) {
   const std::string encoding = lower_case(fields["encoding"]);
   const bool gzip = encoding == "gzip" || encoding == "gz";
   const std::string data_file = fields["datafile"];
@@ -44,21 +86,57 @@ std::optional<Storage> find_voxels(const InputFile& file, Fields fields, std::in
       data_file.starts_with("LIST") || data_file.find('%') != std::string::npos) {
     return std::nullopt;
   }
+  bool planar = false;
+  if (header.channels > 1) {
+    const std::vector<std::string> kinds = words_of(lower_case(fields["kinds"]));
+    if (kinds.empty() || fields["kinds"].find("masked") != std::string::npos) return std::nullopt;
+    planar = is_spatial_kind(kinds.front());
+    if (planar && is_spatial_kind(kinds.back())) return std::nullopt;
+  }
   return Storage{
       .files = {data_file.empty() ? file.path() : file.path().parent_path() / data_file},
       .offset = data_file.empty() ? header_end : 0,
       .encoding = gzip ? Encoding::deflate : Encoding::raw,
-      .type = type,
-      .swapped = (lower_case(fields["endian"]) == "big") != (std::endian::native == std::endian::big)};
+      .type = header.pixel_type,
+      .swapped = (lower_case(fields["endian"]) == "big") != (std::endian::native == std::endian::big),
+      .planar = planar};
+}
+
+/// ITK turns the grid to LPS, but leaves the vectors as they are.
+std::vector<std::string> doubts_about_vectors(const InputFile& file, Fields& fields) {
+  const std::string space = lower_case(fields["space"]);
+  std::string frame = fields["measurementframe"];
+  std::ranges::replace_if(
+      frame, [](char c) { return c == '(' || c == ',' || c == ')'; }, ' ');
+  const std::vector<std::string> numbers = words_of(frame);
+  bool turned = false;
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    turned |= to_number(numbers[i]) != (i % (numbers.size() == 4 ? 3 : 4) == 0 ? 1 : 0);
+  }
+  if (!turned && space.find("anterior") == std::string::npos && !space.starts_with("ras") &&
+      !space.starts_with("las")) {
+    return {};
+  }
+  return {about(file.path(), "its {} is not LPS, but its vectors are taken as LPS, as in ITK",
+                turned ? "measurement frame" : "space")};
 }
 
 }  // namespace
 
 Inspection inspect_nrrd(const InputFile& file) {
   LineReader lines(file);
-  const Fields fields = read_fields(file, lines);
-  const ImageHeader header = checked_header(file.path(), itk_read_header(file.path(), Format::nrrd));
-  return {header, find_voxels(file, fields, lines.offset(), header.pixel_type)};
+  Fields fields = read_fields(file, lines);
+  const std::optional<std::string> kinds = mended_kinds(fields);
+  if (kinds) fields["kinds"] = *kinds;
+  const ImageHeader header = checked_header(
+      file.path(), kinds ? itk_read_copy(file.path(), Format::nrrd, ".nrrd", bare_header(fields))
+                         : itk_read_header(file.path(), Format::nrrd));
+  const Storage through_itk = decoded_by(
+      header.pixel_type,
+      [path = file.path()](std::span<std::byte> pixels) { itk_read_pixels(path, Format::nrrd, pixels); });
+  return {.header = header,
+          .storage = find_voxels(file, fields, lines.offset(), header).value_or(through_itk),
+          .field_warnings = doubts_about_vectors(file, fields)};
 }
 
 }  // namespace voxwarp::io

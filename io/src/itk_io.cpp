@@ -8,6 +8,7 @@
 #include <mutex>
 #include <stdexcept>
 
+#include "pending_file.h"
 #include "words.h"
 
 // ITK installs no headers for its copy of libtiff. These are null where it was built with the system's.
@@ -105,13 +106,29 @@ void select_whole_image(itk::ImageIOBase& io) {
 StatedHeader itk_read_header(const std::filesystem::path& file, Format format) {
   const Turn turn;
   const auto io = open_to_read(file, format);
-  StatedHeader stated{.pixel_type = pixel_type_of(file, io->GetComponentType()),
-                      .channels = static_cast<int>(io->GetNumberOfComponents())};
+  StatedHeader stated{
+      .pixel_type = pixel_type_of(file, io->GetComponentType()),
+      .channels = static_cast<int>(io->GetNumberOfComponents()),
+      .colour = io->GetPixelType() == itk::IOPixelEnum::RGB || io->GetPixelType() == itk::IOPixelEnum::RGBA};
   for (unsigned a = 0; a < io->GetNumberOfDimensions(); ++a) {
     stated.axes.push_back({static_cast<std::int64_t>(io->GetDimensions(a)), io->GetSpacing(a),
                            io->GetOrigin(a), io->GetDirection(a)});
   }
   return stated;
+}
+
+StatedHeader itk_read_copy(const std::filesystem::path& file, Format format, std::string_view ending,
+                           std::string_view header) {
+  try {
+    PendingFile copy(std::filesystem::temp_directory_path() / file.filename(), ending);
+    copy.append(header);
+    return itk_read_header(copy.hidden_path(), format);
+  } catch (const ItkRefusal& refusal) {
+    throw ItkRefusal(file, refusal.reason());
+  } catch (const std::runtime_error& error) {
+    throw ItkRefusal(file,
+                     std::string("needs a copy of its header in the temporary folder: ") + error.what());
+  }
 }
 
 void itk_read_pixels(const std::filesystem::path& file, Format format, std::span<std::byte> pixels) {
@@ -139,7 +156,7 @@ bool itk_write_tiff(const std::filesystem::path& file, const StatedHeader& heade
     io->SetSpacing(a, header.axes[a].spacing);
   }
   io->SetPixelType(itk::IOPixelEnum::SCALAR);
-  io->SetNumberOfComponents(1);
+  io->SetNumberOfComponents(header.channels);
   io->SetComponentType(with_pixel_type(
       header.pixel_type, [](auto zero) { return itk::ImageIOBase::MapPixelType<decltype(zero)>::CType; }));
   io->SetUseCompression(compress);

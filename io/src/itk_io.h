@@ -27,6 +27,10 @@ class ItkRefusal : public InputError {
 
 StatedHeader itk_read_header(const std::filesystem::path& file, Format format);
 
+/// The same for `header`, a mended form of the file's own, which is put in a temporary file with this ending.
+StatedHeader itk_read_copy(const std::filesystem::path& file, Format format, std::string_view ending,
+                           std::string_view header);
+
 /// `pixels` has the size that the header implies.
 void itk_read_pixels(const std::filesystem::path& file, Format format, std::span<std::byte> pixels);
 

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdio>  // jpeglib.h needs FILE.
 #include <cstdlib>
+#include <vector>
 
 #include <jpeglib.h>
 
@@ -72,8 +73,15 @@ void check_markers(const std::filesystem::path& file, std::string_view bytes) {
   refuse_input(file, "is truncated: it ends before its end marker");
 }
 
+struct Density {
+  UINT8 unit;
+  UINT16 x;
+  UINT16 y;
+};
+
 /// JFIF holds whole numbers of dots; takes the unit that comes closer to the spacing.
-void set_density(jpeg_compress_struct& state, double spacing_x, double spacing_y) {
+Density density_for(double spacing_x, double spacing_y) {
+  Density best{};
   double least_error = INFINITY;
   for (const UINT8 unit : {1, 2}) {
     const double x = std::clamp(std::round(kUnitMm[unit] / spacing_x), 1.0, 65535.0);
@@ -81,30 +89,48 @@ void set_density(jpeg_compress_struct& state, double spacing_x, double spacing_y
     const double error = std::abs(kUnitMm[unit] / x - spacing_x) + std::abs(kUnitMm[unit] / y - spacing_y);
     if (error >= least_error) continue;
     least_error = error;
-    state.density_unit = unit;
-    state.X_density = static_cast<UINT16>(x);
-    state.Y_density = static_cast<UINT16>(y);
+    best = {unit, static_cast<UINT16>(x), static_cast<UINT16>(y)};
+  }
+  return best;
+}
+
+/// Adobe's programs, which write most CMYK files, store the light that each ink leaves.
+void inks_to_rgb(const JSAMPLE* inks, std::size_t count, bool adobe, JSAMPLE* rgb) {
+  const auto light = [&](std::size_t at) { return adobe ? inks[at] : MAXJSAMPLE - inks[at]; };
+  for (std::size_t i = 0; i < count; ++i) {
+    for (int c = 0; c < 3; ++c) rgb[3 * i + c] = light(4 * i + c) * light(4 * i + 3) / MAXJSAMPLE;
   }
 }
 
 }  // namespace
+
+std::array<double, 2> jpeg_spacing(double x, double y) {
+  const Density density = density_for(x, y);
+  return {kUnitMm[density.unit] / density.x, kUnitMm[density.unit] / density.y};
+}
 
 StatedHeader decode_jpeg(const InputFile& file, std::span<std::byte> pixels) {
   const std::string bytes = file.text(0, file.size());
   check_markers(file.path(), bytes);
   Session<jpeg_decompress_struct> session;
   jpeg_decompress_struct& state = session.state;
+  const auto has_inks = [&] { return state.out_color_space == JCS_CMYK; };
+  const auto channels = [&] { return has_inks() ? 3 : state.num_components; };
+  std::vector<JSAMPLE> inks;
   const bool sound = survives(session.escape, [&] {
     jpeg_create_decompress(&state);
     jpeg_mem_src(&state, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
     jpeg_read_header(&state, TRUE);
     if (pixels.empty()) return;
     jpeg_start_decompress(&state);
-    const std::size_t row_bytes = std::size_t{state.output_width} * state.output_components;
+    const std::size_t row_bytes = std::size_t{state.output_width} * channels();
+    if (has_inks()) inks.resize(4 * std::size_t{state.output_width});
     if (row_bytes * state.output_height != pixels.size()) ERREXIT(&state, JERR_BUFFER_SIZE);
     while (state.output_scanline < state.output_height) {
       auto* row = reinterpret_cast<JSAMPROW>(&pixels[state.output_scanline * row_bytes]);
-      jpeg_read_scanlines(&state, &row, 1);
+      JSAMPROW target = has_inks() ? inks.data() : row;
+      jpeg_read_scanlines(&state, &target, 1);
+      if (has_inks()) inks_to_rgb(target, state.output_width, state.saw_Adobe_marker != 0, row);
     }
   });
   if (!sound) refuse_input(file.path(), "is corrupt or of an unusual kind: {}", session.error.data());
@@ -115,7 +141,8 @@ StatedHeader decode_jpeg(const InputFile& file, std::span<std::byte> pixels) {
   return {{{state.image_width, spacing(state.X_density), 0, {1, 0}},
            {state.image_height, spacing(state.Y_density), 0, {0, 1}}},
           PixelType::uint8,
-          state.num_components};
+          channels(),
+          true};
 }
 
 std::string encode_jpeg(const std::filesystem::path& file, const StatedHeader& header,
@@ -130,14 +157,18 @@ std::string encode_jpeg(const std::filesystem::path& file, const StatedHeader& h
     jpeg_mem_dest(&state, &session.output, &length);
     state.image_width = x.size;
     state.image_height = y.size;
-    state.input_components = 1;
-    state.in_color_space = JCS_GRAYSCALE;
+    state.input_components = header.channels;
+    state.in_color_space = header.channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
     jpeg_set_defaults(&state);
     jpeg_set_quality(&state, kQuality, TRUE);
-    set_density(state, x.spacing, y.spacing);
+    const Density density = density_for(x.spacing, y.spacing);
+    state.density_unit = density.unit;
+    state.X_density = density.x;
+    state.Y_density = density.y;
     jpeg_start_compress(&state, TRUE);
     while (state.next_scanline < state.image_height) {
-      auto* row = reinterpret_cast<JSAMPROW>(const_cast<std::byte*>(pixels + state.next_scanline * x.size));
+      auto* row = reinterpret_cast<JSAMPROW>(
+          const_cast<std::byte*>(pixels + state.next_scanline * x.size * header.channels));
       jpeg_write_scanlines(&state, &row, 1);
     }
     jpeg_finish_compress(&state);

@@ -41,12 +41,18 @@ std::string nifti_header(const ImageHeader& header, const Payload& payload) {
   fields.sizeof_hdr = sizeof fields;
   fields.regular = 'r';
   std::ranges::fill(fields.dim, 1);
-  fields.dim[0] = static_cast<short>(header.channels > 1 ? kChannelAxis : header.grid.dimension);
+  fields.dim[0] = static_cast<short>(header.grid.dimension);
   for (int a = 0; a < 3; ++a) fields.dim[a + 1] = static_cast<short>(header.grid.size[a]);
-  fields.dim[kChannelAxis] = static_cast<short>(header.channels);
-  if (header.channels > 1) fields.intent_code = NIFTI_INTENT_VECTOR;
   fields.datatype = names_of(header.pixel_type).nifti;
   fields.bitpix = static_cast<short>(8 * size_of(header.pixel_type));
+  if (is_nifti_colour(header)) {
+    fields.datatype = header.channels == 3 ? DT_RGB24 : DT_RGBA32;
+    fields.bitpix = static_cast<short>(8 * header.channels);
+  } else if (header.channels > 1) {
+    fields.dim[0] = kChannelAxis;
+    fields.dim[kChannelAxis] = static_cast<short>(header.channels);
+    fields.intent_code = NIFTI_INTENT_VECTOR;
+  }
   fields.vox_offset = one_file ? static_cast<float>(bytes.size()) : 0;
   fields.scl_slope = 1;
   place(header.grid, fields);

@@ -30,7 +30,7 @@ class PictureWriter : public ImageWriter {
 
   void commit() override {
     check_complete(file_.destination(), header_, received_);
-    StatedHeader stated{.pixel_type = header_.pixel_type};
+    StatedHeader stated{{}, header_.pixel_type, header_.channels, header_.colour};
     for (int a = 0; a < header_.grid.dimension; ++a) {
       stated.axes.push_back({header_.grid.size[a], header_.grid.spacing[a]});
     }

@@ -122,14 +122,17 @@ StatedHeader decode_png(const InputFile& file, std::span<std::byte> pixels) {
   return {{{png_get_image_width(png, info), spacing_x, 0, {1, 0}},
            {png_get_image_height(png, info), spacing_y, 0, {0, 1}}},
           png_get_bit_depth(png, info) == 16 ? PixelType::uint16 : PixelType::uint8,
-          png_get_channels(png, info)};
+          png_get_channels(png, info),
+          true};
 }
 
 std::string encode_png(const std::filesystem::path& file, const StatedHeader& header,
                        const std::byte* pixels) {
   const StatedAxis& x = header.axes[0];
   const StatedAxis& y = header.axes[1];
-  const auto pixel_bytes = static_cast<int>(size_of(header.pixel_type));
+  constexpr std::array kByChannels{PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB,
+                                   PNG_COLOR_TYPE_RGB_ALPHA};
+  const auto value_bytes = static_cast<int>(size_of(header.pixel_type));
   const std::string spacing_x = fmt::format("{}", x.spacing);
   const std::string spacing_y = fmt::format("{}", y.spacing);
   std::string bytes;
@@ -138,13 +141,14 @@ std::string encode_png(const std::filesystem::path& file, const StatedHeader& he
   const bool sound = survives(session.escape, [&] {
     png_set_write_fn(png, &bytes, keep_bytes, [](png_structp) {});
     png_set_compression_level(png, 1);
-    png_set_IHDR(png, session.info, x.size, y.size, 8 * pixel_bytes, PNG_COLOR_TYPE_GRAY, PNG_INTERLACE_NONE,
-                 PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+    png_set_IHDR(png, session.info, x.size, y.size, 8 * value_bytes, kByChannels[header.channels - 1],
+                 PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
     png_set_sCAL_s(png, session.info, PNG_SCALE_METER, spacing_x.c_str(), spacing_y.c_str());
     png_write_info(png, session.info);
     if (std::endian::native == std::endian::little) png_set_swap(png);
     for (std::int64_t row = 0; row < y.size; ++row) {
-      png_write_row(png, reinterpret_cast<png_const_bytep>(pixels + row * x.size * pixel_bytes));
+      png_write_row(png,
+                    reinterpret_cast<png_const_bytep>(pixels + row * x.size * header.channels * value_bytes));
     }
     png_write_end(png, nullptr);
   });

@@ -3,17 +3,24 @@
 #include <fmt/core.h>
 
 #include <filesystem>
+#include <string>
 #include <utility>
 
 #include "core/error.h"
 
 namespace voxwarp::io {
 
+/// "<file>: <remark>".
+template <class... Args>
+std::string about(const std::filesystem::path& file, fmt::format_string<Args...> remark, Args&&... args) {
+  return file.string() + ": " + fmt::format(remark, std::forward<Args>(args)...);
+}
+
 /// Throws the InputError "<file>: <problem>".
 template <class... Args>
 [[noreturn]] void refuse_input(const std::filesystem::path& file, fmt::format_string<Args...> problem,
                                Args&&... args) {
-  throw InputError(file.string() + ": " + fmt::format(problem, std::forward<Args>(args)...));
+  throw InputError(about(file, problem, std::forward<Args>(args)...));
 }
 
 /// Throws the OutputError "cannot write <file>: <problem>".

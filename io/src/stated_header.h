@@ -19,6 +19,7 @@ struct StatedHeader {
   std::vector<StatedAxis> axes;
   PixelType pixel_type = PixelType::float32;
   int channels = 1;
+  bool colour = false;
 };
 
 }  // namespace voxwarp::io

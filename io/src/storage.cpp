@@ -1,9 +1,10 @@
 #include "storage.h"
 
 #include <algorithm>
-#include <atomic>
+#include <charconv>
 #include <cmath>
 #include <cstring>
+#include <limits>
 
 #include "core/geometry.h"
 #include "core/host_array.h"
@@ -17,20 +18,14 @@ namespace voxwarp::io {
 namespace {
 
 /// Small enough to stay in the second-level cache between reading and converting.
-constexpr std::int64_t kChunkVoxels = 1 << 15;
+constexpr std::int64_t kChunkValues = 1 << 15;
 /// A task fills a whole huge page, so that threads do not wait for each other's page faults.
-constexpr std::int64_t kTaskVoxels = 1 << 19;
+constexpr std::int64_t kTaskChunks = 16;
 /// Deflate needs at least two bits for a run of 258 bytes.
 constexpr std::int64_t kBestDeflateRatio = 1032;
 
 std::int64_t bytes_of(const Storage& storage, std::int64_t count) {
   return count * static_cast<std::int64_t>(size_of(storage.type));
-}
-
-template <class Pixel>
-void swap_bytes(std::byte* pixels, std::size_t count) {
-  for (std::size_t i = 0; i < count; ++i)
-    std::reverse(pixels + i * sizeof(Pixel), pixels + (i + 1) * sizeof(Pixel));
 }
 
 std::size_t rescale(const Storage& storage, std::span<float> voxels) {
@@ -43,46 +38,12 @@ std::size_t rescale(const Storage& storage, std::span<float> voxels) {
   return not_finite;
 }
 
-std::size_t convert_chunk(const Storage& storage, std::byte* pixels, std::span<float> voxels) {
-  if (storage.swapped) {
-    with_pixel_type(storage.type, [&](auto zero) { swap_bytes<decltype(zero)>(pixels, voxels.size()); });
-  }
-  const std::size_t not_finite = to_float(storage.type, pixels, voxels);
-  if (storage.slope == 1 && storage.intercept == 0) return not_finite;
-  if (not_finite == 0) return rescale(storage, voxels);
-  // The zeros that stand for NaN must not take the intercept.
-  std::size_t total = 0;
-  for (std::size_t i = 0; i < voxels.size(); ++i) {
-    const std::span<float> voxel = voxels.subspan(i, 1);
-    total +=
-        to_float(storage.type, pixels + i * size_of(storage.type), voxel) != 0 ? 1 : rescale(storage, voxel);
-  }
-  return total;
-}
-
-/// Converts chunks in parallel. `fetch(first, scratch)` gives the pixels of a chunk, and may use `scratch`,
-/// which is as long as they are.
-template <class Fetch>
-std::size_t convert_chunks(const Storage& storage, std::span<float> voxels, const Fetch& fetch) {
-  std::atomic<std::size_t> not_finite = 0;
-  parallel_for(divide_up(std::ssize(voxels), kTaskVoxels), [&](std::int64_t begin, std::int64_t end) {
-    HostArray<std::byte> scratch(bytes_of(storage, kChunkVoxels));
-    const std::int64_t stop = std::min(end * kTaskVoxels, std::ssize(voxels));
-    for (std::int64_t first = begin * kTaskVoxels; first < stop; first += kChunkVoxels) {
-      const std::int64_t count = std::min(kChunkVoxels, stop - first);
-      std::byte* pixels = fetch(first, scratch.span().first(bytes_of(storage, count)));
-      not_finite += convert_chunk(storage, pixels, voxels.subspan(first, count));
-    }
-  });
-  return not_finite;
-}
-
 /// The fewest bytes that could hold `count` values.
 std::int64_t least_bytes(const Storage& storage, std::int64_t count) {
   switch (storage.encoding) {
     case Encoding::raw: return bytes_of(storage, count);
     case Encoding::text: return 2 * count - 1;
-    case Encoding::deflate: break;
+    default: break;
   }
   return std::max(storage.packed_bytes,
                   (storage.inflated_offset + bytes_of(storage, count)) / kBestDeflateRatio);
@@ -100,39 +61,86 @@ std::int64_t checked_offset(const Storage& storage, const InputFile& file, std::
   return offset;
 }
 
-std::size_t load_raw(const Storage& storage, const InputFile& file, std::int64_t offset,
-                     std::span<float> voxels) {
-  return convert_chunks(storage, voxels, [&](std::int64_t first, std::span<std::byte> scratch) {
-    file.read(offset + bytes_of(storage, first), scratch);
-    return scratch.data();
+/// A run of the image's values, and who takes them.
+struct Share {
+  std::int64_t first;
+  std::int64_t count;
+  int unit;
+  const std::function<void(const Chunk&)>& take;
+};
+
+/// `fetch(offset, scratch)` gives the bytes of a chunk, and may use `scratch`, which is as long as they are.
+template <class Fetch>
+void pass_chunks(const Storage& storage, const Share& share, const Fetch& fetch) {
+  const std::int64_t step = divide_up(kChunkValues, share.unit) * share.unit;
+  parallel_for(divide_up(share.count, kTaskChunks * step), [&](std::int64_t begin, std::int64_t end) {
+    HostArray<std::byte> scratch(bytes_of(storage, step));
+    const std::int64_t stop = std::min(end * kTaskChunks * step, share.count);
+    for (std::int64_t first = begin * kTaskChunks * step; first < stop; first += step) {
+      const std::int64_t count = std::min(step, stop - first);
+      const std::span<std::byte> bytes =
+          fetch(bytes_of(storage, first), scratch.span().first(bytes_of(storage, count)));
+      if (storage.swapped && storage.encoding != Encoding::text) swap_bytes(storage.type, bytes);
+      share.take({share.first + first, count, bytes.data()});
+    }
   });
 }
 
-std::size_t load_deflated(const Storage& storage, const InputFile& file, std::int64_t offset,
-                          std::span<float> voxels) {
-  HostArray<std::byte> plain(storage.inflated_offset + bytes_of(storage, std::ssize(voxels)));
-  {
-    HostArray<std::byte> packed(file.size() - offset);
-    file.read(offset, packed.span());
-    inflate_whole(file.path(), packed.span(), plain.span());
+/// Whole numbers keep every digit; others are truncated and saturated to suit the type.
+template <class Pixel>
+bool parse_pixel(std::string_view word, std::byte* bytes) {
+  Pixel pixel{};
+  const auto [end, error] = std::from_chars(word.begin(), word.end(), pixel);
+  if (error != std::errc() || end != word.end()) {
+    using Limits = std::numeric_limits<Pixel>;
+    const std::optional<double> number = to_number(word);
+    if (!number || (Limits::is_integer && std::isnan(*number))) return false;
+    pixel = Limits::is_integer && *number >= static_cast<double>(Limits::max()) ? Limits::max()
+            : Limits::is_integer && *number <= static_cast<double>(Limits::lowest())
+                ? Limits::lowest()
+                : static_cast<Pixel>(*number);
   }
-  return convert(storage, plain.data() + storage.inflated_offset, voxels);
+  std::memcpy(bytes, &pixel, sizeof pixel);
+  return true;
 }
 
-std::size_t load_text(const Storage& storage, const InputFile& file, std::int64_t offset,
-                      std::span<float> voxels) {
+void parse_text(PixelType type, const InputFile& file, std::int64_t offset, std::span<std::byte> pixels) {
   const std::string text = file.text(offset, file.size());
+  const auto parse = with_pixel_type(type, [](auto zero) { return &parse_pixel<decltype(zero)>; });
+  const std::size_t count = pixels.size() / size_of(type);
   std::string_view rest = text;
-  std::size_t not_finite = 0;
-  for (float& voxel : voxels) {
+  for (std::size_t i = 0; i < count; ++i) {
     const std::string_view word = take_word(rest);
-    if (word.empty()) refuse_input(file.path(), "is truncated: it has fewer than {} numbers", voxels.size());
-    const std::optional<double> number = to_number(word);
-    if (!number) refuse_input(file.path(), "is corrupt: voxel {} is not a number", &voxel - voxels.data());
-    const double value = is_integer(storage.type) ? std::trunc(*number) : *number;
-    not_finite += to_float(PixelType::float64, reinterpret_cast<const std::byte*>(&value), {&voxel, 1});
+    if (word.empty()) refuse_input(file.path(), "is truncated: it has fewer than {} numbers", count);
+    if (!parse(word, &pixels[i * size_of(type)]))
+      refuse_input(file.path(), "is corrupt: voxel {} is not a number", i);
   }
-  return not_finite;
+}
+
+/// For the encodings that `unpack` must undo in one go.
+template <class Unpack>
+void pass_unpacked(const Storage& storage, const Share& share, const Unpack& unpack) {
+  HostArray<std::byte> plain(storage.inflated_offset + bytes_of(storage, share.count));
+  unpack(plain.span());
+  pass_chunks(storage, share, [&](std::int64_t offset, std::span<std::byte> scratch) {
+    return plain.span().subspan(storage.inflated_offset + offset, scratch.size());
+  });
+}
+
+void pass_file(const Storage& storage, const InputFile& file, const Share& share) {
+  const std::int64_t start = checked_offset(storage, file, share.count);
+  if (storage.encoding == Encoding::raw) {
+    return pass_chunks(storage, share, [&](std::int64_t offset, std::span<std::byte> scratch) {
+      file.read(start + offset, scratch);
+      return scratch;
+    });
+  }
+  pass_unpacked(storage, share, [&](std::span<std::byte> plain) {
+    if (storage.encoding == Encoding::text) return parse_text(storage.type, file, start, plain);
+    HostArray<std::byte> packed(file.size() - start);
+    file.read(start, packed.span());
+    inflate_whole(file.path(), packed.span(), plain);
+  });
 }
 
 }  // namespace
@@ -142,23 +150,33 @@ void check_length(const Storage& storage, std::int64_t count) {
     checked_offset(storage, InputFile(path), count / std::ssize(storage.files));
 }
 
-std::size_t load(const Storage& storage, std::span<float> voxels) {
-  const std::size_t share = voxels.size() / storage.files.size();
-  const auto load_share = storage.encoding == Encoding::raw       ? load_raw
-                          : storage.encoding == Encoding::deflate ? load_deflated
-                                                                  : load_text;
-  std::size_t not_finite = 0;
-  for (std::size_t i = 0; i < storage.files.size(); ++i) {
-    const InputFile file(storage.files[i]);
-    const std::span<float> part = voxels.subspan(i * share, share);
-    not_finite += load_share(storage, file, checked_offset(storage, file, std::ssize(part)), part);
+void read_chunks(const Storage& storage, std::int64_t count, int unit,
+                 const std::function<void(const Chunk&)>& take) {
+  if (storage.encoding == Encoding::library)
+    return pass_unpacked(storage, {0, count, unit, take}, storage.decode);
+  const std::int64_t each = count / std::ssize(storage.files);
+  for (std::int64_t i = 0; i < std::ssize(storage.files); ++i) {
+    pass_file(storage, InputFile(storage.files[i]), {i * each, each, unit, take});
   }
-  return not_finite;
 }
 
-std::size_t convert(const Storage& storage, std::byte* pixels, std::span<float> voxels) {
-  return convert_chunks(storage, voxels, [&](std::int64_t first, std::span<std::byte>) {
-    return pixels + bytes_of(storage, first);
+std::size_t to_scaled_float(const Storage& storage, const std::byte* bytes, std::span<float> values) {
+  const std::size_t not_finite = to_float(storage.type, bytes, values);
+  if (!storage.is_scaled()) return not_finite;
+  if (not_finite == 0) return rescale(storage, values);
+  // The zeros that stand for NaN must not take the intercept.
+  std::size_t total = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const std::span<float> value = values.subspan(i, 1);
+    total +=
+        to_float(storage.type, bytes + i * size_of(storage.type), value) != 0 ? 1 : rescale(storage, value);
+  }
+  return total;
+}
+
+void swap_bytes(PixelType type, std::span<std::byte> pixels) {
+  with_pixel_type(type, [&](auto zero) {
+    for (auto at = pixels.begin(); at != pixels.end(); at += sizeof zero) std::reverse(at, at + sizeof zero);
   });
 }
 

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -11,7 +12,7 @@
 
 namespace voxwarp::io {
 
-enum class Encoding { raw, deflate, text };
+enum class Encoding { raw, deflate, text, library };
 
 struct Storage {
   /// As an offset: the voxels are the file's last bytes.
@@ -26,15 +27,33 @@ struct Storage {
   bool swapped = false;  ///< The byte order is not this machine's.
   double slope = 1;
   double intercept = 0;
+  bool planar = false;  ///< One channel follows another, instead of lying side by side with it.
+  std::function<void(std::span<std::byte>)> decode;  ///< For Encoding::library: fills in every pixel.
+
+  bool is_scaled() const { return slope != 1 || intercept != 0; }
 };
 
 /// Throws an InputError if a file is missing, or too short for its share of `count` values.
 void check_length(const Storage& storage, std::int64_t count);
 
-/// NaN and infinite voxels become 0; returns how many there were.
-std::size_t load(const Storage& storage, std::span<float> voxels);
+inline Storage decoded_by(PixelType type, std::function<void(std::span<std::byte>)> decode) {
+  return {.encoding = Encoding::library, .type = type, .decode = std::move(decode)};
+}
 
-/// The same, for voxels that are in memory, with the type, byte order and scale of `storage`.
-std::size_t convert(const Storage& storage, std::byte* pixels, std::span<float> voxels);
+/// Values of the stored type, in this machine's byte order.
+struct Chunk {
+  std::int64_t first;
+  std::int64_t count;
+  const std::byte* bytes;
+};
+
+/// Passes all `count` values to `take`, from several threads, in chunks that are multiples of `unit`.
+void read_chunks(const Storage& storage, std::int64_t count, int unit,
+                 const std::function<void(const Chunk&)>& take);
+
+/// Applies the slope and intercept. NaN and infinite values become 0; returns how many there were.
+std::size_t to_scaled_float(const Storage& storage, const std::byte* bytes, std::span<float> values);
+
+void swap_bytes(PixelType type, std::span<std::byte> pixels);
 
 }  // namespace voxwarp::io

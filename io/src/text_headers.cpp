@@ -69,7 +69,9 @@ std::string nrrd_header(const ImageHeader& header, const Payload& payload) {
   for (int a = 0; a < axes; ++a) {
     text += fmt::format(" ({})", numbers(grid.direction.col(a) * grid.spacing[a], axes, ","));
   }
-  text += vector ? "\nkinds: vector" : "\nkinds:";
+  const bool rgb = header.colour && header.channels > 2;
+  text += "\nkinds:";
+  if (vector) text += !rgb ? " vector" : header.channels == 3 ? " RGB-color" : " RGBA-color";
   for (int a = 0; a < axes; ++a) text += " domain";
   text += fmt::format("\nendian: {}\n", kBigEndian ? "big" : "little");
   text += fmt::format("encoding: {}\n", payload.compressed ? "gzip" : "raw");

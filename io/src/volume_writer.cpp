@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <deque>
 #include <optional>
@@ -8,15 +9,16 @@
 #include "deflater.h"
 #include "headers.h"
 #include "pending_file.h"
+#include "storage.h"
 #include "writers.h"
 
 namespace voxwarp::io {
 namespace {
 
-/// NIfTI is compressed by its ending alone, as in ITK.
+/// NIfTI and GIPL are compressed by their ending alone, as in ITK.
 Compression compression_of(const Ending& ending, bool asked) {
-  if (ending.format == Format::nifti) return ending.text == ".nii.gz" ? Compression::gzip : Compression::none;
-  if (!asked) return Compression::none;
+  if (ending.text.ends_with(".gz")) return Compression::gzip;
+  if (!asked || (ending.format != Format::meta && ending.format != Format::nrrd)) return Compression::none;
   return ending.format == Format::meta ? Compression::zlib : Compression::gzip;
 }
 
@@ -43,7 +45,7 @@ class VolumeWriter : public ImageWriter {
       : header_(header),
         format_(ending.format),
         compression_(compression_of(ending, compress)),
-        runs_(format_ == Format::nifti ? header.channels : 1),
+        runs_(format_ == Format::nifti && !is_nifti_colour(header) ? header.channels : 1),
         data_(data_file_of(file, ending, compression_)),
         payload_{.compressed = compression_ != Compression::none} {
     if (ending.detached) {
@@ -68,7 +70,7 @@ class VolumeWriter : public ImageWriter {
   void append(std::span<const std::byte> rows) override {
     constexpr std::size_t kStepPixels = 1 << 16;
     check_piece(header_, received_, rows);
-    if (runs_ == 1) {
+    if (runs_ == 1 && !swaps_bytes()) {
       store(0, rows);
       received_ += std::ssize(rows);
       return;
@@ -81,6 +83,7 @@ class VolumeWriter : public ImageWriter {
         with_pixel_type(header_.pixel_type, [&](auto zero) {
           pick_channel<decltype(zero)>(&step[run * sizeof zero], runs_, picked);
         });
+        if (swaps_bytes()) swap_bytes(header_.pixel_type, picked);
         store(run, picked);
       }
       received_ += std::ssize(step);
@@ -98,17 +101,24 @@ class VolumeWriter : public ImageWriter {
       header_file_->append(header_bytes());
       commit_pair(*header_file_, data_);
     } else {
-      if (!header_is_compressed()) data_.write(0, header_bytes());
+      if (format_ == Format::meta) data_.write(0, header_bytes());
       data_.commit();
     }
   }
 
  private:
-  bool header_is_compressed() const { return format_ == Format::nifti && payload_.compressed; }
+  bool header_is_compressed() const {
+    return payload_.compressed && (format_ == Format::nifti || format_ == Format::gipl);
+  }
+  bool swaps_bytes() const { return format_ == Format::gipl && std::endian::native == std::endian::little; }
 
   std::string header_bytes() const {
-    if (format_ == Format::meta) return meta_header(header_, payload_);
-    return format_ == Format::nrrd ? nrrd_header(header_, payload_) : nifti_header(header_, payload_);
+    switch (format_) {
+      case Format::meta: return meta_header(header_, payload_);
+      case Format::nrrd: return nrrd_header(header_, payload_);
+      case Format::gipl: return gipl_header(header_);
+      default: return nifti_header(header_, payload_);
+    }
   }
 
   void store(int run, std::span<const std::byte> bytes) {

@@ -10,7 +10,7 @@
 
 namespace voxwarp::io {
 
-/// For MetaImage, NIfTI and NRRD. Passes each piece on to the disk.
+/// For all but the pictures. Passes each piece on to the disk.
 std::unique_ptr<ImageWriter> open_volume(const std::filesystem::path& file, const Ending& ending,
                                          const ImageHeader& header, bool compress);
 

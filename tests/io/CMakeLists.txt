@@ -1,7 +1,8 @@
-voxwarp_find_itk(ITKIOJPEG ITKIOMeta ITKIONIFTI ITKIONRRD ITKIOPNG ITKIOTIFF ITKNIFTI)
+voxwarp_find_itk(ITKIOGIPL ITKIOJPEG ITKIOMeta ITKIONIFTI ITKIONRRD ITKIOPNG ITKIOTIFF ITKNIFTI)
 
 voxwarp_test(io
-  SOURCES bad_input_test.cpp failed_write_test.cpp fixture.cpp itk_judge.cpp round_trip_test.cpp variants_test.cpp
+  SOURCES bad_input_test.cpp channels_test.cpp failed_write_test.cpp fixture.cpp geometry_test.cpp itk_judge.cpp
+    labels_test.cpp round_trip_test.cpp variants_test.cpp
   LIBRARIES voxwarp_io ${ITK_LIBRARIES})
 target_include_directories(io_tests SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
 voxwarp_includes_itk(itk_judge.cpp)

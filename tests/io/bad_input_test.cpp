@@ -128,7 +128,7 @@ TEST_F(BadInput, ImpossibleNiftiHeaders) {
   const auto expect = [&](const std::string& bytes, const std::string& words) {
     expect_refusal(folder.write("a.nii", bytes), words);
   };
-  expect(patched(good, 0, 540), "NIfTI-2");
+  expect(patched(good, 0, 540), "is not a NIfTI");
   expect(patched(good, nifti::kDim, short{9}), "size");
   expect(patched(good, nifti::kDim + 2, short{-13}), "size");
   expect(patched(good, nifti::kDim + 6, short{-5}), "size");

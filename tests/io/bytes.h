@@ -9,9 +9,9 @@ namespace voxwarp::testing {
 
 /// Offsets in a NIfTI-1 header.
 namespace nifti {
-constexpr std::size_t kDim = 40, kDatatype = 70, kPixdim = 76, kVoxOffset = 108, kSlope = 112,
-                      kIntercept = 116, kQformCode = 252, kSformCode = 254, kSrowX = 280, kMagic = 344,
-                      kVoxels = 352;
+constexpr std::size_t kDim = 40, kIntent = 68, kDatatype = 70, kPixdim = 76, kVoxOffset = 108, kSlope = 112,
+                      kIntercept = 116, kUnits = 123, kQformCode = 252, kSformCode = 254, kSrowX = 280,
+                      kMagic = 344, kVoxels = 352;
 }  // namespace nifti
 
 template <class Value>

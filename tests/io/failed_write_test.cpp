@@ -108,11 +108,14 @@ TEST_F(FailedWrite, FormatsSayWhatToChooseInstead) {
                 ThrowsMessage<OutputError>(HasSubstr(words)));
   };
   const Grid plane = oblique_grid(2, {5, 3, 1});
-  expect("a.dcm", {plane}, "choose mha");
+  expect("a.bmp", {plane}, "choose mha");
   expect("a.png", {plane, PixelType::int16}, R"("unsigned char" or "unsigned short")");
   expect("a.jpg", {plane, PixelType::uint16}, R"("unsigned char")");
   expect("a.tif", {plane, PixelType::float64}, R"("float")");
-  expect("a.tif", {plane, PixelType::float32, 2}, "choose mha");
+  expect("a.png", {plane, PixelType::float32, 2}, "values in a voxel");
+  expect("a.jpg", {plane, PixelType::uint8, 4, true}, "values in a voxel");
+  expect("a.gipl", {plane, PixelType::uint8, 3, true}, "values in a voxel");
+  expect("a.gipl", {oblique_grid(2, {65'536, 3, 1})}, "at most 65535");
   expect("a.png", {oblique_grid(3, {5, 3, 2}), PixelType::uint8}, "only 2D");
   expect("a.nii", {oblique_grid(2, {40'000, 3, 1})}, "choose mha");
   io::check_writable(folder / "a.nii", {oblique_grid(3, {2000, 2000, 2000})});

@@ -24,7 +24,8 @@ std::vector<Variant> volume_variants() {
 
 std::vector<Variant> all_variants() {
   std::vector<Variant> variants = volume_variants();
-  variants.insert(variants.end(), {{"a.tif"}, {"a.tif", true}, {"a.png"}, {"a.jpg"}});
+  variants.insert(variants.end(),
+                  {{"a.tif"}, {"a.tif", true}, {"a.png"}, {"a.jpg"}, {"a.gipl"}, {"a.gipl.gz"}});
   return variants;
 }
 
@@ -62,6 +63,15 @@ void feed(io::ImageWriter& writer, const io::ImageHeader& header, const std::vec
 std::vector<float> voxels_of(const std::filesystem::path& file) {
   const auto image = io::read_image(file).image;
   return {image->voxels.span().begin(), image->voxels.span().end()};
+}
+
+std::vector<float> channel_values_of(const std::filesystem::path& file) {
+  const auto channels = io::read_channels(file).channels;
+  std::vector<float> values;
+  for (std::size_t i = 0; i < channels[0]->voxels.size(); ++i) {
+    for (const auto& channel : channels) values.push_back(channel->voxels[i]);
+  }
+  return values;
 }
 
 void expect_same_grid(const Grid& actual, const Grid& expected, double tolerance) {
@@ -105,11 +115,16 @@ void expect_refusal(const std::filesystem::path& file, const std::string& words)
   EXPECT_THAT(message, Not(ContainsRegex("\n|\\.cxx|0x[0-9a-f]{6}|ImageIO")));
 }
 
-std::filesystem::path ImageFiles::write_noise(const Variant& variant, const io::ImageHeader& header) const {
+std::filesystem::path ImageFiles::write_values(const Variant& variant, const io::ImageHeader& header,
+                                               const std::vector<float>& values) const {
   const auto writer = io::open_image(folder / variant.name, header, variant.compress);
-  feed(*writer, header, noise(header.grid.count() * header.channels));
+  feed(*writer, header, values);
   writer->commit();
   return folder / variant.name;
+}
+
+std::filesystem::path ImageFiles::write_noise(const Variant& variant, const io::ImageHeader& header) const {
+  return write_values(variant, header, noise(header.grid.count() * header.channels));
 }
 
 std::vector<std::string> ImageFiles::file_names() const {

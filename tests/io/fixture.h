@@ -21,7 +21,7 @@ void PrintTo(const Variant& variant, std::ostream* stream);  // NOLINT(readabili
 
 /// Every way to write MetaImage, NIfTI and NRRD.
 std::vector<Variant> volume_variants();
-/// Those, and the picture formats.
+/// Those, and every other format.
 std::vector<Variant> all_variants();
 
 /// Rotated and mirrored, with unequal spacings.
@@ -35,6 +35,9 @@ void feed(io::ImageWriter& writer, const io::ImageHeader& header, const std::vec
 
 std::vector<float> voxels_of(const std::filesystem::path& file);
 
+/// With the channels side by side.
+std::vector<float> channel_values_of(const std::filesystem::path& file);
+
 /// `tolerance` is relative to each number.
 void expect_same_grid(const Grid& actual, const Grid& expected, double tolerance);
 
@@ -46,7 +49,9 @@ void expect_refusal(const std::filesystem::path& file, const std::string& words)
 
 class ImageFiles : public ::testing::Test {
  protected:
-  /// Writes noise(), and returns the file.
+  /// These return the file.
+  std::filesystem::path write_values(const Variant& variant, const io::ImageHeader& header,
+                                     const std::vector<float>& values) const;
   std::filesystem::path write_noise(const Variant& variant, const io::ImageHeader& header) const;
   /// Sorted, hidden ones included.
   std::vector<std::string> file_names() const;

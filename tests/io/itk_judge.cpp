@@ -1,5 +1,6 @@
 #include "itk_judge.h"
 
+#include <itkGiplImageIO.h>
 #include <itkImageFileReader.h>
 #include <itkJPEGImageIO.h>
 #include <itkMetaImageIO.h>
@@ -16,6 +17,7 @@ itk::ImageIOBase::Pointer io_for(const std::filesystem::path& file) {
   const std::string extension = file.extension();
   if (extension == ".mha" || extension == ".mhd") return itk::MetaImageIO::New().GetPointer();
   if (extension == ".nrrd" || extension == ".nhdr") return itk::NrrdImageIO::New().GetPointer();
+  if (extension == ".gipl" || file.stem().extension() == ".gipl") return itk::GiplImageIO::New().GetPointer();
   if (extension == ".tif") return itk::TIFFImageIO::New().GetPointer();
   if (extension == ".png") return itk::PNGImageIO::New().GetPointer();
   if (extension == ".jpg") return itk::JPEGImageIO::New().GetPointer();
@@ -55,6 +57,8 @@ void write_with_itk(const std::filesystem::path& file, const ItkImage& image, bo
     io->SetDirection(a, std::vector{image.direction[a], image.direction[3 + a], image.direction[6 + a]});
   }
   io->SetPixelTypeInfo(image.values.data());
+  if (image.channels > 1) io->SetPixelType(itk::IOPixelEnum::VECTOR);
+  io->SetNumberOfComponents(image.channels);
   io->SetUseCompression(compress);
   io->SetIORegion(region);
   io->Write(image.values.data());

@@ -21,7 +21,7 @@ struct ItkImage {
 
 ItkImage read_with_itk(const std::filesystem::path& file);
 
-/// Writes a 3D scalar image of floats.
+/// Writes a 3D image of floats.
 void write_with_itk(const std::filesystem::path& file, const ItkImage& image, bool compress);
 
 }  // namespace voxwarp::testing

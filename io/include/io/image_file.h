@@ -3,9 +3,11 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "core/field.h"
 #include "core/image.h"
 #include "core/pixel.h"
 
@@ -15,6 +17,7 @@ struct ImageHeader {
   Grid grid;
   PixelType pixel_type = PixelType::float32;
   int channels = 1;
+  bool colour = false;  ///< The channels are grey and alpha, RGB, or RGB and alpha.
 };
 
 struct LoadedImage {
@@ -23,11 +26,40 @@ struct LoadedImage {
   std::vector<std::string> warnings;
 };
 
+struct LoadedChannels {
+  std::vector<std::shared_ptr<Image>> channels;
+  PixelType pixel_type = PixelType::float32;  ///< Of the file.
+  std::vector<std::string> warnings;
+};
+
+struct LoadedLabels {
+  std::shared_ptr<Image> ranks;  ///< Each voxel is the position of its exact value in `values`.
+  PixelType pixel_type = PixelType::float32;
+  std::vector<std::byte> values;  ///< Pixels of `pixel_type`, in rising order; fewer than 2^24.
+  std::vector<std::string> warnings;
+};
+
+struct LoadedField {
+  std::shared_ptr<Field> field;
+  std::vector<std::string> warnings;
+};
+
+// The readers take a 2D or 3D image file, or a folder of DICOM slices. Several threads may read at once.
+
 /// Reads no voxels.
 ImageHeader read_header(const std::filesystem::path& file);
 
-/// Reads a scalar 2D or 3D image. Several threads may read at once.
+/// Reads a scalar image, or the luminance of a colour image over a black background.
 LoadedImage read_image(const std::filesystem::path& file);
+
+/// Reads any image, with its channels as they are stored.
+LoadedChannels read_channels(const std::filesystem::path& file);
+
+/// Reads a scalar image without rounding its values to float.
+LoadedLabels read_labels(const std::filesystem::path& file);
+
+/// Reads an image with a channel for each dimension, as displacements in LPS.
+LoadedField read_field(const std::filesystem::path& file);
 
 /// Writes an image under a temporary name. Nothing has the final name, and a file that had it stays whole,
 /// until commit() succeeds; a writer that is destroyed before then leaves nothing behind.
@@ -39,6 +71,13 @@ class ImageWriter : public VoxelSink {
 /// Throws the OutputError that open_image would, if no format has this name's ending or the format cannot
 /// hold such an image. Touches no file.
 void check_writable(const std::filesystem::path& file, const ImageHeader& header);
+
+/// The header's pixel type if the format holds it, else the nearest that it does hold. Where no type would
+/// help, it is the header's, and check_writable says why.
+PixelType storable_type(const std::filesystem::path& file, const ImageHeader& header);
+
+/// A warning, if the format will not keep the header's origin, direction or spacing.
+std::optional<std::string> lost_geometry(const std::filesystem::path& file, const ImageHeader& header);
 
 /// Whether open_image passes each piece on to the disk, instead of gathering the whole image first.
 bool writes_in_pieces(const std::filesystem::path& file, bool compress);
