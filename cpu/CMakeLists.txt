@@ -6,6 +6,7 @@ voxwarp_library(cpu
   src/filter.cpp
   src/kernels.cpp
   src/metric.cpp
-  src/resampler.cpp)
+  src/resampler.cpp
+  src/rigidity.cpp)
 target_link_libraries(voxwarp_cpu PUBLIC voxwarp_core PRIVATE hwy::hwy)
 set_source_files_properties(src/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # It includes itself.

@@ -9,10 +9,11 @@ find_path(OPENCL_HPP_INCLUDE_DIR CL/opencl.hpp REQUIRED)
 # Each kernel file, and each header that it shares with the host, becomes a string in the program.
 set(portable ${PROJECT_SOURCE_DIR}/core/include/core/portable)
 set(kernel_files
-  ${portable}/base.h ${portable}/basis.h ${portable}/bending.h ${portable}/descent.h ${portable}/lattice.h
-  ${portable}/linear.h ${portable}/metric.h ${portable}/sampling.h ${portable}/similarity.h
+  ${portable}/base.h ${portable}/basis.h ${portable}/bending.h ${portable}/chain.h ${portable}/descent.h ${portable}/lattice.h
+  ${portable}/linear.h ${portable}/metric.h ${portable}/rigidity.h ${portable}/sampling.h
+  ${portable}/similarity.h
   kernels/filter.cl kernels/group.cl kernels/measure.cl kernels/pull_back.cl kernels/range.cl
-  kernels/resample.cl kernels/vectors.cl kernels/volume.cl kernels/weigh.cl)
+  kernels/resample.cl kernels/rigidity.cl kernels/vectors.cl kernels/volume.cl kernels/weigh.cl)
 add_custom_command(
   OUTPUT embedded_files.inc
   COMMAND ${CMAKE_COMMAND} "-DFILES=${kernel_files}" -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/embedded_files.inc
@@ -33,6 +34,7 @@ voxwarp_library(opencl
   src/program_cache.cpp
   src/programs.cpp
   src/resampler.cpp
+  src/rigidity.cpp
   src/volume.cpp)
 target_include_directories(voxwarp_opencl PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(voxwarp_opencl SYSTEM PRIVATE ${OPENCL_HPP_INCLUDE_DIR})

@@ -2,6 +2,7 @@
 
 #include "core/mapping.h"
 #include "core/portable/metric.h"
+#include "core/portable/rigidity.h"
 
 namespace voxwarp {
 namespace {
@@ -37,17 +38,29 @@ Buffers metric_buffers(const MetricShape& shape, int group_size) {
   return buffers;
 }
 
-Buffers descent_buffers(std::int64_t parameters, int sums) {
+Buffers rigidity_buffers(const Link& spline, const Image* moving, int group_size) {
+  const Grid& lattice = std::get<SplineLink>(spline.shape).lattice;
   Buffers buffers;
+  buffers.add(lattice.count() * kFloatBytes);
+  buffers.add(lattice.count() * portable::rigidity_adjoints(lattice.dimension) * kFloat4Bytes);
+  buffers.add(divide_up(lattice.count(), std::max(group_size, 1)) * 3 * kFloat4Bytes);
+  buffers.add(moving != nullptr ? moving->grid.count() * kFloatBytes : 0);
+  buffers.add(resident_size(spline) * kFloatBytes + kSmallParts);
+  return buffers;
+}
+
+Buffers descent_buffers(std::int64_t parameters, int sums, std::int64_t terms) {
+  Buffers buffers;
+  buffers.add(portable::kRememberedSteps * (1 + terms) * kFloat4Bytes);
   buffers.add(2 * parameters * kFloatBytes + kSmallParts);
-  buffers.add(parameters * kFloatBytes + parameters / 4 + kSmallParts,
+  buffers.add(parameters * kFloatBytes + parameters / 2 + kSmallParts,
               1 + sums);  // A vector, and its pieces' sums.
   return buffers;
 }
 
 Buffers chain_buffers(const Chain& chain) {
   std::int64_t points = 0;
-  for (const Link& link : chain) points += resident_size(link) * kFloatBytes;
+  for (const Link& link : chain) points += point_count(link) * kFloat4Bytes;
   Buffers buffers;
   buffers.add(points);
   buffers.add(std::ssize(chain) * std::int64_t{sizeof(portable::Step)});
@@ -76,17 +89,26 @@ std::int64_t output_buffer_bytes(const Grid& grid, ResampleOutput output, std::i
   return std::min(at_most, grid.count() * channels_of(output, grid.dimension) * kFloatBytes);
 }
 
-Footprint resample_footprint(const Grid& grid, const Chain& chain, ResampleOutput output, const Grid* moving,
-                             const Interpolation& interpolation) {
-  Footprint footprint{.fixed = chain_buffers(chain), .images_tile = true, .smallest_tile = kSmallestTile};
-  footprint.fixed.add(kSmallParts);
-  footprint.untiled.add(output_buffer_bytes(grid, output, kOutputBuffer));
-  if (moving == nullptr) return footprint;
-  footprint.images.push_back(moving->size);
-  if (interpolation.spline_order() > 1) {
+Footprint resample_footprint(const ResampleShape& shape) {
+  // A tile needs a bound on where it is sent.
+  const bool bounded =
+      !shape.inverse && std::none_of(shape.chain.begin(), shape.chain.end(), is_a<KernelLink>);
+  Footprint footprint{.images_tile = shape.channels == 1 && (bounded || !shape.moving),
+                      .smallest_tile = kSmallestTile};
+  for (int channel = 0; channel < shape.channels; ++channel) {
+    footprint.fixed.add(chain_buffers(shape.chain));
+    footprint.fixed.add(kSmallParts);
+    if (shape.moving) footprint.images.push_back(shape.moving->size);
+  }
+  if (shape.channels > 1) {
+    footprint.fixed.add(output_buffer_bytes(shape.grid, shape.output, kOutputBuffer), shape.channels);
+  } else {
+    footprint.untiled.add(output_buffer_bytes(shape.grid, shape.output, kOutputBuffer));
+  }
+  if (const int order = shape.interpolation.spline_order(); shape.moving && order > 1) {
     Buffers scratch;
-    allow_for_filter(*moving, spline_prefilter(*moving, interpolation.spline_order()), scratch, footprint);
-    scratch.add(moving->count() * kFloatBytes);
+    allow_for_filter(*shape.moving, spline_prefilter(*shape.moving, order), scratch, footprint);
+    scratch.add(shape.moving->count() * kFloatBytes);
     // The original and the scratch are gone before the output buffer comes.
     footprint.untiled = {std::max(scratch.total, footprint.untiled.total),
                          std::max(scratch.largest, footprint.untiled.largest)};

@@ -10,6 +10,8 @@ inline int portable_kind(const LinearLink& link) {
     case LinearKind::translation: return portable::kTranslation;
     case LinearKind::euler: return link.zyx ? portable::kEulerZyx : portable::kEuler;
     case LinearKind::similarity: return portable::kSimilarity;
+    case LinearKind::affine_log: return portable::kAffineLog;
+    case LinearKind::affine_dti: return portable::kAffineDti;
     case LinearKind::affine: break;
   }
   return portable::kAffine;

@@ -1,7 +1,7 @@
 #include "core/mapping.h"
 
 #include <algorithm>
-#include <cstring>
+#include <numeric>
 
 #include "core/portable/linear.h"
 
@@ -51,21 +51,24 @@ Bounds place_bounds(const portable::Placement& placement, const Bounds& index, c
          map_bounds(to_affine(placement.from_shift), shift);
 }
 
-/// A B-spline lies within the range of its control points, and is zero off its lattice.
-Bounds displacement_bounds(const portable::Lattice& lattice, const float4* points, int dimension,
+/// A B-spline or a field lies within the range of its nearby points, and is zero beyond them all.
+Bounds displacement_bounds(const portable::Step& step, const float4* points, int dimension,
                            const Bounds& input) {
+  const portable::Lattice& lattice = step.lattice;
+  const bool spline = step.kind == portable::kSplineStep;
   constexpr double kRoundingCells = 0.01;
   Index3 first{0, 0, 0};
   Index3 end{1, 1, 1};
   bool leaves_lattice = false;
   for (int axis = 0; axis < dimension; ++axis) {
-    const double cells = lattice.size[axis] - 3;
+    const double cells = lattice.size[axis] - (spline ? 3 : 0);
     const double lower = input.lower[axis] - kRoundingCells;
     const double upper = input.upper[axis] + kRoundingCells;
     if (!(upper >= 0 && lower < cells && cells > 0)) return {Vec3::Zero(), Vec3::Zero()};
     leaves_lattice = leaves_lattice || lower < 0 || upper >= cells;
-    first[axis] = static_cast<std::int64_t>(std::max(lower, 0.0));
-    end[axis] = static_cast<std::int64_t>(std::min(upper, cells - 1)) + 4;
+    first[axis] = static_cast<std::int64_t>(std::max(spline ? lower : lower - 1, 0.0));
+    end[axis] = std::min<std::int64_t>(
+        static_cast<std::int64_t>(std::min(upper, cells - 1)) + (spline ? 4 : 2), lattice.size[axis]);
   }
   const auto row_at = [&](std::int64_t y, std::int64_t z) {
     return points + (z * lattice.size[1] + y) * lattice.size[0];
@@ -114,9 +117,10 @@ Index3 padded_size(const Grid& lattice, int order) {
 }
 
 std::int64_t resident_size(const Link& link) {
-  const auto* spline = std::get_if<SplineLink>(&link.shape);
-  return spline ? 4 * product(padded_size(spline->lattice, spline->order))
-                : std::int64_t{portable::kMaxLinearParameters};
+  if (const auto* spline = std::get_if<SplineLink>(&link.shape))
+    return 4 * product(padded_size(spline->lattice, spline->order));
+  return is_a<KernelLink>(link) ? 4 * divide_up(std::ssize(link.parameters()), 4)
+                                : std::int64_t{portable::kMaxLinearParameters};
 }
 
 std::vector<float> to_resident(const Link& link, std::span<const double> values, float filler) {
@@ -133,17 +137,43 @@ std::vector<double> from_resident(const Link& link, std::span<const float> resid
 }
 
 std::vector<float> resident_start(const Link& link) {
-  return std::holds_alternative<SplineLink>(link.shape) ? to_resident(link, link.parameters())
-                                                        : std::vector<float>(resident_size(link));
+  if (const auto* kernel = std::get_if<KernelLink>(&link.shape))
+    return to_resident(link, kernel->displacements());
+  return is_a<SplineLink>(link) ? to_resident(link, link.parameters())
+                                : std::vector<float>(resident_size(link));
 }
 
 Link resident_result(Link link, std::span<const float> resident) {
-  const bool is_change = std::holds_alternative<LinearLink>(link.shape);
   auto& values = link.parameters();
+  const auto* kernel = std::get_if<KernelLink>(&link.shape);
+  const std::vector<double> before = kernel ? kernel->displacements() : std::vector<double>();
+  const bool is_change = !is_a<SplineLink>(link);
   for_each_slot(link, [&](auto parameter, auto slot) {
-    values[parameter] = (is_change ? values[parameter] : 0) + resident[slot];
+    values[parameter] =
+        (is_change ? values[parameter] : 0) - (kernel ? before[parameter] : 0) + resident[slot];
   });
   return link;
+}
+
+std::vector<float4> kernel_points(const KernelSpline& spline, std::span<const double> displacements) {
+  const std::vector<Vec3> weights = spline.weights(displacements);
+  std::vector<float4> points;
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    if (i < spline.landmarks().size())
+      points.push_back(to_float4(spline.landmarks()[i].mm - spline.centre().mm));
+    points.push_back(to_float4(weights[i]));
+  }
+  return points;
+}
+
+std::int64_t point_count(const Link& link) {
+  if (const auto* field = std::get_if<FieldLink>(&link.shape)) return field->field->grid.count();
+  if (const auto* kernel = std::get_if<KernelLink>(&link.shape)) {
+    // An outline's has no spline yet; its parameters are at least twice its landmarks.
+    return 4 +
+           (kernel->spline ? 2 * std::ssize(kernel->spline->landmarks()) : std::ssize(kernel->parameters));
+  }
+  return is_a<SplineLink>(link) ? resident_size(link) / 4 : 0;
 }
 
 Mapping::Mapping(const Grid& grid, const Chain& chain)
@@ -165,10 +195,33 @@ void Mapping::append(const Link& link) {
   }
   steps_.push_back(next_step(link));
   carry_ = Mat3::Identity();
-  const std::vector<float> resident = resident_start(link);
-  const std::size_t first = points_.size();
-  points_.resize(first + resident.size() / 4);
-  std::memcpy(&points_[first], resident.data(), resident.size() * sizeof(float));
+  counts_.push_back(point_count(link));
+  const auto keep = [&](auto values) {
+    const auto owner = std::make_shared<decltype(values)>(std::move(values));
+    owners_.push_back(owner);
+    points_.push_back(reinterpret_cast<const float4*>(owner->data()));
+  };
+  if (const auto* field = std::get_if<FieldLink>(&link.shape)) {
+    owners_.push_back(field->field);
+    points_.push_back(reinterpret_cast<const float4*>(field->field->vectors.data()));
+  } else if (const auto* kernel = std::get_if<KernelLink>(&link.shape)) {
+    keep(kernel_points(*kernel->spline, kernel->displacements()));
+  } else {
+    keep(resident_start(link));
+  }
+}
+
+bool Mapping::has_only_splines() const {
+  return std::all_of(steps_.begin(), steps_.end(),
+                     [](const portable::Step& step) { return step.kind == portable::kSplineStep; });
+}
+
+double Mapping::work() const {
+  constexpr double kLandmarksPerSpline = 8;
+  double sum = 0;
+  for (const portable::Step& step : steps_)
+    sum += 1 + (step.kind == portable::kKernelStep ? step.lattice.size[0] / kLandmarksPerSpline : 0);
+  return sum;
 }
 
 portable::Placement Mapping::place(const Affine& map) const {
@@ -189,23 +242,37 @@ portable::Step Mapping::next_step(const Link& link) const {
     const Index3 size = padded_size(spline->lattice, spline->order);
     step.lattice.window = window_of(spline->order);
     std::copy(size.begin(), size.end(), step.lattice.size);
-    step.lattice.first = static_cast<std::uint32_t>(points_.size());
+  } else if (const auto* field = std::get_if<FieldLink>(&link.shape)) {
+    const Grid& grid = field->field->grid;
+    step.kind = field->order == 0 ? portable::kNearestFieldStep : portable::kLinearFieldStep;
+    input = grid.point_to_index();
+    input.offset.head(dimension_).array() += 0.5;
+    std::copy(grid.size.begin(), grid.size.end(), step.lattice.size);
+  } else if (const auto* kernel = std::get_if<KernelLink>(&link.shape)) {
+    const KernelSpline::Form& form = kernel->spline->form();
+    step.kind = portable::kKernelStep;
+    input.offset = -kernel->spline->centre().mm;
+    step.lattice.window.power[0] = to_float4({form.along, form.across, static_cast<double>(form.power)});
+    step.lattice.size[0] = static_cast<int>(kernel->spline->landmarks().size());
   } else {
     input.offset = -std::get<LinearLink>(link.shape).centre.mm;
   }
   step.input = link.combination == Combination::compose ? place(input)
                                                         : to_placement(input * index_to_point_, Mat3::Zero());
   step.carry = to_affine4({carry_});
+  step.lattice.first =
+      static_cast<std::uint32_t>(std::accumulate(counts_.begin(), counts_.end(), std::size_t{0}));
   return step;
 }
 
 Bounds Mapping::bound(const Box& box, const Affine& map) const {
   const Bounds index = centres_of(box);
   Bounds shift{Vec3::Zero(), Vec3::Zero()};
-  for (const portable::Step& step : steps_) {
+  for (std::size_t number = 0; number < steps_.size(); ++number) {
+    const portable::Step& step = steps_[number];
     const Bounds input = place_bounds(step.input, index, shift);
     shift = map_bounds(to_affine(step.carry), shift) +
-            displacement_bounds(step.lattice, &points_[step.lattice.first], dimension_, input);
+            displacement_bounds(step, points_[number], dimension_, input);
   }
   return place_bounds(place(map), index, shift);
 }

@@ -12,6 +12,9 @@ int portable_kind(SimilarityKind kind) {
   switch (kind) {
     case SimilarityKind::mean_squares: return portable::kMeanSquares;
     case SimilarityKind::correlation: return portable::kCorrelation;
+    case SimilarityKind::kappa: return portable::kKappa;
+    case SimilarityKind::displacement: return portable::kSquaredDisplacement;
+    case SimilarityKind::landmark_distance: return portable::kDistance;
     case SimilarityKind::mutual_information: return portable::kMutualInformation;
     case SimilarityKind::normalized_mutual_information: break;
   }
@@ -61,6 +64,12 @@ portable::Similarity similarity_of(const SimilarityOptions& options, const Inten
     const double widest = std::max(fixed.highest - moving.lowest, moving.highest - fixed.lowest);
     similarity.factor = options.normalize && widest > 0 ? static_cast<float>(100 / (widest * widest)) : 1;
     similarity.fixed_scale = scale_for(widest);
+  } else if (options.kind == SimilarityKind::kappa) {
+    similarity.factor = options.complement ? -1 : 1;
+    similarity.fixed_centre = static_cast<float>(options.foreground.value_or(0));
+    similarity.any_foreground = options.foreground ? 0 : 1;
+  } else if (!options.reads_images()) {
+    similarity.moving_scale = 1;
   } else {
     const double fixed_centre = options.subtract_mean ? fixed.mean : 0;
     const double moving_centre = options.subtract_mean ? moving.mean : 0;
@@ -96,16 +105,23 @@ portable::BendingForm bending_form(const portable::MetricConstants& constants) {
   return form;
 }
 
+Sampler sampler_of(const MetricSpec& spec) {
+  const Grid& fixed = spec.fixed.volume->grid();
+  if (spec.sampler.kind == SamplerKind::landmarks) return {spec.landmarks, fixed};
+  return {spec.sampler, fixed, spec.fixed.mask.get(), spec.sample_key};
+}
+
 }  // namespace
 
 MetricLayout::MetricLayout(const MetricSpec& spec)
     : dimension(spec.fixed.volume->grid().dimension),
-      spline(std::holds_alternative<SplineLink>(spec.active.shape)),
+      spline(is_a<SplineLink>(spec.active)),
+      kernel(is_a<KernelLink>(spec.active) ? std::get<KernelLink>(spec.active.shape).spline : nullptr),
       parameter_count(resident_size(spec.active)),
       fixed_interpolation(fixed_interpolation_of(spec.sampler)),
       moving_interpolation(spec.interpolation.kind == InterpolatorKind::linear ? Interpolation{}
                                                                                : spec.interpolation),
-      sampler(spec.sampler, spec.fixed.volume->grid(), spec.fixed.mask.get(), spec.sample_key),
+      sampler(sampler_of(spec)),
       initial(spec.fixed.volume->grid(), spec.initial) {
   const Grid& fixed = spec.fixed.volume->grid();
   const Grid& moving = spec.moving.volume->grid();
@@ -119,15 +135,14 @@ MetricLayout::MetricLayout(const MetricSpec& spec)
   c.per_mm = to_affine4(fixed.point_to_index());
   c.step_count = static_cast<int>(initial.steps().size());
 
+  Mapping started = initial;
   if (const auto* linear = std::get_if<LinearLink>(&spec.active.shape)) {
     c.linear.kind = voxwarp::portable_kind(*linear);
     std::copy(linear->parameters.begin(), linear->parameters.end(), c.linear.start);
-    Mapping started = initial;
     started.append(spec.active);
-    c.base = started.place(to_moving);
-  } else {
-    c.base = initial.place(to_moving);
   }
+  c.base = started.place(to_moving);
+  c.displaced = started.place_displacement();
   if (spec.similarity) {
     c.similarity = similarity_of(*spec.similarity, spec.fixed.range, spec.moving.range);
     c.similarity_weight = static_cast<float>(spec.similarity_weight);

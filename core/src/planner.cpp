@@ -59,6 +59,7 @@ Plan make_plan(const Footprint& footprint, const Limits& limits) {
   whole.add(images);
   whole.add(footprint.untiled);
 
+  if (!footprint.needs_host.empty()) return {Placement::cpu, whole.total, 0, footprint.needs_host};
   if (limits.group_size() == 0) {
     return {Placement::cpu, whole.total, 0,
             fmt::format("it needs {} bytes of local memory, and the device has {}",

@@ -75,7 +75,7 @@ SamplerOptions grid_of_about(std::int64_t count, const Box& region, int dimensio
 }
 
 std::int64_t sample_count(const SamplerOptions& options, const Box& region) {
-  if (options.is_random()) return options.count;
+  if (options.is_random() || options.kind == SamplerKind::landmarks) return options.count;
   return grid_axis(options, region, 0).count * grid_axis(options, region, 1).count *
          grid_axis(options, region, 2).count;
 }
@@ -126,6 +126,15 @@ portable::MaskShape mask_shape(const Grid& seen_from, const Mask* mask) {
   std::copy(mask->grid().size.begin(), mask->grid().size.end(), shape.size);
   shape.words_per_row = static_cast<int>(Mask::words_per_row(mask->grid()));
   return shape;
+}
+
+Sampler::Sampler(const Landmarks& landmarks, const Grid& grid) {
+  constants.kind = portable::kListed;
+  constants.count = static_cast<std::uint32_t>(landmarks.fixed.size());
+  const Affine to_index = grid.point_to_index();
+  for (const Point& point : landmarks.fixed) cells.push_back(to_float4(to_index(point.mm)));
+  for (std::size_t i = 0; i < landmarks.fixed.size(); ++i)
+    cells.push_back(to_float4(landmarks.moving[i].mm - landmarks.fixed[i].mm));
 }
 
 Sampler::Sampler(const SamplerOptions& options, const Grid& grid, const Mask* mask, std::uint32_t key) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/parallel.h"
 #include "core/portable/basis.h"
 #include "linear_model.h"
 
@@ -12,6 +13,23 @@ Mat3 matrix_of(const LinearLink& link, int by) {
   const portable::Matrix3 matrix =
       portable::linear_matrix(portable_kind(link), link.dimension, link.parameters.data(), by);
   return Eigen::Map<const Eigen::Matrix<double, 3, 3, Eigen::RowMajor>>(&matrix.at[0][0]);
+}
+
+/// Each of these gives the function that takes a point to its displacement.
+auto displacer(const LinearLink& link) {
+  return [map = link.affine()](const Vec3& x) { return Vec3(map(x) - x); };
+}
+auto displacer(const SplineLink& link) {
+  return [&link, map = link.lattice.point_to_index()](const Vec3& x) { return link.displacement({map(x)}); };
+}
+auto displacer(const FieldLink& link) {
+  return
+      [&link, map = link.field->grid.point_to_index()](const Vec3& x) { return link.displacement({map(x)}); };
+}
+auto displacer(const KernelLink& link) {
+  return [&link, weights = link.spline->weights(link.displacements())](const Vec3& x) {
+    return link.spline->displacement(weights, {x});
+  };
 }
 
 }  // namespace
@@ -25,6 +43,8 @@ LinearLink LinearLink::identity(LinearKind kind, int dimension) {
   if (kind == LinearKind::affine) {
     for (int axis = 0; axis < dimension; ++axis) link.parameters[axis * dimension + axis] = 1;
   }
+  if (kind == LinearKind::affine_dti)
+    std::fill_n(link.parameters.begin() + link.translation_index() - dimension, dimension, 1);
   return link;
 }
 
@@ -71,6 +91,40 @@ Vec3 SplineLink::displacement(const ContinuousIndex& on_lattice) const {
   return sum;
 }
 
+Vec3 FieldLink::displacement(const ContinuousIndex& on_field) const {
+  const Index3& size = field->grid.size;
+  Index3 cell{0, 0, 0};
+  Vec3 fraction = Vec3::Zero();
+  for (int axis = 0; axis < field->grid.dimension; ++axis) {
+    const double at = on_field.voxels[axis];
+    const auto last = static_cast<double>(size[axis] - 1);
+    if (!(at >= -0.5 && at < last + 0.5)) return Vec3::Zero();
+    const double held = std::clamp(order == 0 ? std::floor(at + 0.5) : at, 0.0, last);
+    cell[axis] = static_cast<std::int64_t>(held);
+    fraction[axis] = held - static_cast<double>(cell[axis]);
+  }
+  Vec3 sum = Vec3::Zero();
+  for (int corner = 0; corner < 8; ++corner) {
+    double weight = 1;
+    std::int64_t voxel = 0;
+    for (int axis = 2; axis >= 0; --axis) {
+      const int step = corner >> axis & 1;
+      weight *= step == 1 ? fraction[axis] : 1 - fraction[axis];
+      voxel = voxel * size[axis] + cell[axis] + step;
+    }
+    if (weight > 0) sum += weight * Eigen::Vector3f(field->vectors[voxel].data()).cast<double>();
+  }
+  return sum;
+}
+
+std::vector<double> KernelLink::displacements() const {
+  std::vector<double> result = parameters;
+  const std::size_t dimension = spline->dimension();
+  for (std::size_t i = 0; i < result.size(); ++i)
+    result[i] -= spline->landmarks()[i / dimension].mm[static_cast<int>(i % dimension)];
+  return result;
+}
+
 std::vector<double>& Link::parameters() {
   return std::visit([](auto& link) -> std::vector<double>& { return link.parameters; }, shape);
 }
@@ -82,21 +136,33 @@ const std::vector<double>& Link::parameters() const {
 std::vector<Point> map_points(const Chain& chain, std::vector<Point> points) {
   const std::vector<Point> starts = points;
   for (const Link& link : chain) {
-    const auto* spline = std::get_if<SplineLink>(&link.shape);
-    const Affine map = spline ? spline->lattice.point_to_index() : std::get<LinearLink>(link.shape).affine();
-    for (std::size_t i = 0; i < points.size(); ++i) {
-      const Vec3 input = link.combination == Combination::compose ? points[i].mm : starts[i].mm;
-      points[i].mm += spline ? spline->displacement({map(input)}) : Vec3(map(input) - input);
-    }
+    const std::vector<Point>& inputs = link.combination == Combination::compose ? points : starts;
+    std::visit(
+        [&](const auto& shape) {
+          const auto displace = displacer(shape);
+          parallel_for(std::ssize(points), [&](std::int64_t begin, std::int64_t end) {
+            for (std::int64_t i = begin; i < end; ++i) points[i].mm += displace(inputs[i].mm);
+          });
+        },
+        link.shape);
   }
   return points;
 }
 
 Point map_point(const Chain& chain, const Point& point) { return map_points(chain, {point}).front(); }
 
-bool is_linear(const Chain& chain) {
-  return std::all_of(chain.begin(), chain.end(),
-                     [](const Link& link) { return std::holds_alternative<LinearLink>(link.shape); });
+bool is_linear(const Chain& chain) { return std::all_of(chain.begin(), chain.end(), is_a<LinearLink>); }
+
+Affine linear_part(const Chain& chain) {
+  Affine whole;
+  for (const Link& link : chain) {
+    if (!is_a<LinearLink>(link)) continue;
+    const Affine map = std::get<LinearLink>(link.shape).affine();
+    whole = link.combination == Combination::compose
+                ? map * whole
+                : Affine{whole.matrix + map.matrix - Mat3::Identity(), whole.offset + map.offset};
+  }
+  return whole;
 }
 
 }  // namespace voxwarp

@@ -89,6 +89,10 @@ class CpuBackend : public Backend {
     return make_metric(kernels_, spec, dynamic_cast<HostIterate&>(at));
   }
 
+  std::unique_ptr<Metric> rigidity(const RigiditySpec& spec, Iterate& at) override {
+    return make_rigidity(kernels_, spec, dynamic_cast<HostIterate&>(at));
+  }
+
   std::unique_ptr<Metric> sum(std::vector<WeightedMetric> terms, bool relative) override {
     return make_sum(std::move(terms), relative);
   }

@@ -1,6 +1,4 @@
 // Passes over whole vectors: weighted sums of metrics, and the descent step.
-#include <numeric>
-
 #include "core/parallel.h"
 #include "objects.h"
 
@@ -36,6 +34,13 @@ class HostSum : public HostMetric {
     }
   }
 
+  std::vector<portable::Outcome> terms() const override {
+    std::vector<portable::Outcome> outcomes;
+    outcomes.reserve(terms_.size());
+    for (const WeightedMetric& term : terms_) outcomes.push_back(host(term).outcome);
+    return outcomes;
+  }
+
  private:
   std::vector<WeightedMetric> terms_;
   bool relative_;
@@ -50,7 +55,8 @@ class HostDescent : public Descent {
         scales_(inverse_scales.size()),
         metric_(metric),
         iterate_(iterate),
-        inners_(divide_up(std::ssize(iterate.parameters), kPiece)) {
+        sums_(divide_up(std::ssize(iterate.parameters), kPiece)),
+        records_(portable::kRememberedSteps) {
     scales_.assign(inverse_scales);
   }
 
@@ -62,23 +68,36 @@ class HostDescent : public Descent {
       const int shares =
           static_cast<int>(std::clamp<std::int64_t>(size / kFloatsPerShare, 1, thread_count()));
       parallel_shares(shares, [&](int share) {
-        const Share pieces(std::ssize(inners_), share, shares);
+        const Share pieces(std::ssize(sums_), share, shares);
         for (std::int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
           const std::int64_t at = piece * kPiece;
-          inners_[piece] =
+          sums_[piece] =
               kernels_.step(metric_.gradient.data() + at, scales_.size() > 0 ? scales_.data() + at : nullptr,
                             gain, std::min(kPiece, size - at), iterate_.parameters.data() + at,
                             iterate_.last_gradient.data() + at);
         }
       });
-      inner = std::accumulate(inners_.begin(), inners_.end(), 0.0);
+      double square = 0;
+      for (const StepSums& sums : sums_) {
+        inner += sums.inner;
+        square += sums.square;
+      }
+      records_[iterate_.state.iteration % records_.size()] = {
+          {metric_.outcome.value, iterate_.state.time, gain, static_cast<float>(std::sqrt(square))},
+          metric_.terms()};
     }
     iterate_.state = portable::advance(&rule_, iterate_.state, metric_.outcome, inner);
   }
 
+  std::vector<StepRecord> history(int first, int end) override {
+    std::vector<StepRecord> records;
+    for (; first < end; ++first) records.push_back(records_[first % records_.size()]);
+    return records;
+  }
+
  private:
-  static constexpr std::int64_t kPiece =
-      1024;  // Fixed, so that the inner product does not depend on the threads.
+  /// Fixed, so that the inner product does not depend on the threads.
+  static constexpr std::int64_t kPiece = 1024;
   static constexpr std::int64_t kFloatsPerShare = 4096;
 
   const Kernels& kernels_;
@@ -86,7 +105,8 @@ class HostDescent : public Descent {
   PaddedVector scales_;
   const HostMetric& metric_;
   HostIterate& iterate_;
-  std::vector<double> inners_;
+  std::vector<StepSums> sums_;
+  std::vector<StepRecord> records_;
 };
 
 }  // namespace

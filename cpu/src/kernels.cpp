@@ -32,18 +32,22 @@ namespace {
 #include "simd/mask-inl.h"
 #include "simd/scan-inl.h"
 
+#include "simd/chain-inl.h"
+
 #include "simd/draw-inl.h"
 #include "simd/measure-inl.h"
 #include "simd/pull_back-inl.h"
 #include "simd/recursive-inl.h"
 #include "simd/resample-inl.h"
+#include "simd/rigidity-inl.h"
 #include "simd/rows-inl.h"
 
 }  // namespace
 
 const Kernels& kernels() {
-  static constexpr Kernels kKernels{combine_rows, deal_pairs, recurse,     transpose, range_row, resample_row,
-                                    draw,         measure,    pull_linear, scatter,   step};
+  static constexpr Kernels kKernels{combine_rows, deal_pairs, recurse,          transpose,      range_row,
+                                    resample_row, draw,       measure,          pull_linear,    pull_landmark,
+                                    scatter,      step,       measure_rigidity, gather_rigidity};
   return kKernels;
 }
 

@@ -7,6 +7,7 @@
 
 #include "core/metric_layout.h"
 #include "core/resample_layout.h"
+#include "core/rigidity.h"
 
 namespace voxwarp::cpu {
 
@@ -43,7 +44,8 @@ struct VolumeView {
 /// Lanes past `count` hold harmless values and count as invalid.
 struct SampleBlock {
   // Drawn once a set.
-  Triple index;
+  Triple index;  ///< For a geometric term it then becomes the miss: T(x) less the target, but for the active
+                 ///< link.
   Triple base;
   Triple input;
   Floats fixed;
@@ -66,11 +68,26 @@ struct MetricJob {
   const std::uint32_t* moving_mask = nullptr;
 
   // These change from one evaluation to the next.
-  const float* points = nullptr;  ///< Of the active lattice.
+  const float* points = nullptr;  ///< Of the active lattice or spline kernel.
   portable::Affine4 change{};     ///< Of the active linear link.
   portable::MomentFit fit{};
   const float* table = nullptr;  ///< The weight of each histogram cell.
   float bending_factor = 0;
+};
+
+struct RigidityJob {
+  portable::Rigidity constants{};
+  int dimension = 3;
+  int count = 0;  ///< Of control points.
+  const portable::float4* points = nullptr;
+  const float* fixed = nullptr;
+  const float* moving = nullptr;
+  portable::float4* adjoints = nullptr;
+};
+
+/// The sums of g P last, and of g P g.
+struct StepSums {
+  double inner = 0, square = 0;
 };
 
 struct ResampleJob {
@@ -80,6 +97,7 @@ struct ResampleJob {
   VolumeView moving;
   Interpolation interpolation;
   float default_value = 0;
+  bool inverse = false;
   std::int64_t row_length = 0;  ///< Of the output grid.
 };
 
@@ -128,13 +146,20 @@ struct Kernels {
   void (*draw)(const MetricJob& job, std::uint32_t set, std::uint32_t first, int count, SampleBlock* blocks);
   /// Maps a block and reads the moving image. Adds to `histogram` unless that is null.
   void (*measure)(const MetricJob& job, SampleBlock& block, portable::float4* adjoints, double* histogram);
+  /// For a spline kernel, this serves the affine part, and turns the gradients into forces for pull_landmark.
   void (*pull_linear)(const MetricJob& job, SampleBlock& block);
+  /// A block's share of the gradient by the weight of one landmark.
+  portable::float4 (*pull_landmark)(const MetricJob& job, const SampleBlock& block, int landmark);
   /// Adds a block's share of the gradient to the lattice planes in [first_plane, end_plane).
   void (*scatter)(const MetricJob& job, const SampleBlock& block, const portable::float4* adjoints,
                   int first_plane, int end_plane, float* gradient);
-  /// parameters -= gain P g; last = g. Returns the sum of P g last from before. `scales` may be null.
-  double (*step)(const float* gradient, const float* scales, float gain, std::int64_t count,
-                 float* parameters, float* last);
+  /// parameters -= gain P g; last = g. `scales` may be null.
+  StepSums (*step)(const float* gradient, const float* scales, float gain, std::int64_t count,
+                   float* parameters, float* last);
+
+  portable::float4 (*measure_rigidity)(const RigidityJob& job, int begin, int end);
+  void (*gather_rigidity)(const RigidityJob& job, int begin, int end, float scale,
+                          portable::float4* gradient);
 };
 
 /// Throws Error if there is no such instruction set here. An empty name is the best.

@@ -24,7 +24,7 @@ class SampleStore {
   SampleStore(const Kernels& kernels, const MetricJob& job)
       : kernels_(kernels),
         job_(job),
-        random_(job.layout->constants.sampling.kind != portable::kOnGrid),
+        random_(portable::is_random(&job.layout->constants.sampling)),
         samples_(job.layout->constants.sampling.count),
         window_blocks_(std::clamp<std::int64_t>(divide_up(samples_, kBlock), 1, kSamplesPerWindow / kBlock)),
         capacity_(random_ && windows() == 1 ? std::max<std::int64_t>(1, sets_ahead(samples_)) : 1),
@@ -177,8 +177,11 @@ class SampledMetric : public HostMetric {
 
   void enqueue() override {
     const portable::MetricConstants& c = layout_.constants;
-    if (!layout_.spline)
+    if (layout_.kernel) {
+      start_kernel();
+    } else if (!layout_.spline) {
       job_.change = portable::linear_change(&c.linear, layout_.dimension, at_.parameters.data());
+    }
 
     Totals totals{};
     for (std::int64_t window = 0; window < samples_.windows(); ++window) {
@@ -199,9 +202,17 @@ class SampledMetric : public HostMetric {
         scatter(blocks, still_measured);
       } else {
         by_entry += pull_linear(blocks);
+        if (layout_.kernel) pull_landmarks(blocks);
       }
     }
     if (layout_.spline) return;
+    if (layout_.kernel) {
+      for (int column = 0; column < 4; ++column) by_weight_.emplace_back(by_entry.col(column).head<3>());
+      const std::vector<double> slopes = layout_.kernel->pull_back(by_weight_);
+      std::transform(slopes.begin(), slopes.end(), gradient.data(),
+                     [](double slope) { return static_cast<float>(slope); });
+      return;
+    }
     portable::Affine4 entries{};
     for (int column = 0; column < 4; ++column)
       entries.column[column] = to_float4(by_entry.col(column).head<3>());
@@ -212,6 +223,26 @@ class SampledMetric : public HostMetric {
   }
 
  private:
+  void start_kernel() {
+    const std::size_t landmarks = layout_.kernel->landmarks().size();
+    const float* first = at_.parameters.data();
+    kernel_points_ =
+        kernel_points(*layout_.kernel, std::vector<double>(first, first + landmarks * layout_.dimension));
+    job_.points = reinterpret_cast<const float*>(kernel_points_.data());
+    by_weight_.assign(landmarks, Vec3::Zero());
+  }
+
+  void pull_landmarks(std::span<const SampleBlock> blocks) {
+    parallel_for(std::ssize(by_weight_), [&](std::int64_t begin, std::int64_t end) {
+      for (const SampleBlock& block : blocks) {
+        for (std::int64_t landmark = begin; block.count > 0 && landmark < end; ++landmark) {
+          const portable::float4 part = kernels_.pull_landmark(job_, block, static_cast<int>(landmark));
+          by_weight_[landmark] += Vec3(part[0], part[1], part[2]);
+        }
+      }
+    });
+  }
+
   void measure(std::span<SampleBlock> blocks, bool count) {
     const int shares = shares_for(std::ssize(blocks), kBlocksPerShare);
     histogram_.prepare(shares);
@@ -286,6 +317,8 @@ class SampledMetric : public HostMetric {
   std::int64_t adjoints_per_block_;
   HostArray<portable::float4> adjoints_;
   std::vector<int> middles_;
+  std::vector<portable::float4> kernel_points_;
+  std::vector<Vec3> by_weight_;
 };
 
 }  // namespace

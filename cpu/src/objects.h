@@ -61,7 +61,8 @@ class HostIterate : public Iterate {
 class HostMetric : public Metric {
  public:
   explicit HostMetric(std::size_t size) : gradient(size) {}
-  Evaluation read() override { return {outcome, gradient.copy()}; }
+  Evaluation read() override { return {outcome, gradient.copy(), terms()}; }
+  virtual std::vector<portable::Outcome> terms() const { return {outcome}; }
 
   portable::Outcome outcome{};
   PaddedVector gradient;
@@ -78,6 +79,8 @@ struct Share {
 void apply_filter(const Kernels& kernels, const Image& image, const Filter& filter, Image& result);
 std::unique_ptr<Resampler> make_resampler(const Kernels& kernels, const ResampleSpec& spec);
 std::unique_ptr<Metric> make_metric(const Kernels& kernels, const MetricSpec& spec, const HostIterate& at);
+std::unique_ptr<Metric> make_rigidity(const Kernels& kernels, const RigiditySpec& spec,
+                                      const HostIterate& at);
 std::unique_ptr<Metric> make_sum(std::vector<WeightedMetric> terms, bool relative);
 std::unique_ptr<Descent> make_descent(const Kernels& kernels, const portable::DescentRule& rule,
                                       std::span<const float> inverse_scales, const HostMetric& metric,

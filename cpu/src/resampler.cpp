@@ -13,7 +13,7 @@ class HostResampler : public Resampler {
         job_{&layout_,           spec.grid.dimension,
              spec.output,        moving_ ? VolumeView(*image_of(moving_)) : VolumeView(),
              spec.interpolation, spec.default_value,
-             spec.grid.size[0]} {}
+             spec.inverse,       spec.grid.size[0]} {}
 
   void read(const Box& region, float* values) override {
     constexpr std::int64_t kBandRows = 32;

@@ -1,7 +1,8 @@
 // The first pass of a metric: draw a sample, map it, read both images, and add up statistics.
 //
-//   SPLINE     the active link is a B-spline        CHAINED    earlier links include B-splines
+//   SPLINE     the active link is a B-spline        CHAINED    not all earlier links are linear
 //   BENDING    as in portable/metric.h              SIMILAR    there is a similarity term
+//   GEOMETRIC  that term reads no image
 //   HISTOGRAM  0 none, 1 by way of local memory, 2 too large for that
 
 /// What the second pass needs of a sample.
@@ -94,8 +95,8 @@ KERNEL measure(uint first, uint end, uint chunk, int counting, __global const Me
   const uint draw = ((__global const DescentState*)iterate)->draw;
   if (slot < end &&
       draw_sample(&c->sampling, cells, &c->fixed_mask, fixed_mask, draw, chunk + slot, &index)) {
-    const Jet shift = chain_shift(steps, CHAINED ? c->step_count : 0, points, &c->per_mm, DIM,
-                                  BENDING == kCurvedBending ? 2 : 0, index);
+    const Steps chain = {steps, CHAINED ? c->step_count : 0, points, &c->per_mm, SPLINES_ONLY};
+    const Jet shift = chain_shift(&chain, DIM, BENDING == kCurvedBending ? 2 : 0, false, index);
     const Jet input = place_jet(&c->active.input, &c->per_mm, index, &shift);
     const float4 u = input.value;
     Jet own = zero_jet();
@@ -119,7 +120,14 @@ KERNEL measure(uint first, uint end, uint chunk, int counting, __global const Me
     const Volume moving_volume = VOLUME_OF(moving);
     float4 gradient = zero4();
     float f = 0.0f;
-    if (SIMILAR && bent && on_volume(&moving_volume, at)) {
+    if (GEOMETRIC && bent) {
+      const float4 target = c->sampling.kind == kListed ? cells[c->sampling.count + chunk + slot] : zero4();
+      gradient =
+          geometric_term(similarity->kind, place(&c->displaced, index, shift.value) + own.value - target);
+      sums.part[0].y = 1.0f;
+      sums.part[1].y = gradient.w;
+      sums.part[2].y = largest3(gradient);
+    } else if (SIMILAR && bent && on_volume(&moving_volume, at)) {
       const float4 read =
           DIFFERENCES ? nearest(&moving_volume, true, at) : interpolate(&moving_volume, DIM, ORDER, at);
       float m = read.w;

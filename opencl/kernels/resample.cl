@@ -3,18 +3,20 @@
 enum { kImage, kDisplacement, kDeterminant, kJacobian };
 
 KERNEL resample(uint first, uint end, int4 start, int4 size, __global const Placement* output,
-                __global const Affine4* per_mm, __global const Step* steps, int step_count,
-                __global const float4* points, float default_value, __global float* out,
-                VOLUME_ARGUMENTS(moving)) {
+                __global const Affine4* per_mm, __global const Inversion* inversion,
+                __global const Step* steps, int step_count, __global const float4* points,
+                float default_value, __global float* out, VOLUME_ARGUMENTS(moving)) {
   const uint id = first + (uint)get_global_id(0);
   if (id >= end) return;
   const uint row = id / (uint)size.x;
   const uint plane = row / (uint)size.y;
   const float4 index = convert_float4(
       start + (int4)((int)(id - row * (uint)size.x), (int)(row - plane * (uint)size.y), (int)plane, 0));
-  const Jet shift =
-      chain_shift(steps, step_count, points, per_mm, DIM, OUTPUT >= kDeterminant ? 1 : 0, index);
-  const Jet mapped = place_jet(output, per_mm, index, &shift);
+  const Steps chain = {steps, step_count, points, per_mm, SPLINES_ONLY};
+  const int depth = OUTPUT >= kDeterminant ? 1 : 0;
+  const Jet shift = INVERSE ? invert_chain(&chain, inversion, DIM, depth, index)
+                            : chain_shift(&chain, DIM, depth, false, index);
+  const Jet mapped = place_jet(output, INVERSE ? &inversion->per_mm : per_mm, index, &shift);
 
   if (OUTPUT == kImage) {
     const Volume volume = VOLUME_OF(moving);

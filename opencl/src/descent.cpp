@@ -1,4 +1,5 @@
 // Resident vectors: the iterate, weighted sums of metrics, and the descent step.
+#include <bit>
 #include <cstring>
 
 #include "objects.h"
@@ -8,13 +9,13 @@ namespace {
 
 static_assert(sizeof(portable::DescentState) <= kHeaderFloats * kFloatBytes);
 
-/// A vector, as the kernels of vectors.cl cut it up, with room for a sum from each piece.
+/// A vector, as the kernels of vectors.cl cut it up, with room for two sums from each piece.
 class Pieces {
  public:
   Pieces(Device& device, std::int64_t floats)
       : quads(floats / 4),
         count(divide_up(quads, device.target().piece())),
-        sums(device, count * kFloatBytes),
+        sums(device, 2 * count * kFloatBytes),
         device_(device) {}
 
   Kernel kernel(const char* name) const {
@@ -38,15 +39,17 @@ const DeviceMetric& metric_of(const WeightedMetric& term) {
 
 class DeviceSum : public DeviceMetric {
  public:
-  DeviceSum(Device& device, std::vector<WeightedMetric> terms, bool relative)
-      : DeviceMetric(device, metric_of(terms.front()).size), relative_(relative), pieces_(device, size) {
-    for (WeightedMetric& given : terms) {
+  DeviceSum(Device& device, std::vector<WeightedMetric> metrics, bool relative)
+      : DeviceMetric(device, metric_of(metrics.front()).size, std::ssize(metrics)),
+        relative_(relative),
+        pieces_(device, size) {
+    for (WeightedMetric& given : metrics) {
       const Buffer own = metric_of(given).result;
       Term term{std::move(given.metric), pieces_.kernel("square"), pieces_.kernel("weigh_term"),
                 pieces_.kernel("add_term")};
       term.square.bind(2, pieces_.quads, own, pieces_.sums);
-      term.weigh.bind(0, terms_.empty(), given.use, given.weight, pieces_.sums, relative ? pieces_.count : 0,
-                      own, result);
+      term.weigh.bind(0, terms_.size(), given.use, given.weight, pieces_.sums, relative ? pieces_.count : 0,
+                      own, terms, result);
       term.add.bind(2, pieces_.quads, terms_.empty(), own, result);
       terms_.push_back(std::move(term));
     }
@@ -76,14 +79,18 @@ class DeviceDescent : public Descent {
  public:
   DeviceDescent(Device& device, const portable::DescentRule& rule, std::span<const float> inverse_scales,
                 const DeviceMetric& metric, const DeviceIterate& iterate)
-      : pieces_(device, iterate.size),
+      : device_(device),
+        row_(1 + metric.term_count),
+        pieces_(device, iterate.size),
+        history_(device.zeros(portable::kRememberedSteps * row_ * kFloat4Bytes)),
         rule_(device.upload_one(rule)),
         scales_(device.upload(inverse_scales)),
         descend_(pieces_.kernel("descend")),
         advance_(pieces_.kernel("advance_state")) {
-    descend_.bind(2, pieces_.quads, rule_, metric.result, !inverse_scales.empty(), scales_, iterate.buffer,
-                  pieces_.sums);
-    advance_.bind(0, rule_, metric.result, pieces_.sums, pieces_.count, iterate.buffer);
+    descend_.bind(2, pieces_.quads, pieces_.count, rule_, metric.result, !inverse_scales.empty(), scales_,
+                  iterate.buffer, pieces_.sums);
+    advance_.bind(0, rule_, metric.result, pieces_.sums, pieces_.count, metric.terms, metric.term_count,
+                  history_, iterate.buffer);
   }
 
   void enqueue() override {
@@ -91,9 +98,22 @@ class DeviceDescent : public Descent {
     advance_.run_once();
   }
 
+  std::vector<StepRecord> history(int first, int end) override {
+    std::vector<portable::Outcome> rows(portable::kRememberedSteps * row_);
+    device_.read(history_, rows.data(), std::ssize(rows) * kFloat4Bytes);
+    std::vector<StepRecord> records;
+    for (; first < end; ++first) {
+      const auto row = rows.begin() + first % portable::kRememberedSteps * row_;
+      records.push_back({std::bit_cast<portable::StepNote>(*row), {row + 1, row + row_}});
+    }
+    return records;
+  }
+
  private:
+  Device& device_;
+  std::int64_t row_;
   Pieces pieces_;
-  Buffer rule_, scales_;
+  Buffer history_, rule_, scales_;
   Kernel descend_, advance_;
 };
 
@@ -125,12 +145,21 @@ Checkpoint DeviceIterate::read() {
   return checkpoint;
 }
 
-DeviceMetric::DeviceMetric(Device& device, std::int64_t floats)
-    : size(floats), result(device, (kHeaderFloats + floats) * kFloatBytes), device_(device) {}
+DeviceMetric::DeviceMetric(Device& device, std::int64_t floats, std::int64_t summed)
+    : size(floats),
+      result(device, (kHeaderFloats + floats) * kFloatBytes),
+      term_count(std::max<std::int64_t>(summed, 1)),
+      terms(summed > 0 ? Buffer(device, summed * kFloat4Bytes) : result),
+      device_(device) {}
 
 Evaluation DeviceMetric::read() {
   const std::vector<float> floats = read_floats(device_, result, kHeaderFloats + size);
-  return {{floats[0], floats[1]}, {floats.begin() + kHeaderFloats, floats.end()}};
+  Evaluation evaluation{{floats[0], floats[1], floats[2], floats[3]},
+                        {floats.begin() + kHeaderFloats, floats.end()}};
+  evaluation.terms.assign(term_count, evaluation.outcome);
+  if (&terms.handle() != &result.handle())
+    device_.read(terms, evaluation.terms.data(), term_count * kFloat4Bytes);
+  return evaluation;
 }
 
 std::unique_ptr<Metric> make_sum(Device& device, std::vector<WeightedMetric> terms, bool relative) {

@@ -198,14 +198,15 @@ Buffer Device::zeros(std::int64_t bytes) {
   return buffer;
 }
 
-void Device::transfer(Command direction, const Buffer& buffer, std::byte* host, std::int64_t bytes) {
+void Device::transfer(Command direction, const Buffer& buffer, std::byte* host, std::int64_t bytes,
+                      std::int64_t offset) {
   for (std::int64_t done = 0; done < bytes; done += kTransferChunk) {
     const std::int64_t chunk = std::min(kTransferChunk, bytes - done);
     issue(direction, "a buffer", [&](cl::Event* event) {
-      return direction == Command::write ? queue_.enqueueWriteBuffer(buffer.handle(), CL_TRUE, done, chunk,
-                                                                     host + done, nullptr, event)
-                                         : queue_.enqueueReadBuffer(buffer.handle(), CL_TRUE, done, chunk,
-                                                                    host + done, nullptr, event);
+      return direction == Command::write ? queue_.enqueueWriteBuffer(buffer.handle(), CL_TRUE, offset + done,
+                                                                     chunk, host + done, nullptr, event)
+                                         : queue_.enqueueReadBuffer(buffer.handle(), CL_TRUE, offset + done,
+                                                                    chunk, host + done, nullptr, event);
     });
     drained();
   }
@@ -238,8 +239,8 @@ void Device::transfer_box(Command direction, const Buffer& buffer, float* array,
   }
 }
 
-void Device::write(const Buffer& buffer, const void* from, std::int64_t bytes) {
-  transfer(Command::write, buffer, static_cast<std::byte*>(const_cast<void*>(from)), bytes);
+void Device::write(const Buffer& buffer, const void* from, std::int64_t bytes, std::int64_t offset) {
+  transfer(Command::write, buffer, static_cast<std::byte*>(const_cast<void*>(from)), bytes, offset);
 }
 
 void Device::read(const Buffer& buffer, void* to, std::int64_t bytes) {

@@ -108,7 +108,7 @@ class Device {
   }
 
   // Transfers wait until they are done, and go in chunks.
-  void write(const Buffer& buffer, const void* from, std::int64_t bytes);
+  void write(const Buffer& buffer, const void* from, std::int64_t bytes, std::int64_t offset = 0);
   void read(const Buffer& buffer, void* to, std::int64_t bytes);
   /// Between the start of a buffer and a box of a host array that has `size` floats on each axis.
   void write_box(const Buffer& buffer, const float* array, const Index3& size, const Box& box);
@@ -127,7 +127,8 @@ class Device {
   /// Runs one command, which is given a place for its event, and turns a failure into an exception.
   void issue(Command command, const char* what, const std::function<cl_int(cl::Event*)>& action);
   void check(cl_int error, Command command, const char* what) const;
-  void transfer(Command direction, const Buffer& buffer, std::byte* host, std::int64_t bytes);
+  void transfer(Command direction, const Buffer& buffer, std::byte* host, std::int64_t bytes,
+                std::int64_t offset = 0);
   void transfer_box(Command direction, const Buffer& buffer, float* array, const Index3& size,
                     const Box& box);
   cl::Program build(const std::string& text);

@@ -37,16 +37,19 @@ class SampledMetric : public DeviceMetric {
         sizes_(shape_of(layout), device.target().group),
         variant_{.dimension = layout.dimension,
                  .spline = layout.spline,
+                 .rare_linear = layout.constants.linear.kind >= portable::kAffineLog,
                  .chained = layout.constants.step_count > 0,
+                 .splines_only = layout.initial.has_only_splines(),
                  .bending = layout.constants.bending,
                  .similarity = spec.similarity.has_value(),
+                 .geometric = portable::is_geometric(layout.constants.similarity.kind),
                  .histogram = histogram_place(sizes_, device),
                  .fixed_order = layout.fixed_interpolation.order,
                  .interpolation = layout.moving_interpolation,
                  .split = on(volumes_[0]).is_split() || on(volumes_[1]).is_split()},
         // The same for all variants, as each has a pace of its own. Sets of the usual sizes start in one
         // launch.
-        work_each_(8.0 * (1 + layout.constants.step_count)),
+        work_each_(8.0 * (1 + layout.initial.work())),
         measure_(kernel(device, "measure")),
         weigh_(kernel(device, "weigh")),
         pull_back_(kernel(device, "pull_back")),
@@ -70,7 +73,7 @@ class SampledMetric : public DeviceMetric {
     cl_uint next = bind_records(measure_, measure_.bind(4, constants, at.buffer));
     next = measure_.bind(
         next, slots, histogram, tally, keep(device.upload<portable::Step>(layout.initial.steps())),
-        keep(device.upload<portable::float4>(layout.initial.points())),
+        keep(upload_points(device, layout.initial)),
         keep(device.upload<portable::float4>(layout.sampler.cells)),
         keep(upload_mask(device, spec.fixed.mask.get())), keep(upload_mask(device, spec.moving.mask.get())));
     for (const VolumePtr& volume : volumes_) next = on(volume).bind(measure_, next, variant_.split);
@@ -130,6 +133,7 @@ class SampledMetric : public DeviceMetric {
 }  // namespace
 
 std::unique_ptr<Metric> make_metric(Device& device, const MetricSpec& spec, const DeviceIterate& at) {
+  if (is_a<KernelLink>(spec.active)) throw std::logic_error("a spline kernel is optimised on the CPU only");
   return std::make_unique<SampledMetric>(device, spec, MetricLayout(spec), at);
 }
 

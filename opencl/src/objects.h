@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/footprint.h"
+#include "core/mapping.h"
 #include "device.h"
 
 namespace voxwarp::opencl {
@@ -36,6 +37,20 @@ inline Buffer upload_mask(Device& device, const Mask* mask) {
   return device.upload(mask != nullptr ? mask->words() : std::span<const std::uint32_t>());
 }
 
+/// The points of all steps, one after the other.
+inline Buffer upload_points(Device& device, const Mapping& mapping) {
+  const auto& steps = mapping.steps();
+  Buffer buffer(device, steps.empty()
+                            ? 0
+                            : (steps.back().lattice.first + std::ssize(mapping.points(steps.size() - 1))) *
+                                  kFloat4Bytes);
+  for (std::size_t step = 0; step < steps.size(); ++step) {
+    device.write(buffer, mapping.points(step).data(), std::ssize(mapping.points(step)) * kFloat4Bytes,
+                 steps[step].lattice.first * kFloat4Bytes);
+  }
+  return buffer;
+}
+
 /// The floats before the vectors in an iterate's buffer and in a metric's: HEADER in kernels/group.cl.
 constexpr std::int64_t kHeaderFloats = 8;
 
@@ -55,11 +70,14 @@ class DeviceIterate : public Iterate {
 
 class DeviceMetric : public Metric {
  public:
-  DeviceMetric(Device& device, std::int64_t floats);
+  /// `summed` counts the metrics of a sum.
+  DeviceMetric(Device& device, std::int64_t floats, std::int64_t summed = 0);
   Evaluation read() override;
 
   const std::int64_t size;
   const Buffer result;
+  const std::int64_t term_count;
+  const Buffer terms;  ///< Their outcomes. A metric that is no sum is its own only term.
 
  private:
   Device& device_;
@@ -69,6 +87,7 @@ IntensityRange measure_range(Device& device, DeviceVolume& volume, const Mask* m
 VolumePtr apply_filter(Device& device, DeviceVolume& volume, const Filter& filter, const Plan& plan);
 std::unique_ptr<Resampler> make_resampler(Device& device, const ResampleSpec& spec, const Plan& plan);
 std::unique_ptr<Metric> make_metric(Device& device, const MetricSpec& spec, const DeviceIterate& at);
+std::unique_ptr<Metric> make_rigidity(Device& device, const RigiditySpec& spec, const DeviceIterate& at);
 std::unique_ptr<Metric> make_sum(Device& device, std::vector<WeightedMetric> terms, bool relative);
 std::unique_ptr<Descent> make_descent(Device& device, const portable::DescentRule& rule,
                                       std::span<const float> inverse_scales, const DeviceMetric& metric,

@@ -38,6 +38,10 @@ class OpenclBackend : public DeviceBackend {
     return make_metric(device_, spec, dynamic_cast<DeviceIterate&>(at));
   }
 
+  std::unique_ptr<Metric> rigidity(const RigiditySpec& spec, Iterate& at) override {
+    return make_rigidity(device_, spec, dynamic_cast<DeviceIterate&>(at));
+  }
+
   std::unique_ptr<Metric> sum(std::vector<WeightedMetric> terms, bool relative) override {
     return make_sum(device_, std::move(terms), relative);
   }

@@ -55,25 +55,35 @@ Program resample_program(Target target, const ResampleVariant& variant) {
                    {"OUTPUT", variant.output},
                    {"ORDER", image ? variant.interpolation.spline_order() : 0},
                    {"HOLD_EDGE", image && variant.interpolation.kind == InterpolatorKind::linear},
+                   {"SPLINES_ONLY", variant.splines_only},
+                   {"INVERSE", variant.inverse},
                    parts(variant.split)},
-                  {"basis.h", "lattice.h", "volume.cl", "resample.cl"});
+                  {"basis.h", "lattice.h", "chain.h", "volume.cl", "resample.cl"});
+}
+
+Program rigidity_program(Target target, int dimension) {
+  return assemble(target, {{"DIM", dimension}},
+                  {"lattice.h", "chain.h", "descent.h", "rigidity.h", "rigidity.cl"});
 }
 
 Program metric_program(Target target, const MetricVariant& variant) {
   return assemble(target,
                   {{"DIM", variant.dimension},
                    {"SPLINE", variant.spline},
+                   {"RARE_LINEAR", variant.rare_linear},
                    {"CHAINED", variant.chained},
+                   {"SPLINES_ONLY", variant.splines_only},
                    {"BENDING", variant.bending},
                    {"SIMILAR", variant.similarity},
+                   {"GEOMETRIC", variant.geometric},
                    {"HISTOGRAM", variant.histogram},
                    {"FIXED_ORDER", variant.fixed_order},
                    {"ORDER", variant.interpolation.spline_order()},
                    {"DIFFERENCES", variant.interpolation.kind == InterpolatorKind::nearest},
                    {"OWN_PLANES", variant.spline && target.cpu},
                    parts(variant.split)},
-                  {"basis.h", "lattice.h", "bending.h", "descent.h", "linear.h", "sampling.h", "similarity.h",
-                   "metric.h", "volume.cl", "measure.cl", "weigh.cl", "pull_back.cl"});
+                  {"basis.h", "lattice.h", "chain.h", "bending.h", "descent.h", "linear.h", "sampling.h",
+                   "similarity.h", "metric.h", "volume.cl", "measure.cl", "weigh.cl", "pull_back.cl"});
 }
 
 }  // namespace voxwarp::opencl

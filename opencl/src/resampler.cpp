@@ -17,20 +17,21 @@ class DeviceResampler : public Resampler {
         channels_(channels_of(spec.output, spec.grid.dimension)),
         reach_(spec.interpolation.spline_order() / 2 + 2),
         layout_(spec),
-        work_each_(1 + 4.0 * static_cast<double>(layout_.mapping.steps().size()) +
-                   spec.interpolation.spline_order()),
-        constants_{device.upload_one(layout_.output), device.upload_one(layout_.per_mm),
+        work_each_(1 + (spec.inverse ? 64 : 4) * layout_.mapping.work() + spec.interpolation.spline_order()),
+        constants_{device.upload_one(layout_.output), device.upload_one(layout_.step_per_mm),
+                   device.upload_one(layout_.inversion),
                    device.upload<portable::Step>(layout_.mapping.steps()),
-                   device.upload<portable::float4>(layout_.mapping.points())},
+                   upload_points(device, layout_.mapping)},
         out_(device,
              output_buffer_bytes(spec.grid, spec.output,
                                  plan.placement == Placement::whole ? kOutputBuffer : plan.tile_bytes)),
         source_(device, tiled_ ? std::min(plan.tile_bytes, moving_->grid().count() * kFloatBytes) : 0),
         kernel_(device.kernel(
-            resample_program(device.target(), {spec.grid.dimension, spec.output, spec.interpolation, split_}),
+            resample_program(device.target(), {spec.grid.dimension, spec.output, spec.interpolation, split_,
+                                               layout_.mapping.has_only_splines(), spec.inverse}),
             "resample")),
-        volume_argument_(kernel_.bind(4, constants_[0], constants_[1], constants_[2],
-                                      layout_.mapping.steps().size(), constants_[3], spec.default_value,
+        volume_argument_(kernel_.bind(4, constants_[0], constants_[1], constants_[2], constants_[3],
+                                      layout_.mapping.steps().size(), constants_[4], spec.default_value,
                                       out_)) {
     if (tiled_) {
       image_ = on(moving_).on_host();
@@ -104,7 +105,7 @@ class DeviceResampler : public Resampler {
   std::int64_t channels_, reach_;
   ResampleLayout layout_;
   double work_each_;
-  std::array<Buffer, 4> constants_;
+  std::array<Buffer, 5> constants_;
   Buffer out_, source_;
   Kernel kernel_;
   cl_uint volume_argument_;

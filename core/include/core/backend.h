@@ -61,6 +61,7 @@ struct ResampleSpec {
   VolumePtr moving;  ///< For an image; prefiltered to suit `interpolation`.
   Interpolation interpolation;
   float default_value = 0;
+  bool inverse = false;  ///< The inverse of the chain takes its place.
 };
 
 class Resampler {
@@ -90,6 +91,19 @@ struct MetricSpec {
   double similarity_weight = 1;
   /// Counts as zero where the active link is linear.
   std::optional<double> bending_weight;
+  Landmarks landmarks;  ///< For the sampler of that name.
+};
+
+/// The rigidity penalty of Staring et al. (2007), at the control points of a B-spline.
+struct RigiditySpec {
+  Grid lattice;
+  int order = 3;
+  RigidityWeights conditions;
+  double weight = 1;
+  /// A control point is as rigid as the larger of its own entry here, and the voxel of `moving` that it lands
+  /// on.
+  std::vector<float> fixed;
+  std::shared_ptr<const Image> moving;  ///< May be null.
 };
 
 /// All that an optimisation needs in order to go on, on any back end. Vectors are in the resident layout of
@@ -112,6 +126,7 @@ class Iterate {
 struct Evaluation {
   portable::Outcome outcome{};
   std::vector<float> gradient;
+  std::vector<portable::Outcome> terms;  ///< Of each metric in a sum, or of itself.
 };
 
 class Metric {
@@ -129,11 +144,19 @@ struct WeightedMetric {
       true;  ///< An unused term is not added. As the first, it still sets the scale of relative weights.
 };
 
+/// What a step of descent saw and did.
+struct StepRecord {
+  portable::StepNote note{};
+  std::vector<portable::Outcome> terms;
+};
+
 class Descent {
  public:
   virtual ~Descent() = default;
   /// Moves its iterate by -gain P g, for its metric's last gradient g, and advances the state.
   virtual void enqueue() = 0;
+  /// The iterations from `first` to before `end`, which must be among its last portable::kRememberedSteps.
+  virtual std::vector<StepRecord> history(int first, int end) = 0;
 };
 
 class Backend {
@@ -151,6 +174,7 @@ class Backend {
 
   virtual std::unique_ptr<Iterate> iterate(const Checkpoint& start) = 0;
   virtual std::unique_ptr<Metric> metric(const MetricSpec& spec, Iterate& at) = 0;
+  virtual std::unique_ptr<Metric> rigidity(const RigiditySpec& spec, Iterate& at) = 0;
   /// With `relative`, a weight is the length of that term's gradient as a share of the first term's.
   virtual std::unique_ptr<Metric> sum(std::vector<WeightedMetric> terms, bool relative) = 0;
   /// `inverse_scales` is P, in the resident layout; empty means all ones.

@@ -32,8 +32,9 @@ struct MetricSizes {
 
 /// A metric's own buffers, apart from its masks, list of cells and earlier links.
 Buffers metric_buffers(const MetricShape& shape, int group_size);
-/// An iterate, a descent, and `sums` weighted sums.
-Buffers descent_buffers(std::int64_t parameters, int sums);
+Buffers rigidity_buffers(const Link& spline, const Image* moving, int group_size);
+/// An iterate, a descent, and `sums` weighted sums of `terms` metrics.
+Buffers descent_buffers(std::int64_t parameters, int sums, std::int64_t terms);
 Buffers chain_buffers(const Chain& chain);
 std::int64_t mask_bytes(const Grid& grid);
 
@@ -43,8 +44,18 @@ void allow_for_filter(const Grid& input, const Filter& filter, Buffers& scratch,
 
 std::int64_t output_buffer_bytes(const Grid& grid, ResampleOutput output, std::int64_t at_most);
 
+/// A resampling, as far as its cost goes.
+struct ResampleShape {
+  Grid grid;
+  Chain chain;
+  ResampleOutput output = ResampleOutput::image;
+  std::optional<Grid> moving;
+  Interpolation interpolation;
+  int channels = 1;  ///< Of `moving`. Each has a resampler of its own.
+  bool inverse = false;
+};
+
 /// Prefiltering `moving`, if there is one, and resampling onto `grid`.
-Footprint resample_footprint(const Grid& grid, const Chain& chain, ResampleOutput output, const Grid* moving,
-                             const Interpolation& interpolation);
+Footprint resample_footprint(const ResampleShape& shape);
 
 }  // namespace voxwarp

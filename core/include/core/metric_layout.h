@@ -12,8 +12,9 @@ struct MetricLayout {
   explicit MetricLayout(const MetricSpec& spec);
 
   int dimension;
-  bool spline;                   ///< Whether the active link is a B-spline.
-  std::int64_t parameter_count;  ///< In the resident layout.
+  bool spline;                                 ///< Whether the active link is a B-spline.
+  std::shared_ptr<const KernelSpline> kernel;  ///< Of the active link, if that is a spline kernel.
+  std::int64_t parameter_count;                ///< In the resident layout.
   Interpolation fixed_interpolation;
   Interpolation moving_interpolation;
   Sampler sampler;

@@ -53,6 +53,7 @@ struct Footprint {
   /// What working without tiles needs besides: originals, and the filters' intermediate results.
   Buffers untiled;
   std::int64_t smallest_tile = 0;  ///< Tiles take two buffers, each at least this large.
+  std::string needs_host;          ///< Why no device can run it, if so.
 };
 
 enum class Placement {

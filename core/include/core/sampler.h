@@ -34,6 +34,7 @@ constexpr double kSparseMaskShare = 1.0 / 16;
 struct Sampler {
   /// Sets with different keys are independent. `options.region_size_mm` must be set if regions are random.
   Sampler(const SamplerOptions& options, const Grid& grid, const Mask* mask, std::uint32_t key);
+  Sampler(const Landmarks& landmarks, const Grid& grid);
 
   portable::Sampling constants{};
   std::vector<portable::float4> cells;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "core/geometry.h"
 
@@ -23,7 +24,14 @@ struct Interpolation {
   bool operator==(const Interpolation&) const = default;
 };
 
-enum class SamplerKind { full, grid, random, random_coordinate, random_sparse_mask };
+enum class SamplerKind {
+  full,
+  grid,
+  random,
+  random_coordinate,
+  random_sparse_mask,
+  landmarks,  ///< The `count` fixed points of the metric, whatever the mask.
+};
 
 struct SamplerOptions {
   SamplerKind kind = SamplerKind::random_coordinate;
@@ -33,11 +41,22 @@ struct SamplerOptions {
   bool random_region = false;          ///< Each set of `random_coordinate` comes from one random box.
   std::optional<Vec3> region_size_mm;  ///< Of that box. Default: a third of the longest side.
 
-  bool is_random() const { return kind != SamplerKind::full && kind != SamplerKind::grid; }
+  bool is_random() const {
+    return kind != SamplerKind::full && kind != SamplerKind::grid && kind != SamplerKind::landmarks;
+  }
   bool operator==(const SamplerOptions&) const = default;
 };
 
-enum class SimilarityKind { mean_squares, correlation, mutual_information, normalized_mutual_information };
+enum class SimilarityKind {
+  mean_squares,
+  correlation,
+  mutual_information,
+  normalized_mutual_information,
+  kappa,
+  // These two read no image.
+  displacement,       ///< The mean of |T(x) - x|^2.
+  landmark_distance,  ///< The mean of |T(x) - y|, over pairs of landmarks.
+};
 
 /// One side of a joint histogram.
 struct HistogramAxis {
@@ -50,6 +69,8 @@ struct SimilarityOptions {
   SimilarityKind kind = SimilarityKind::mean_squares;
   bool normalize = false;     ///< Mean squares: divide by the square of a tenth of the intensity range.
   bool subtract_mean = true;  ///< Correlation.
+  std::optional<double> foreground = 1;  ///< Kappa: the value that counts. Without one, any above 0.001 does.
+  bool complement = true;                ///< Kappa: the cost is 1 less the overlap.
   HistogramAxis fixed_axis{.kernel_order = 0};
   HistogramAxis moving_axis;
   Vec3 derivative_scales = Vec3::Ones();  ///< Multiply the components of the moving image's gradient,
@@ -59,6 +80,19 @@ struct SimilarityOptions {
     return kind == SimilarityKind::mutual_information ||
            kind == SimilarityKind::normalized_mutual_information;
   }
+  bool reads_images() const {
+    return kind != SimilarityKind::displacement && kind != SimilarityKind::landmark_distance;
+  }
+};
+
+/// Points of the fixed image, and where each belongs in the moving one.
+struct Landmarks {
+  std::vector<Point> fixed, moving;
+};
+
+/// What each condition of the rigidity penalty weighs.
+struct RigidityWeights {
+  double linearity = 1, orthonormality = 1, properness = 1;
 };
 
 }  // namespace voxwarp

@@ -1,14 +1,17 @@
 // Transforms as data. A chain maps fixed physical points to moving physical points.
 #pragma once
 
+#include <memory>
+#include <string>
 #include <variant>
 #include <vector>
 
-#include "core/geometry.h"
+#include "core/field.h"
+#include "core/kernel_spline.h"
 
 namespace voxwarp {
 
-enum class LinearKind { translation, euler, similarity, affine };
+enum class LinearKind { translation, euler, similarity, affine, affine_log, affine_dti };
 
 /// T(x) = A (x - centre) + centre + t, with elastix's parameters:
 ///
@@ -16,6 +19,8 @@ enum class LinearKind { translation, euler, similarity, affine };
 ///   euler        angle, t (2D); angles about x, y and z, t (3D)
 ///   similarity   scale, angle, t (2D); the vector part of a unit quaternion, t, scale (3D)
 ///   affine       A row by row, t
+///   affine_log   the logarithm of A row by row, t
+///   affine_dti   the angles (one in 2D), a shear for each axis, a scale for each axis, t
 struct LinearLink {
   LinearKind kind = LinearKind::affine;
   int dimension = 3;
@@ -42,11 +47,30 @@ struct SplineLink {
   Vec3 displacement(const ContinuousIndex& on_lattice) const;
 };
 
+/// T(x) = x + the field's vector, as far as its voxels reach; elsewhere T(x) = x.
+struct FieldLink {
+  std::shared_ptr<const Field> field;
+  int order = 1;     ///< 0 takes the nearest vector; 1 is linear, and holds the edge in the outer half voxel.
+  std::string file;  ///< Where the field is stored, if anywhere.
+  std::vector<double> parameters;  ///< Always empty.
+
+  Vec3 displacement(const ContinuousIndex& on_field) const;
+};
+
+/// The spline that takes each of its landmarks to a target.
+struct KernelLink {
+  std::shared_ptr<const KernelSpline> spline;
+  std::vector<double> parameters;  ///< The targets, point by point.
+
+  /// From each landmark to its target, in the order of the parameters.
+  std::vector<double> displacements() const;
+};
+
 /// How a link T1 joins the chain T0 before it: T1(T0(x)), or T1(x) + T0(x) - x.
 enum class Combination { compose, add };
 
 struct Link {
-  std::variant<LinearLink, SplineLink> shape;
+  std::variant<LinearLink, SplineLink, FieldLink, KernelLink> shape;
   Combination combination = Combination::compose;
 
   std::vector<double>& parameters();
@@ -60,6 +84,13 @@ using Chain = std::vector<Link>;
 std::vector<Point> map_points(const Chain& chain, std::vector<Point> points);
 Point map_point(const Chain& chain, const Point& point);
 
+template <class Shape>
+bool is_a(const Link& link) {
+  return std::holds_alternative<Shape>(link.shape);
+}
+
 bool is_linear(const Chain& chain);
+/// What is left of a chain if all but its linear links are taken for the identity.
+Affine linear_part(const Chain& chain);
 
 }  // namespace voxwarp

@@ -150,7 +150,7 @@ void sort_by_plane(const portable::Step& active, const Drawn& drawn, SampleBlock
 }
 
 template <int kDim>
-void prepare_block(const MetricJob& job, SampleBlock& block) {
+void prepare_block(const MetricJob& job, std::int64_t first_sample, SampleBlock& block) {
   const MetricLayout& layout = *job.layout;
   const portable::MetricConstants& c = layout.constants;
   for (Floats& axis : block.index) std::fill(axis.at + block.count, axis.at + kBlock, axis[0]);
@@ -158,7 +158,14 @@ void prepare_block(const MetricJob& job, SampleBlock& block) {
   const Triple* shift = run_steps<kDim>(layout.initial, 0, block.index, storage);
   place_block<kDim>(c.base, block.index, shift, block.base);
   place_block<kDim>(c.active.input, block.index, shift, block.input);
-  if (c.similarity.kind != portable::kNoSimilarity) {
+  if (portable::is_geometric(c.similarity.kind)) {
+    place_block<kDim>(c.displaced, Triple(block.index), shift, block.index);
+    for (int i = 0; c.sampling.kind == portable::kListed && i < block.count; ++i) {
+      const float4 target = layout.sampler.cells[c.sampling.count + first_sample + i];
+      for (int axis = 0; axis < kDim; ++axis) block.index[axis][i] -= target[axis];
+    }
+    block.fixed = {};
+  } else if (c.similarity.kind != portable::kNoSimilarity) {
     interpolate<kDim, false>(job.fixed, layout.fixed_interpolation, block.index, block.fixed, nullptr);
   }
   if (portable::has_histogram(c.similarity.kind)) {
@@ -187,10 +194,15 @@ void draw_batch(const MetricJob& job, std::uint32_t set, std::uint32_t first, in
   Drawn drawn;
   if (c.sampling.kind == portable::kOnGrid) {
     draw_on_grid<kDim>(job, first, count, drawn);
+  } else if (c.sampling.kind == portable::kListed) {
+    for (; drawn.count < count; ++drawn.count) {
+      for (int axis = 0; axis < 3; ++axis)
+        drawn.at[axis][drawn.count] = job.layout->sampler.cells[first + drawn.count][axis];
+    }
   } else {
     draw_at_random<kDim>(job, set, first, count, drawn);
   }
-  const bool sorted = job.layout->spline && c.sampling.kind != portable::kOnGrid;
+  const bool sorted = job.layout->spline && portable::is_random(&c.sampling);
   if (sorted) sort_by_plane<kDim>(c.active, drawn, blocks);
   for (int b = 0; b * kBlock < count; ++b) {
     SampleBlock& block = blocks[b];
@@ -199,7 +211,7 @@ void draw_batch(const MetricJob& job, std::uint32_t set, std::uint32_t first, in
     if (block.count == 0) continue;
     for (int axis = 0; !sorted && axis < 3; ++axis)
       std::copy_n(drawn.at[axis] + start, block.count, block.index[axis].at);
-    prepare_block<kDim>(job, block);
+    prepare_block<kDim>(job, std::int64_t{first} + start, block);
   }
 }
 

@@ -170,24 +170,3 @@ HWY_INLINE void walk_with_curves(const Supports<kDim, 2>& supports, const float*
     if constexpr (kDim == 3) store4(collapse(by_yz[0][1], x0), jet.slope[2]);
   }
 }
-
-/// Runs the steps of a mapping from `first` on, where `shift` holds what those before have left.
-/// Returns the shift, or null if there are no steps at all.
-template <int kDim>
-const Triple* run_steps(const Mapping& mapping, std::size_t first, const Triple& index, Triple& shift) {
-  const auto& steps = mapping.steps();
-  for (std::size_t s = first; s < steps.size(); ++s) {
-    const portable::Step& step = steps[s];
-    const auto* points = reinterpret_cast<const float*>(&mapping.points()[step.lattice.first]);
-    Triple input;
-    place_block<kDim>(step.input, index, s > 0 ? &shift : nullptr, input);
-    if (s == 0) {
-      displace<kDim>(step.lattice, points, input, shift);
-    } else {
-      const Triple before = shift;
-      displace<kDim>(step.lattice, points, input, shift);
-      map_block<kDim, Onto::output>(step.carry, before, shift);
-    }
-  }
-  return steps.empty() ? nullptr : &shift;
-}

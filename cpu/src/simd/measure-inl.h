@@ -13,10 +13,9 @@ void displace_and_bend(const MetricJob& job, const SampleBlock& block, Triple& o
     portable::Jet adjoint;
     if (supports.first[i] >= 0) walk_with_curves<kDim, kCurved>(supports, job.points, i, jet);
     if constexpr (kCurved) {
-      const Mapping& initial = job.layout->initial;
+      const portable::Steps initial = job.layout->initial.view(c.per_mm);
       const float4 index{block.index[0][i], block.index[1][i], block.index[2][i], 0};
-      const portable::Jet shift = portable::chain_shift(initial.steps().data(), c.step_count,
-                                                        initial.points().data(), &c.per_mm, kDim, 2, index);
+      const portable::Jet shift = portable::chain_shift(&initial, kDim, 2, false, index);
       const portable::Jet input = portable::place_jet(&c.active.input, &c.per_mm, index, &shift);
       energy[i] =
           portable::curved_bending(portable::map_jet(&c.active.carry, &shift), &jet, &input, kDim, &adjoint);
@@ -30,11 +29,17 @@ void displace_and_bend(const MetricJob& job, const SampleBlock& block, Triple& o
   unpack<kDim>(sums, out);
 }
 
+HWY_INLINE V foreground_of(const portable::Similarity& s, V values) {
+  return one_where(s.any_foreground != 0 ? values > all(0.001F)
+                                         : hn::Abs(values - all(s.fixed_centre)) < all(0.001F));
+}
 HWY_INLINE V fixed_terms(const portable::Similarity& s, const SampleBlock& block, int i) {
+  if (s.kind == portable::kKappa) return foreground_of(s, load(block.fixed, i));
   const V centre = s.kind == portable::kMeanSquares ? load(block.moving, i) : all(s.fixed_centre);
   return (load(block.fixed, i) - centre) * all(s.fixed_scale);
 }
 HWY_INLINE V moving_terms(const portable::Similarity& s, const SampleBlock& block, int i) {
+  if (s.kind == portable::kKappa) return foreground_of(s, load(block.moving, i));
   return (load(block.moving, i) - all(s.moving_centre)) * all(s.moving_scale);
 }
 
@@ -119,13 +124,37 @@ inline float sum_of_products(const Floats& a, const Floats& b) {
   return sum_of(sum);
 }
 
+/// portable::geometric_term for a block.
+template <int kDim>
+void measure_misses(const portable::Similarity& similarity, const Triple& displacement, SampleBlock& block) {
+  for (int i = 0; i < kBlock; i += kLanes) {
+    V miss[kDim];
+    V square = all(0);
+    for (int axis = 0; axis < kDim; ++axis) {
+      miss[axis] =
+          hn::IfThenElseZero(is_set(block.bent, i), load(block.index[axis], i) + load(displacement[axis], i));
+      square = hn::MulAdd(miss[axis], miss[axis], square);
+    }
+    const bool distance = similarity.kind == portable::kDistance;
+    const V value = distance ? hn::Sqrt(square) : square;
+    const V factor = distance ? hn::IfThenElseZero(value > all(0), all(1) / value) : all(2);
+    store(value, block.moving, i);
+    for (int axis = 0; axis < kDim; ++axis) store(miss[axis] * factor, block.gradient[axis], i);
+  }
+  block.totals[portable::kValid] = block.totals[portable::kBent];
+  block.totals[portable::kSumM] = sum_of_products(block.moving, block.bent);
+}
+
 template <int kDim>
 void measure_block(const MetricJob& job, SampleBlock& block, float4* adjoints, double* histogram) {
   const MetricLayout& layout = *job.layout;
   const portable::MetricConstants& c = layout.constants;
   Triple displacement;
   Floats energy;
-  if (!layout.spline) {
+  if (layout.kernel) {
+    displace_by_kernel<kDim>(c.active.lattice, reinterpret_cast<const float4*>(job.points), block.input,
+                             displacement);
+  } else if (!layout.spline) {
     map_block<kDim, Onto::offset>(job.change, block.input, displacement);
   } else if (c.bending == portable::kNoBending) {
     displace<kDim>(c.active.lattice, job.points, block.input, displacement);
@@ -144,6 +173,8 @@ void measure_block(const MetricJob& job, SampleBlock& block, float4* adjoints, d
   if (c.bending != portable::kNoBending)
     block.totals[portable::kEnergy] = sum_of_products(energy, block.bent);
   if (c.similarity.kind == portable::kNoSimilarity) return;
+  if (portable::is_geometric(c.similarity.kind))
+    return measure_misses<kDim>(c.similarity, displacement, block);
 
   Floats valid;
   confine<kDim>(job.moving, at, valid);

@@ -42,9 +42,27 @@ inline void pull_linear(const MetricJob& job, SampleBlock& block) {
       sums[1] = hn::MulAdd(force, load(block.input[1], i), sums[1]);
       if (dimension == 3) sums[2] = hn::MulAdd(force, load(block.input[2], i), sums[2]);
       sums[3] += force;
+      if (job.layout->kernel) store(force, block.gradient[row], i);
     }
     for (int column = 0; column < 4; ++column) block.pull.column[column][row] = sum_of(sums[column]);
   }
+}
+
+template <int kDim>
+float4 pull_landmark_in(const MetricJob& job, const SampleBlock& block, int landmark) {
+  const float4 position = reinterpret_cast<const float4*>(job.points)[2 * std::int64_t{landmark}];
+  V sum[3] = {all(0), all(0), all(0)};
+  for (int i = 0; i < kBlock; i += kLanes) {
+    const V force[3] = {load(block.gradient[0], i), load(block.gradient[1], i),
+                        kDim == 3 ? load(block.gradient[2], i) : all(0)};
+    add_kernel<kDim>(job.layout->constants.active.lattice.window.power[0], position, block.input, i, force,
+                     sum);
+  }
+  return float4{sum_of(sum[0]), sum_of(sum[1]), sum_of(sum[2]), 0};
+}
+
+inline float4 pull_landmark(const MetricJob& job, const SampleBlock& block, int landmark) {
+  return (job.layout->dimension == 2 ? pull_landmark_in<2> : pull_landmark_in<3>)(job, block, landmark);
 }
 
 /// d(cost)/d(displacement) of each sample.

@@ -44,14 +44,31 @@ void warp_block(const ResampleJob& job, Triple& at, int count, float* out) {
 }
 
 template <int kDim>
+HWY_NOINLINE portable::Jet invert_at(const ResampleLayout& layout, int depth, float4 index) {
+  const portable::Steps steps = layout.mapping.view(layout.step_per_mm);
+  return portable::invert_chain(&steps, &layout.inversion, kDim, depth, index);
+}
+
+/// Like run_steps, backward.
+template <int kDim>
+const Triple* invert_steps(const ResampleLayout& layout, const Triple& index, int count, Triple& shift) {
+  if (layout.mapping.steps().empty()) return nullptr;
+  Quads found{};
+  for (int i = 0; i < count; ++i)
+    found.at[i] = invert_at<kDim>(layout, 0, float4{index[0][i], index[1][i], index[2][i], 0}).value;
+  unpack<kDim>(found, shift);
+  return &shift;
+}
+
+template <int kDim>
 void map_row(const ResampleJob& job, const Index3& start, std::int64_t count, float* scratch, float* out) {
   const Mapping& mapping = job.layout->mapping;
-  const bool scans = !mapping.steps().empty() && suits_scanning(mapping.steps().front());
+  const bool scans = !job.inverse && !mapping.steps().empty() && suits_scanning(mapping.steps().front());
   const std::int64_t pitch = scratch_floats(job) / 3;
   float* const scanned[3] = {scratch, scratch + pitch, scratch + 2 * pitch};
   if (scans) {
-    scan_row<kDim>(mapping.steps().front(), reinterpret_cast<const float*>(mapping.points().data()), start[1],
-                   start[2], start[0] + count, job.row_length, scanned);
+    scan_row<kDim>(mapping.steps().front(), reinterpret_cast<const float*>(mapping.points(0).data()),
+                   start[1], start[2], start[0] + count, job.row_length, scanned);
   }
   for (std::int64_t done = 0; done < count; done += kBlock) {
     const int run = static_cast<int>(std::min<std::int64_t>(kBlock, count - done));
@@ -63,7 +80,9 @@ void map_row(const ResampleJob& job, const Index3& start, std::int64_t count, fl
       for (int i = 0; i < kBlock; i += kLanes)
         store(hn::LoadU(df, scanned[axis] + start[0] + done + i), shift[axis], i);
     }
-    place_block<kDim>(job.layout->output, index, run_steps<kDim>(mapping, scans ? 1 : 0, index, shift),
+    place_block<kDim>(job.layout->output, index,
+                      job.inverse ? invert_steps<kDim>(*job.layout, index, run, shift)
+                                  : run_steps<kDim>(mapping, scans ? 1 : 0, index, shift),
                       mapped);
     if (job.output == ResampleOutput::image) {
       warp_block<kDim>(job, mapped, run, out + done);
@@ -78,11 +97,10 @@ void map_row(const ResampleJob& job, const Index3& start, std::int64_t count, fl
 template <int kDim>
 void differentiate_row(const ResampleJob& job, const Index3& start, std::int64_t count, float* out) {
   const ResampleLayout& layout = *job.layout;
-  const auto& steps = layout.mapping.steps();
+  const portable::Steps steps = layout.mapping.view(layout.step_per_mm);
   for (float4 index = to_float4(to_vector(start)); count > 0; --count, index[0] += 1) {
-    const portable::Jet shift =
-        portable::chain_shift(steps.data(), static_cast<int>(steps.size()), layout.mapping.points().data(),
-                              &layout.per_mm, kDim, 1, index);
+    const portable::Jet shift = job.inverse ? invert_at<kDim>(layout, 1, index)
+                                            : portable::chain_shift(&steps, kDim, 1, false, index);
     const portable::Jet point = portable::place_jet(&layout.output, &layout.per_mm, index, &shift);
     if (job.output == ResampleOutput::determinant) {
       *out++ = portable::slope_determinant(&point, kDim);

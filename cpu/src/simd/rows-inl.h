@@ -92,18 +92,20 @@ inline void range_row(const float* voxels, const Index3& start, std::int64_t cou
 }
 
 /// `count` is a multiple of 16.
-inline double step(const float* gradient, const float* scales, float gain, std::int64_t count,
-                   float* parameters, float* last) {
+inline StepSums step(const float* gradient, const float* scales, float gain, std::int64_t count,
+                     float* parameters, float* last) {
   V inner[2] = {all(0), all(0)};
+  V square = all(0);
   for (std::int64_t i = 0; i < count;) {
     for (V& sum : inner) {
       const V g = hn::Load(df, gradient + i);
       const V direction = scales != nullptr ? g * hn::Load(df, scales + i) : g;
       sum = hn::MulAdd(direction, hn::Load(df, last + i), sum);
+      square = hn::MulAdd(direction, g, square);
       hn::Store(hn::NegMulAdd(direction, all(gain), hn::Load(df, parameters + i)), df, parameters + i);
       hn::Store(g, df, last + i);
       i += kLanes;
     }
   }
-  return sum_of(inner[0] + inner[1]);
+  return {sum_of(inner[0] + inner[1]), sum_of(square)};
 }

@@ -4,6 +4,7 @@
 
 /// Whether a row crosses cells seldom enough for that to pay.
 inline bool suits_scanning(const portable::Step& step) {
+  if (step.kind != portable::kSplineStep) return false;
   const float4 along = step.input.from_index.column[0];
   const float across = std::abs(along[1]) + std::abs(along[2]);
   return std::abs(along[0]) + across < (across == 0 ? 0.25F : 0.1F);

@@ -23,9 +23,12 @@ enum class HistogramPlace { none, local, global };
 struct MetricVariant {
   int dimension = 3;
   bool spline = false;
-  bool chained = false;  ///< Earlier links include B-splines.
-  int bending = 0;       ///< As in core/portable/metric.h.
+  bool rare_linear = false;  ///< The active link is AffineLog or AffineDTI.
+  bool chained = false;      ///< Not all earlier links are linear,
+  bool splines_only = true;  ///< but the others are all B-splines.
+  int bending = 0;           ///< As in core/portable/metric.h.
   bool similarity = true;
+  bool geometric = false;  ///< The similarity reads no image.
   HistogramPlace histogram = HistogramPlace::none;
   int fixed_order = 1;
   Interpolation interpolation;
@@ -37,6 +40,8 @@ struct ResampleVariant {
   ResampleOutput output = ResampleOutput::image;
   Interpolation interpolation;
   bool split = false;
+  bool splines_only = true;  ///< The chain has no field and no spline kernel.
+  bool inverse = false;
 };
 
 struct Program {
@@ -50,6 +55,7 @@ Program filter_program(Target target);
 Program range_program(Target target, bool split);
 Program vector_program(Target target);
 Program resample_program(Target target, const ResampleVariant& variant);
+Program rigidity_program(Target target, int dimension);
 Program metric_program(Target target, const MetricVariant& variant);
 
 }  // namespace voxwarp::opencl

@@ -12,7 +12,15 @@ VW_BEGIN
 typedef struct {
   float value;
   float valid_share;
+  float similarity, penalty;  ///< The parts of one metric's value, before their weights.
 } Outcome;
+
+enum { kRememberedSteps = 256 };
+
+typedef struct {
+  float value, time, gain;
+  float gradient_norm;  ///< In scaled space.
+} StepNote;
 
 /// The weight of a term under UseRelativeWeights, from the squared gradient norms of the first term and
 /// itself.

@@ -1,4 +1,4 @@
-// B-spline lattices, and chains of them, as kernels see them.
+// B-spline lattices, as kernels see them.
 //
 // A kernel never holds a physical position. It holds a voxel index i of the output grid and the shift e that
 // the lattices have added so far, which is small. Whatever it needs next is an affine function of those two,
@@ -44,11 +44,16 @@ typedef struct {
   uint first;  ///< Where its points start among those of the chain.
 } Lattice;
 
-/// One B-spline link: e = carry e + lattice(input(i, e)).
+enum { kSplineStep, kNearestFieldStep, kLinearFieldStep, kKernelStep };
+
+/// One link that is not linear: e = carry e + displacement(input(i, e)). chain.h says what the kinds other
+/// than B-splines keep in `lattice`.
 typedef struct {
   Placement input;
   Affine4 carry;
   Lattice lattice;
+  int kind;
+  int unused[3];
 } Step;
 
 /// A vector with its first and second derivatives. The second ones run xx, yy, xy, zz, xz, yz, so that 2D
@@ -192,29 +197,6 @@ VW_FUNCTION void add_composition(Jet* shift, const Jet* s, const Jet* u, int dim
       shift->curve[of] += s->curve[by] * curve_factor(u, by, of);
     }
   }
-}
-
-/// The shift after `count` steps, with its derivatives by the physical position up to order `depth`.
-VW_FUNCTION Jet chain_shift(VW_GLOBAL const Step* steps, int count, VW_GLOBAL const float4* points,
-                            VW_GLOBAL const Affine4* per_mm, int dim, int depth, float4 index) {
-  Jet shift = zero_jet();
-  for (VW_GLOBAL const Step* step = steps; step != steps + count; ++step) {
-    const Jet u = place_jet(&step->input, per_mm, index, &shift);
-    const Jet s = walk(&step->lattice, points + step->lattice.first, dim, depth, u.value);
-    shift = map_jet(&step->carry, &shift);
-    add_composition(&shift, &s, &u, dim, depth);
-  }
-  return shift;
-}
-
-/// The determinant of the matrix whose columns are the slopes of a jet.
-VW_FUNCTION float slope_determinant(const Jet* jet, int dim) {
-  const float4 a = jet->slope[0];
-  const float4 b = jet->slope[1];
-  const float4 cross_product = make4(lane(a, 1) * lane(b, 2) - lane(a, 2) * lane(b, 1),
-                                     lane(a, 2) * lane(b, 0) - lane(a, 0) * lane(b, 2),
-                                     lane(a, 0) * lane(b, 1) - lane(a, 1) * lane(b, 0), 0.0f);
-  return dim == 3 ? dot3(cross_product, jet->slope[2]) : lane(cross_product, 2);
 }
 
 VW_END

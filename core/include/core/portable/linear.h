@@ -8,7 +8,7 @@
 
 VW_BEGIN
 
-enum { kTranslation, kEuler, kSimilarity, kAffine, kEulerZyx };
+enum { kTranslation, kEuler, kSimilarity, kAffine, kEulerZyx, kAffineLog, kAffineDti };
 enum { kMaxLinearParameters = 12 };
 
 typedef struct {
@@ -17,7 +17,8 @@ typedef struct {
 
 VW_FUNCTION int translation_index(int kind, int dim) {
   if (kind == kTranslation) return 0;
-  if (kind == kAffine) return dim * dim;
+  if (kind == kAffine || kind == kAffineLog) return dim * dim;
+  if (kind == kAffineDti) return dim == 3 ? 9 : 5;
   return dim == 3 ? 3 : kind == kSimilarity ? 2 : 1;
 }
 
@@ -75,11 +76,84 @@ VW_FUNCTION Matrix3 versor(const real* p, int by) {
   return result;
 }
 
+// A device builds these two only for the programs that need them.
+#if defined(__cplusplus) || RARE_LINEAR
+
+/// a + factor b.
+VW_FUNCTION Matrix3 add_scaled_matrix(Matrix3 a, real factor, Matrix3 b) {
+  VW_UNROLL for (int i = 0; i < 3; ++i) {
+    VW_UNROLL for (int j = 0; j < 3; ++j) a.at[i][j] += factor * b.at[i][j];
+  }
+  return a;
+}
+
+/// exp(L) or its derivative by an entry of L, by scaling and squaring. It works on E = exp(L) - I, so that
+/// float keeps a small change.
+VW_FUNCTION Matrix3 exponential(int dim, const real* p, int by) {
+  const int squarings = 5;
+  const int terms = 12;
+  const real scale = (real)1 / (real)(1 << squarings);
+  const Matrix3 none = diagonal(0, 0, 0);
+  Matrix3 l = none;
+  Matrix3 dl = none;
+  VW_UNROLL for (int i = 0; i < dim; ++i) {
+    VW_UNROLL for (int j = 0; j < dim; ++j) {
+      l.at[i][j] = scale * p[i * dim + j];
+      dl.at[i][j] = by == i * dim + j ? scale : 0;
+    }
+  }
+  Matrix3 e = none;
+  Matrix3 de = none;
+  for (int n = terms; n > 0; --n) {  // Horner's rule: E = L (I + E) / n.
+    const Matrix3 whole = add_scaled_matrix(e, 1, diagonal(1, 1, 1));
+    de = add_scaled_matrix(none, 1 / (real)n, add_scaled_matrix(multiply(dl, whole), 1, multiply(l, de)));
+    e = add_scaled_matrix(none, 1 / (real)n, multiply(l, whole));
+  }
+  for (int n = 0; n < squarings; ++n) {  // (I + E)^2 = I + 2 E + E E.
+    de = add_scaled_matrix(add_scaled_matrix(multiply(de, e), 1, multiply(e, de)), 2, de);
+    e = add_scaled_matrix(multiply(e, e), 2, e);
+  }
+  if (by >= 0) return de;
+  return add_scaled_matrix(e, 1, diagonal(1, 1, 1));
+}
+
+/// The identity with one more entry, or its derivative by that.
+VW_FUNCTION Matrix3 shear(int row, int column, real entry, bool derive) {
+  const real one = derive ? 0 : 1;
+  Matrix3 result = diagonal(one, one, one);
+  result.at[row][column] = derive ? 1 : entry;
+  return result;
+}
+
+/// Rotations by the opposite angles, then shears, then scales, from left to right.
+VW_FUNCTION Matrix3 dti_matrix(int dim, const real* p, int by) {
+  const int shears = dim == 3 ? 3 : 1;
+  const int scales = shears + dim;
+  const real sign = by >= 0 && by < shears ? -1 : 1;
+  Matrix3 result = diagonal(sign, sign, sign);
+  VW_UNROLL for (int i = 0; i < shears; ++i) result =
+      multiply(result, rotation(dim == 3 ? i : 2, -p[i], by == i));
+  VW_UNROLL for (int i = 0; i < dim; ++i) {
+    result = multiply(result, shear(i, (i + dim - 1) % dim, p[shears + i], by == shears + i));
+  }
+  Matrix3 stretch = diagonal(0, 0, by < scales ? 1 : 0);
+  VW_UNROLL for (int i = 0; i < dim; ++i) stretch.at[i][i] = by < scales        ? p[scales + i]
+                                                             : by == scales + i ? 1
+                                                                                : 0;
+  return multiply(result, stretch);
+}
+
+#endif
+
 /// The matrix for parameters `p` if `by` is negative, else its derivative by p[by].
 VW_FUNCTION Matrix3 linear_matrix(int kind, int dim, const real* p, int by) {
   const int translation = translation_index(kind, dim);
   if (by >= translation && by < translation + dim) return diagonal(0, 0, 0);
   if (kind == kTranslation) return diagonal(1, 1, 1);
+#if defined(__cplusplus) || RARE_LINEAR
+  if (kind == kAffineLog) return exponential(dim, p, by);
+  if (kind == kAffineDti) return dti_matrix(dim, p, by);
+#endif
   if (kind == kAffine) {
     Matrix3 result = diagonal(0, 0, by < 0 ? 1 : 0);
     VW_UNROLL for (int i = 0; i < dim; ++i) {

@@ -4,6 +4,7 @@
 
 #ifdef __cplusplus
 #include "core/portable/bending.h"
+#include "core/portable/chain.h"
 #include "core/portable/descent.h"
 #include "core/portable/linear.h"
 #include "core/portable/sampling.h"
@@ -20,12 +21,13 @@ VW_FUNCTION int adjoint_count(int bending, int dim) {
 }
 
 /// A sample's moving index is base + to_moving d, where d is what the parameters make of the active link's
-/// input: a lattice position, or the offset from a linear link's centre.
+/// input: a lattice position, or the offset from the centre of a linear link or a spline kernel.
 typedef struct {
   Sampling sampling;
   MaskShape fixed_mask, moving_mask;
   Step active;
   Placement base;
+  Placement displaced;  ///< Likewise, T(x) - x is this plus d.
   Affine4 to_moving;
   Affine4 to_physical;  ///< Of the moving image's gradient.
   Affine4 per_mm;       ///< Of the fixed image's indices.
@@ -43,8 +45,10 @@ VW_FUNCTION Outcome outcome_of(VW_GLOBAL const MetricConstants* c, const real* t
   const real wanted = c->sampling.kind == kOnGrid ? totals[kDrawn] : (real)c->sampling.count;
   const real valid = totals[c->similarity.kind == kNoSimilarity ? kBent : kValid];
   const real energy = totals[kBent] > 0 ? totals[kEnergy] / totals[kBent] : 0;
-  const Outcome outcome = {c->similarity_weight * similarity + c->bending_weight * (float)energy,
-                           valid > 0 ? (float)(valid / wanted) : 0.0f};
+  // Landmarks are no sample of the overlap, so they never count as too few.
+  const float share = c->sampling.kind == kListed ? 1.0f : valid > 0 ? (float)(valid / wanted) : 0.0f;
+  const Outcome outcome = {c->similarity_weight * similarity + c->bending_weight * (float)energy, share,
+                           similarity, (float)energy};
   return outcome;
 }
 

@@ -34,7 +34,8 @@ VW_FUNCTION Random4 random4(uint a, uint b, uint c, uint d) {
 /// Uniform on [0, 1).
 VW_FUNCTION float unit_float(uint bits) { return (float)(int)(bits >> 8) * (1.0f / 16777216.0f); }
 
-enum { kOnGrid, kAtVoxels, kAnywhere };
+/// Listed samples are the first `count` cells. The next `count` are the displacements that they should get.
+enum { kOnGrid, kAtVoxels, kAnywhere, kListed };
 
 typedef struct {
   float4 lower;    ///< The first voxel of the sampled region,
@@ -51,6 +52,10 @@ typedef struct {
   int attempts;  ///< A sample that misses the mask is drawn again, this many times at most.
   int unused[2];
 } Sampling;
+
+VW_FUNCTION bool is_random(VW_GLOBAL const Sampling* s) {
+  return s->kind == kAtVoxels || s->kind == kAnywhere;
+}
 
 VW_FUNCTION float4 grid_sample(VW_GLOBAL const Sampling* s, uint sample) {
   const uint row = sample / s->grid_count[0];
@@ -118,6 +123,10 @@ VW_FUNCTION bool draw_sample(VW_GLOBAL const Sampling* s, VW_GLOBAL const float4
   if (s->kind == kOnGrid) {
     *index = grid_sample(s, sample);
     return in_mask(mask, words, *index);
+  }
+  if (s->kind == kListed) {
+    *index = cells[sample];
+    return true;
   }
   const float4 corner = window_corner(s, draw);
   for (int attempt = 0; attempt < s->attempts; ++attempt) {

@@ -9,7 +9,16 @@
 
 VW_BEGIN
 
-enum { kNoSimilarity, kMeanSquares, kCorrelation, kMutualInformation, kNormalizedMutualInformation };
+enum {
+  kNoSimilarity,
+  kMeanSquares,
+  kCorrelation,
+  kKappa,
+  kSquaredDisplacement,
+  kDistance,
+  kMutualInformation,
+  kNormalizedMutualInformation
+};
 
 /// Sums over the samples. f and m stand for fixed_term() and moving_term().
 enum { kDrawn, kValid, kBent, kEnergy, kSumF, kSumM, kSumFF, kSumMM, kSumFM, kTotalCount };
@@ -31,20 +40,36 @@ typedef struct {
   HistogramSide fixed, moving;
   int kind;
   int subtract_mean;
-  float factor;  ///< Of mean squares.
+  float factor;  ///< Of mean squares. For kappa, -1 in the complement form and else 1.
   // Moments are taken of centred and scaled intensities, so that float neither cancels nor overflows.
   float fixed_centre, fixed_scale, moving_centre, moving_scale;
-  int unused;
+  int any_foreground;  ///< For kappa: any positive value counts, instead of `fixed_centre` alone.
 } Similarity;
 
 VW_FUNCTION bool has_histogram(int kind) { return kind >= kMutualInformation; }
+/// Such a term's "moving intensity" is a function of where a sample lands.
+VW_FUNCTION bool is_geometric(int kind) { return kind == kSquaredDisplacement || kind == kDistance; }
 VW_FUNCTION int histogram_row(VW_GLOBAL const Similarity* s) { return s->moving.bins + 3; }
 VW_FUNCTION int histogram_cells(VW_GLOBAL const Similarity* s) { return s->fixed.bins * histogram_row(s); }
 
+VW_FUNCTION float is_foreground(VW_GLOBAL const Similarity* s, float v) {
+  return (s->any_foreground != 0 ? v > 0.001f : fabs(v - s->fixed_centre) < 0.001f) ? 1.0f : 0.0f;
+}
+
+/// The gradient of a geometric term by a sample's position, and in w its value. `miss` is from the target.
+VW_FUNCTION float4 geometric_term(int kind, float4 miss) {
+  const float square = dot3(miss, miss);
+  const float value = kind == kDistance ? sqrt(square) : square;
+  const float factor = kind != kDistance ? 2.0f : value > 0.0f ? 1.0f / value : 0.0f;
+  return make4(lane(miss, 0) * factor, lane(miss, 1) * factor, lane(miss, 2) * factor, value);
+}
+
 VW_FUNCTION float fixed_term(VW_GLOBAL const Similarity* s, float f, float m) {
+  if (s->kind == kKappa) return is_foreground(s, f);
   return (f - (s->kind == kMeanSquares ? m : s->fixed_centre)) * s->fixed_scale;
 }
 VW_FUNCTION float moving_term(VW_GLOBAL const Similarity* s, float m) {
+  if (s->kind == kKappa) return is_foreground(s, m);
   return (m - s->moving_centre) * s->moving_scale;
 }
 
@@ -62,6 +87,20 @@ VW_FUNCTION MomentFit fit_moments(VW_GLOBAL const Similarity* s, const real* tot
     const real factor = s->factor / (n * s->fixed_scale);
     fit.value = (float)(factor * totals[kSumFF] / s->fixed_scale);
     fit.by_fixed = (float)(-2 * weight * factor);
+    return fit;
+  }
+  if (is_geometric(s->kind)) {
+    fit.value = (float)(totals[kSumM] / n);
+    fit.constant_term = (float)(weight / n);
+    return fit;
+  }
+  if (s->kind == kKappa) {
+    const real areas = totals[kSumF] + totals[kSumM];
+    if (areas == 0) return fit;
+    const real overlap = 2 * totals[kSumFM] / areas;
+    fit.value = (float)(s->factor < 0.0f ? 1 - overlap : overlap);
+    fit.constant_term = (float)(-s->factor * weight * overlap / areas);
+    fit.by_fixed = (float)(2 * s->factor * weight / areas);
     return fit;
   }
   const real mean_f = s->subtract_mean != 0 ? totals[kSumF] / n : 0;
