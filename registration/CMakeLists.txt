@@ -11,12 +11,21 @@ voxwarp_library(registration
   src/jacobian_statistics.cpp
   src/lattice.cpp
   src/level.cpp
+  src/level_costs.cpp
+  src/level_rule.cpp
   src/level_shape.cpp
+  src/line_search.cpp
   src/linear_start.cpp
+  src/link_jacobian.cpp
   src/outline.cpp
+  src/preconditioner.cpp
   src/pyramid.cpp
+  src/residual.cpp
+  src/search.cpp
   src/stage.cpp
   src/step_size.cpp
+  src/suitability.cpp
   src/timers.cpp
+  src/views.cpp
   src/warp.cpp)
 target_link_libraries(voxwarp_registration PUBLIC voxwarp_core voxwarp_opencl PRIVATE voxwarp_cpu)

@@ -83,7 +83,7 @@ class Registration {
     };
     const PairGrids grids{as_seen(fixed_, first().use_direction_cosines), *grid_of(arguments_.moving),
                           grid_of(arguments_.fixed_mask), grid_of(arguments_.moving_mask)};
-    const RegistrationOutline outline = outline_registration(grids, initial_, stages_);
+    const RegistrationOutline outline = outline_registration({&grids, 1}, initial_, stages_);
     std::vector<Operation> operations;
     for (const auto& levels : outline.stages)
       operations.insert(operations.end(), levels.begin(), levels.end());
@@ -111,8 +111,9 @@ class Registration {
                                       {.file = arguments_.moving_mask, .is_mask = true}}};
     run_.read(inputs, first().use_direction_cosines);
     const std::shared_ptr<const Image> moving = inputs[2].image;
-    Chain chain = run_.engine().align({std::move(inputs[0].image), moving, inputs[1].mask, inputs[3].mask},
-                                      initial_, stages_);
+    Chain chain = run_.engine().align(
+        std::array{ImagePair{std::move(inputs[0].image), moving, inputs[1].mask, inputs[3].mask}}, initial_,
+        stages_);
     write_transforms(chain);
     if (!outputs_.empty()) outputs_.rbegin()->second.last_use_of_moving = true;
     for (const auto& output : outputs_) run_.write_image(output.second, up_to(output.first, chain), moving);

@@ -81,8 +81,9 @@ Operation ImageOutput::outline(const Chain& chain, const std::optional<Grid>& mo
     held_bytes +=
         header.grid.count() * header.channels * static_cast<std::int64_t>(size_of(header.pixel_type));
   }
-  return outline_warp(file.filename().string(), header.grid, chain, output,
-                      output == ResampleOutput::image ? moving : std::nullopt, settings.warp.interpolation,
+  return outline_warp(file.filename().string(),
+                      {header.grid, chain, output, output == ResampleOutput::image ? moving : std::nullopt,
+                       settings.warp.interpolation},
                       held_bytes);
 }
 

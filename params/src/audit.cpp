@@ -66,12 +66,7 @@ void audit_keys(Document& document, FileKind kind) {
         break;
       case Effect::unbuilt:
         if (!has_default(entry, *use->key) && has_reader(document, *use)) {
-          document.fail(entry, fmt::format("is not built yet; set it to \"{}\"", use->key->fallback));
-        }
-        break;
-      case Effect::unwritten:
-        if (kind == FileKind::parameters && !has_default(entry, *use->key)) {
-          document.warn(entry, "asks for an output that is not written yet");
+          document.fail(entry, fmt::format("is not supported; set it to \"{}\"", use->key->fallback));
         }
         break;
       case Effect::none: break;

@@ -16,13 +16,17 @@ enum class Part {
   multi_metric,
   spline,
   recursive_spline,
+  kernel_spline,
+  field,
+  itk_file,
   bending_energy,
-  standard_descent,
-  adaptive_descent,
+  rigidity,
+  multi_input_sampler,
   resampler,
 };
 
-using Meaning = std::variant<Part, LinearKind, SimilarityKind, SamplerKind, InterpolatorKind, PyramidKind>;
+using Meaning =
+    std::variant<Part, LinearKind, SimilarityKind, OptimizerKind, SamplerKind, InterpolatorKind, PyramidKind>;
 
 struct Component {
   Role role;

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "components.h"
 #include "stage_parts.h"
 
@@ -32,36 +34,90 @@ void read_estimation(const Lookup& lookup, DescentOptions& options) {
   lookup.read("NumberOfSamplesForExactGradient", options.exact_gradient_samples);
 }
 
-}  // namespace
+void read_regular_steps(const Lookup& lookup, SearchOptions& options) {
+  options.first_step = std::ldexp(16, -lookup.level());
+  options.least_step = std::ldexp(0.5, -lookup.level());
+  options.gradient_tolerance = 1e-8;
+  lookup.read("MaximumStepLength", options.first_step);
+  lookup.read("MinimumStepLength", options.least_step);
+  lookup.read("MinimumGradientMagnitude", options.gradient_tolerance);
+  lookup.read("RelaxationFactor", options.relaxation);
+}
 
-DescentOptions read_descent_options(const Lookup& lookup) {
-  DescentOptions options;
-  options.adaptive_optimizer =
-      read_component(lookup.document(), Role::optimizer) == Meaning(Part::adaptive_descent);
-  lookup.read("MaximumNumberOfIterations", options.iterations);
-  lookup.read("NewSamplesEveryIteration", options.new_samples);
+void read_line_search(const Lookup& lookup, OptimizerKind kind, SearchOptions& options) {
+  lookup.read("StepLength", options.first_step);
+  lookup.read("MaximumNumberOfLineSearchIterations", options.line_iterations);
+  lookup.read("LineSearchValueTolerance", options.decrease);
+  lookup.read("LineSearchGradientTolerance", options.curvature);
+  lookup.read("StopIfWolfeNotSatisfied", options.needs_wolfe);
+  lookup.read("GradientMagnitudeTolerance", options.gradient_tolerance);
+  if (kind == OptimizerKind::lbfgs) return lookup.read("LBFGSUpdateAccuracy", options.memory);
+  constexpr Choice<Conjugation> kTypes[] = {
+      {"SteepestDescent", Conjugation::steepest},         {"FletcherReeves", Conjugation::fletcher_reeves},
+      {"PolakRibiere", Conjugation::polak_ribiere},       {"DaiYuan", Conjugation::dai_yuan},
+      {"HestenesStiefel", Conjugation::hestenes_stiefel}, {"DaiYuanHestenesStiefel", Conjugation::hybrid}};
+  if (const auto type = lookup.find("ConjugateGradientType")) options.conjugation = type->choose(kTypes);
+  lookup.read("ValueTolerance", options.value_tolerance);
+}
+
+void read_preconditioning(const Lookup& lookup, DescentOptions& options) {
+  enum class Strategy { adaptive, decaying, constant };
+  constexpr Choice<Strategy> kStrategies[] = {
+      {"Adaptive", Strategy::adaptive}, {"Decaying", Strategy::decaying}, {"Constant", Strategy::constant}};
+  if (const auto strategy = lookup.find("StepSizeStrategy")) {
+    options.adaptive_steps = strategy->choose(kStrategies) == Strategy::adaptive;
+    options.constant_step = strategy->choose(kStrategies) == Strategy::constant;
+  }
+  if (options.gain_offset <= 0)
+    lookup.find("SP_A")->fail("divides the time in this optimiser; give more than 0");
+  lookup.read("RegularizationKappa", options.preconditioner.kappa);
+  lookup.read("ConditionNumber", options.preconditioner.condition_number);
+  lookup.read("NumberOfSamplesForPrecondition", options.preconditioner.samples);
+  options.exact_gradient_samples = DescentOptions{}.exact_gradient_samples;
+  lookup.read("NumberOfSamplesForNoiseCompensationFactor", options.exact_gradient_samples);
+}
+
+void read_stochastic(const Lookup& lookup, DescentOptions& options) {
   lookup.read("MaximumNumberOfSamplingAttempts", options.sampling_attempts);
-  if (!options.adaptive_optimizer) options.gain_offset = 50;
+  if (options.kind == OptimizerKind::standard) options.gain_offset = 50;
   lookup.read("SP_A", options.gain_offset);
   if (options.gain_offset + 1 <= 0)
     lookup.find("SP_A")->fail("makes the first gain infinite; give more than -1");
+  if (options.kind == OptimizerKind::standard) return read_gain(lookup, options);
 
-  if (!options.adaptive_optimizer) {
-    options.estimation = StepEstimation::none;
-    read_gain(lookup, options);
-    return options;
-  }
-  lookup.read("UseCruzAcceleration", options.adaptive_steps);
-  lookup.read("UseAdaptiveStepSizes", options.adaptive_steps);
-  lookup.read("UseConstantStep", options.constant_step);
   lookup.read("SigmoidInitialTime", options.initial_time);
   if (lookup.flag("AutomaticParameterEstimation", true)) {
+    options.estimation = StepEstimation::original;
     read_estimation(lookup, options);
   } else {
-    options.estimation = StepEstimation::none;
     read_gain(lookup, options);
     read_sigmoid(lookup, options);
   }
+  if (options.kind == OptimizerKind::preconditioned) return read_preconditioning(lookup, options);
+  lookup.read("UseCruzAcceleration", options.adaptive_steps);
+  lookup.read("UseAdaptiveStepSizes", options.adaptive_steps);
+  lookup.read("UseConstantStep", options.constant_step);
+}
+
+}  // namespace
+
+DescentOptions read_descent_options(const Lookup& lookup) {
+  DescentOptions options{.kind = std::get<OptimizerKind>(read_component(lookup.document(), Role::optimizer)),
+                         .estimation = StepEstimation::none};
+  lookup.read("NewSamplesEveryIteration", options.new_samples);
+  if (options.kind == OptimizerKind::regular_step) {
+    read_regular_steps(lookup, options.search);
+    if (std::exchange(options.new_samples, false)) {
+      lookup.document().warn(*lookup.entry("NewSamplesEveryIteration"),
+                             "has no effect with RegularStepGradientDescent, as in elastix");
+    }
+  } else if (options.is_search()) {
+    options.iterations = 100;
+    read_line_search(lookup, options.kind, options.search);
+  } else {
+    read_stochastic(lookup, options);
+  }
+  lookup.read("MaximumNumberOfIterations", options.iterations);
   return options;
 }
 

@@ -40,7 +40,7 @@ class Document {
   const Entry& require(std::string_view key, std::string_view example) const;
   /// Moves out the numbers of `kBulkKey`.
   std::vector<double> take_numbers();
-  /// The comment lines before the first entry, without their "// ".
+  /// The comment lines before the first entry, without their "// " or "# ".
   const std::vector<std::string>& heading() const { return heading_; }
 
   /// Throws InputError. Line 0 stands for the whole file.

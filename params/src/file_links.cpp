@@ -14,7 +14,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kNoLink = "NoInitialTransform";
-constexpr std::string_view kNewLinkKey = "InitialTransformParameterFileName";
 constexpr std::string_view kVersionComment = "voxwarp transform file, format ";
 constexpr std::string_view kVersion = "1";
 constexpr std::string_view kBesideComment = "Kept in the same folder as this file: ";
@@ -49,15 +48,6 @@ fs::path namesake_beside(const Document& document, const std::string& link) {
   return document.file().parent_path() / link.substr(link.find_last_of("/\\") + 1);
 }
 
-fs::path find_as_written(const Document& document, const Entry& entry) {
-  const fs::path link = entry.values[0];
-  for (const fs::path& candidate : {link, document.file().parent_path() / link}) {
-    if (is_file(candidate)) return candidate;
-  }
-  document.fail(entry, fmt::format("\"{}\" is not a file{}; correct the path", link.string(),
-                                   link.is_relative() ? " in the working folder or beside this one" : ""));
-}
-
 bool is_ours(const Document& document) {
   for (const std::string& comment : document.heading()) {
     if (!comment.starts_with(kVersionComment)) continue;
@@ -70,11 +60,13 @@ bool is_ours(const Document& document) {
   return false;
 }
 
+bool is_declared_beside(const Document& document, const std::string& link) {
+  const std::vector<std::string>& heading = document.heading();
+  return std::find(heading.begin(), heading.end(), std::string(kBesideComment) + link) != heading.end();
+}
+
 bool is_earlier_stage(const Document& document, const std::string& link) {
-  if (is_ours(document)) {
-    const std::vector<std::string>& heading = document.heading();
-    return std::find(heading.begin(), heading.end(), std::string(kBesideComment) + link) != heading.end();
-  }
+  if (is_ours(document)) return is_declared_beside(document, link);
   // elastix leaves only the names to go by. Its -t0 links stand in stage 0.
   const auto own = stage_number(document.file());
   return own && stage_number(namesake_beside(document, link)) == *own - 1;
@@ -97,27 +89,57 @@ bool can_be_quoted(std::string_view value) {
          std::none_of(value.begin(), value.end(), [](char c) { return c == '"' || is_control(c); });
 }
 
-WrittenLink write_link(const fs::path& file, const fs::path& initial) {
-  WrittenLink link{fmt::format("// {}{}\n", kVersionComment, kVersion), std::string(kNoLink)};
-  if (initial.empty()) return link;
+std::string version_comment() { return fmt::format("{}{}", kVersionComment, kVersion); }
 
-  const fs::path folder = real_folder(initial);
+WrittenLink write_data_link(const fs::path& file, const fs::path& data) {
+  const fs::path folder = real_folder(data);
   const bool beside = folder == real_folder(file);
-  link.value = (folder / initial.filename()).string();
-  const bool relative =
-      beside && (!can_be_quoted(link.value) ||
-                 folder.string().find_first_of(kRefusedByOldTransformix) != std::string::npos);
-  if (relative) link.value = initial.filename().string();
+  WrittenLink link{(folder / data.filename()).string()};
+  if (beside && (!can_be_quoted(link.value) ||
+                 folder.string().find_first_of(kRefusedByOldTransformix) != std::string::npos)) {
+    link.value = data.filename().string();
+  }
   if (!can_be_quoted(link.value)) {
     throw OutputError(one_line(
         fmt::format("{}: a transform file cannot name a path with a quote or a control character; rename it",
-                    initial.string())));
+                    data.string())));
   }
-  // The link of stage 0 comes from -t0, which is followed as written wherever it points.
-  if (relative || (beside && stage_number(file) != 0)) {
-    link.heading += fmt::format("// {}{}\n", kBesideComment, link.value);
-  }
+  if (beside) link.comment = std::string(kBesideComment) + link.value;
   return link;
+}
+
+WrittenLink write_link(const fs::path& file, const fs::path& initial) {
+  if (initial.empty()) return {std::string(kNoLink)};
+  WrittenLink link = write_data_link(file, initial);
+  // The link of stage 0 comes from -t0, which is followed as written wherever it points.
+  if (stage_number(file) == 0 && fs::path(link.value).is_absolute()) link.comment.clear();
+  return link;
+}
+
+fs::path find_as_written(const Document& document, const Entry& entry) {
+  const fs::path link = entry.values[0];
+  for (const fs::path& candidate : {link, document.file().parent_path() / link}) {
+    if (is_file(candidate)) return candidate;
+  }
+  document.fail(entry, fmt::format("\"{}\" is not a file{}; correct the path", link.string(),
+                                   link.is_relative() ? " in the working folder or beside this one" : ""));
+}
+
+fs::path follow_data_link(Document& document, const Entry& entry) {
+  if (entry.values.size() != 1) document.fail(entry, "must have one value; put the path in quotes");
+  const std::string& link = entry.values[0];
+  const fs::path beside = namesake_beside(document, link);
+  const bool ours = is_ours(document);
+  const bool absolute = link.starts_with('/') || link.find(':') == 1;
+  // A bare name of an ITK file counts from the transform file, as in elastix.
+  const bool own = (entry.key == "TransformFileName" && link == beside.filename()) ||
+                   (ours ? is_declared_beside(document, link) : absolute);
+  if (!own || !is_file(beside)) return find_as_written(document, entry);
+  if (std::error_code ignored; !ours && absolute && is_file(link) && !fs::equivalent(link, beside, ignored)) {
+    document.warn(entry,
+                  fmt::format("names \"{}\", but this folder has a file of that name, which is used", link));
+  }
+  return beside;
 }
 
 std::optional<FollowedLink> follow_link(Document& document) {

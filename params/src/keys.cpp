@@ -27,13 +27,13 @@ KeyGroup general() {
       Effect::read,
       std::nullopt,
       {{"Registration", "MultiResolutionRegistration"},
-       {"Transform", "required"},
+       {"Transform", "required", {}, "DeformationFieldTransform and File are for transform files only."},
        {"Metric", "required", {}, "Several need MultiMetricMultiResolutionRegistration."},
        {"Optimizer", "required"},
        {"ImageSampler", "required", {}, "One, whose samples all metrics share, or one a metric."},
        {"Interpolator", "BSplineInterpolator", {}, "One, or one a metric."},
-       {"FixedImagePyramid", "FixedSmoothingImagePyramid", {}, "Several must come out equal."},
-       {"MovingImagePyramid", "MovingSmoothingImagePyramid", {}, "Several must come out equal."},
+       {"FixedImagePyramid", "FixedSmoothingImagePyramid", {}, "One, or one a metric."},
+       {"MovingImagePyramid", "MovingSmoothingImagePyramid", {}, "One, or one a metric."},
        {"ResampleInterpolator", "FinalBSplineInterpolator"},
        {"Resampler", "DefaultResampler"},
        {"NumberOfResolutions", "3", between(1, kMaxLevels)},
@@ -76,29 +76,36 @@ KeyGroup pyramids() {
 }
 
 KeyGroup transforms() {
-  return {
-      "Transforms",
-      Effect::read,
-      Role::transform,
-      {{"HowToCombineTransforms", "Compose", {}, "Or Add."},
-       {"AutomaticTransformInitialization", "false"},
-       {"AutomaticTransformInitializationMethod",
-        "GeometricalCenter",
-        {},
-        "Or CenterOfGravity; for affine also Origins and, in 3D, GeometryTop."},
-       {"NumberOfSamplesForCenteredTransformInitialization", "10000", kSamples, "Affine."},
-       {"CenterOfGravityUsesLowerThreshold", "false", {}, "Affine."},
-       {"LowerThresholdForCenterGravity", "500", kReal, "Affine."},
-       {"CenterOfRotation", "by that method", kIndex, "A voxel index."},
-       {"CenterOfRotationPoint", "by that method", kCoordinate},
-       {"ComputeZYX", "false", {}, "Euler in 3D."},
-       {"AutomaticScalesEstimation", "false"},
-       {"Scales", "100000 for rotations", kPositive, "One, or one a parameter; for similarity, up to that."},
-       {"BSplineTransformSplineOrder", "3", between(1, 3)},
-       {"FinalGridSpacingInPhysicalUnits", "8", kLength, "Per axis."},
-       {"FinalGridSpacingInVoxels", "", kLength, "Per axis; in place of the key above."},
-       {"GridSpacingSchedule", "..., 4, 2, 1", kLength, "Per level, or per level and axis."},
-       {"PassiveEdgeWidth", "0", between(0, kMaxAxisVoxels), "Per level."}}};
+  return {"Transforms",
+          Effect::read,
+          Role::transform,
+          {{"HowToCombineTransforms", "Compose", {}, "Or Add."},
+           {"AutomaticTransformInitialization", "false"},
+           {"AutomaticTransformInitializationMethod",
+            "GeometricalCenter",
+            {},
+            "Or CenterOfGravity; for affine also Origins and, in 3D, GeometryTop."},
+           {"NumberOfSamplesForCenteredTransformInitialization", "10000", kSamples, "Affine."},
+           {"CenterOfGravityUsesLowerThreshold", "false", {}, "Affine."},
+           {"LowerThresholdForCenterGravity", "500", kReal, "Affine."},
+           {"CenterOfRotation", "by that method", kIndex, "A voxel index."},
+           {"CenterOfRotationPoint", "by that method", kCoordinate},
+           {"ComputeZYX", "false", {}, "Euler in 3D."},
+           {"AutomaticScalesEstimation", "false"},
+           {"Scales", "100000 for rotations", between(-1e39, 1e39),
+            "One, or one a parameter; for similarity, up to that. AffineLog and AffineDTI estimate those not "
+            "above 0."},
+           {"BSplineTransformSplineOrder", "3", between(1, 3)},
+           {"FinalGridSpacingInPhysicalUnits", "8", kLength, "Per axis."},
+           {"FinalGridSpacingInVoxels", "", kLength, "Per axis; in place of the key above."},
+           {"GridSpacingSchedule", "..., 4, 2, 1", kLength, "Per level, or per level and axis."},
+           {"PassiveEdgeWidth", "0", between(0, kMaxAxisVoxels), "Per level."},
+           {"SplineKernelType",
+            "ThinPlateSpline",
+            {},
+            "Or VolumeSpline, ElasticBodySpline, ElasticBodyReciprocalSpline; 2D has one kernel."},
+           {"SplineRelaxationFactor", "0", kNotNegative},
+           {"SplinePoissonRatio", "0.3", between(-1, 0.5), "Elastic-body kernels."}}};
 }
 
 KeyGroup metrics() {
@@ -114,6 +121,9 @@ KeyGroup metrics() {
        {"RequiredRatioOfValidSamples", "a warning under 0.25", between(0, 1), "The strictest metric counts."},
        {"UseNormalization", "false", {}, "Mean squares."},
        {"SubtractMean", "true", {}, "Correlation."},
+       {"UseForegroundValue", "true", {}, "Kappa. Without it, any value above 0.001 is foreground."},
+       {"ForegroundValue", "1", kReal, "Kappa."},
+       {"UseComplement", "true", {}, "Kappa."},
        {"NumberOfHistogramBins", "32", kBins},
        {"NumberOfFixedHistogramBins", "NumberOfHistogramBins", kBins},
        {"NumberOfMovingHistogramBins", "NumberOfHistogramBins", kBins},
@@ -123,6 +133,56 @@ KeyGroup metrics() {
        {"MovingLimitRangeRatio", "0.01", between(0, 1000)},
        {"MovingImageDerivativeScales", "1", kCoordinate, "Per axis, not per level."},
        {"ScaleGradientWithRespectToMovingImageOrientation", "false"}}};
+}
+
+KeyGroup rigidity() {
+  return {"Rigidity penalty, per level",
+          Effect::read,
+          Role::metric,
+          {{"LinearityConditionWeight", "1", kNotNegative},
+           {"OrthonormalityConditionWeight", "1", kNotNegative},
+           {"PropernessConditionWeight", "1", kNotNegative},
+           {"UseLinearityCondition", "true"},
+           {"UseOrthonormalityCondition", "true"},
+           {"UsePropernessCondition", "true"},
+           {"FixedRigidityImageName", "none", {}, "Not per level. With neither image, everything is rigid."},
+           {"MovingRigidityImageName", "none", {}, "Not per level."},
+           {"DilateRigidityImages", "true"},
+           {"DilationRadiusMultiplier", "1", between(0, 1e6),
+            "Times the grid's physical spacing, taken as voxels."}}};
+}
+
+KeyGroup searches() {
+  return {"Regular steps, L-BFGS and conjugate gradients, per level",
+          Effect::read,
+          Role::optimizer,
+          {{"MinimumStepLength", "0.5 / 2^level", kNotNegative,
+            "Regular steps, which start at MaximumStepLength, 16 / 2^level."},
+           {"MinimumGradientMagnitude", "1e-8", kNotNegative, "Regular steps."},
+           {"RelaxationFactor", "0.5", between(0, 1), "Regular steps."},
+           {"StepLength", "1", kPositive, "The first that a line search tries."},
+           {"MaximumNumberOfLineSearchIterations", "20", between(1, 1e6)},
+           {"LineSearchValueTolerance", "1e-4", between(0, 1)},
+           {"LineSearchGradientTolerance", "0.9", kNotNegative},
+           {"StopIfWolfeNotSatisfied", "true"},
+           {"GradientMagnitudeTolerance", "1e-6", kNotNegative},
+           {"LBFGSUpdateAccuracy", "5", between(0, 1e6), "The steps that L-BFGS remembers."},
+           {"ConjugateGradientType",
+            "DaiYuanHestenesStiefel",
+            {},
+            "Or SteepestDescent, FletcherReeves, PolakRibiere, DaiYuan, HestenesStiefel."},
+           {"ValueTolerance", "1e-5", kNotNegative, "Conjugate gradients."}}};
+}
+
+KeyGroup preconditioning() {
+  return {"Preconditioned descent, per level",
+          Effect::read,
+          Role::optimizer,
+          {{"StepSizeStrategy", "Adaptive", {}, "Or Decaying, Constant."},
+           {"RegularizationKappa", "0.8", between(0, 1)},
+           {"ConditionNumber", "2", between(1, 1e30)},
+           {"NumberOfSamplesForPrecondition", "max(1000, parameters)", kSamples},
+           {"NumberOfSamplesForNoiseCompensationFactor", "100000", kSamples}}};
 }
 
 KeyGroup samplers() {
@@ -140,7 +200,7 @@ KeyGroup optimizers() {
   return {"Optimisers, per level",
           Effect::read,
           Role::optimizer,
-          {{"MaximumNumberOfIterations", "500", between(0, kMaxIterations)},
+          {{"MaximumNumberOfIterations", "500; with a line search 100", between(0, kMaxIterations)},
            {"NewSamplesEveryIteration", "false"},
            {"MaximumNumberOfSamplingAttempts", "0", between(0, 1e6)},
            {"SP_a", "400", kNotNegative, "The gain is a / (A + t + 1)^alpha."},
@@ -149,7 +209,7 @@ KeyGroup optimizers() {
            {"AutomaticParameterEstimation",
             "true",
             {},
-            "Adaptive descent, as are the rest. Replaces SP_a, SP_alpha and the sigmoid's shape."},
+            "Adaptive and preconditioned descent. Replaces SP_a, SP_alpha and the sigmoid's shape."},
            {"ASGDParameterEstimationMethod",
             "Original",
             {},
@@ -181,7 +241,19 @@ KeyGroup results() {
            {"ResultImageName", "result"},
            {"CompressResultImage", "false"},
            {"WriteResultImage", "true"},
-           {"WriteFinalTransformParameters", "true"}}};
+           {"WriteFinalTransformParameters", "true"},
+           {"WriteIterationInfo", "true as elastix, else false"},
+           {"WriteTransformParametersEachResolution", "false", {}, "Per level, as are the next four."},
+           {"WriteTransformParametersEachIteration", "false"},
+           {"WriteResultImageAfterEachResolution", "false"},
+           {"WriteResultImageAfterEachIteration", "false"},
+           {"WritePyramidImagesAfterEachResolution", "false"},
+           {"OutputTransformParameterFileFormat", "txt", {}, "Or TOML."},
+           {"ITKTransformOutputFileNameExtension",
+            "none",
+            {},
+            "tfm or h5: the transform goes into a file of ITK's."},
+           {"WriteITKCompositeTransform", "false", {}, "With the key above: the whole chain too."}}};
 }
 
 KeyGroup transform_files() {
@@ -203,22 +275,11 @@ KeyGroup transform_files() {
        {"GridIndex", "0", kIndex},
        {"GridSpacing", "1", kLength},
        {"GridOrigin", "0", kCoordinate},
-       {"GridDirection", "identity", between(-1e6, 1e6), "Column by column."}}};
-}
-
-KeyGroup unwritten() {
-  return {"Outputs that are not written yet: a warning when asked for",
-          Effect::unwritten,
-          std::nullopt,
-          {{"WriteIterationInfo", "false"},
-           {"WriteTransformParametersEachResolution", "false"},
-           {"WriteTransformParametersEachIteration", "false"},
-           {"WriteResultImageAfterEachResolution", "false"},
-           {"WriteResultImageAfterEachIteration", "false"},
-           {"WritePyramidImagesAfterEachResolution", "false"},
-           {"WriteITKCompositeTransform", "false"},
-           {"ITKTransformOutputFileNameExtension"},
-           {"OutputTransformParameterFileFormat", "txt"}}};
+       {"GridDirection", "identity", between(-1e6, 1e6), "Column by column."},
+       {"FixedImageLandmarks", "required", kCoordinate, "Spline kernels; point by point."},
+       {"DeformationFieldFileName", "required", {}, "Deformation fields."},
+       {"DeformationFieldInterpolationOrder", "0", between(0, 1)},
+       {"TransformFileName", "required", {}, "File: a transform file of ITK's, composite or not."}}};
 }
 
 /// A group of the space-separated `names`.
@@ -233,38 +294,25 @@ KeyGroup without_effect(std::string_view title, std::string_view names) {
 }
 
 constexpr std::string_view kHousekeeping =
+    "CalculateLinearityCondition CalculateOrthonormalityCondition CalculatePropernessCondition "
     "ComputePyramidImagesPerResolution DefaultOutputPrecision ExactMetricEveryXIterations "
-    "ExactMetricSampleGridSpacing MaxBandCovSize MaximumDisplacementEstimationMethod "
-    "NumberOfBandStructureSamples OpenCLFixedGenericImagePyramidUseOpenCL "
-    "OpenCLMovingGenericImagePyramidUseOpenCL OpenCLResamplerUseOpenCL PrintErrorMessages "
-    "ReleaseMemoryBeforeResampling ShowExactMetricValue ShowMetricValues ShowProgressPercentage "
-    "UseFastAndLowMemoryVersion UseMultiThreadingForMetrics UseMultiThreadingForSamplers UseOpenMP";
+    "ExactMetricSampleGridSpacing GenerateLineSearchIterations MatrixTranslation MaxBandCovSize "
+    "MaximumDisplacementEstimationMethod NumberOfBandStructureSamples "
+    "OpenCLFixedGenericImagePyramidUseOpenCL OpenCLMovingGenericImagePyramidUseOpenCL "
+    "OpenCLResamplerUseOpenCL PrintErrorMessages ReleaseMemoryBeforeResampling ShowExactMetricValue "
+    "ShowMetricValues ShowProgressPercentage TPSMatrixInversionMethod UseFastAndLowMemoryVersion "
+    "UseMultiThreadingForMetrics UseMultiThreadingForSamplers UseOpenMP";
 
 constexpr std::string_view kOfOtherComponents =
-    // Optimisers
-    "AutomaticLBFGSstepsizeEstimation ConditionNumber ConjugateGradientType CurvatureSampler "
-    "FullSearchSpace<i> GenerateLineSearchIterations GradientMagnitudeTolerance JacobiTypePreconditioner "
-    "LBFGSMemory LBFGSUpdateAccuracy LineSearchGradientTolerance LineSearchValueTolerance "
-    "MaximumNumberOfInnerLoopIterations MaximumNumberOfLineSearchIterations MinimumGradientMagnitude "
-    "MinimumStepLength NumberOfInnerLoopSamples NumberOfPerturbations "
-    "NumberOfSamplesForNoiseCompensationFactor NumberOfSamplesForPrecondition PopulationSize "
-    "RegularizationKappa RelaxationFactor SP_beta SP_c SP_gamma StepLength StepSizeStrategy StepTolerance "
-    "StopIfWolfeNotSatisfied UseAdaptiveLBFGSStepSizes ValueTolerance WriteOptimizationSurfaceEachResolution "
-    // Metrics
-    "AirValue Alpha AvoidDivisionBy BucketSize CalculateLinearityCondition CalculateOrthonormalityCondition "
-    "CalculatePropernessCondition DilateRigidityImages DilationRadiusMultiplier ErrorBound "
-    "FixedImageInterpolatorBSplineOrder FixedRigidityImageName ForegroundValue KNearestNeighbours "
-    "LinearityConditionWeight MovingRigidityImageName NumAdditionalSamplesFixed NumEigenValues "
-    "NumSamplesLastDimension OptimizeNormalizationFactor OrthonormalityConditionWeight "
-    "PropernessConditionWeight ReducedDimensionIndex SampleLastDimensionRandomly SegmentedImageName "
-    "ShrinkingRule Sigma SplittingRule SquaredSearchRadius TissueValue TreeSearchType TreeType UseComplement "
-    "UseForegroundValue UseLinearityCondition UseOrthonormalityCondition UsePropernessCondition "
-    "UseZeroAverageDisplacementConstraint "
-    // Transforms and interpolators
-    "AutomaticScalesEstimationStackTransform DeformationFieldFileName DeformationFieldInterpolationOrder "
-    "FixedImageLandmarks FocalPoint MatrixTranslation NumberOfSubTransforms PreParameters SplineKernelType "
-    "SplinePoissonRatio SplineRelaxationFactor StackOrigin StackSpacing TPSMatrixInversionMethod Threshold "
-    "TransformFileName";
+    "AirValue Alpha AutomaticLBFGSstepsizeEstimation AutomaticScalesEstimationStackTransform "
+    "AvoidDivisionBy BucketSize CurvatureSampler ErrorBound FixedImageInterpolatorBSplineOrder FocalPoint "
+    "FullSearchSpace<i> KNearestNeighbours LBFGSMemory MaximumNumberOfInnerLoopIterations "
+    "NumAdditionalSamplesFixed NumEigenValues NumSamplesLastDimension NumberOfInnerLoopSamples "
+    "NumberOfPerturbations NumberOfSubTransforms OptimizeNormalizationFactor PopulationSize PreParameters "
+    "ReducedDimensionIndex SP_beta SP_c SP_gamma SampleLastDimensionRandomly SegmentedImageName "
+    "ShrinkingRule Sigma SplittingRule SquaredSearchRadius StackOrigin StackSpacing StepTolerance "
+    "Threshold TissueValue TreeSearchType TreeType UseAdaptiveLBFGSStepSizes "
+    "UseZeroAverageDisplacementConstraint WriteOptimizationSurfaceEachResolution";
 
 }  // namespace
 
@@ -274,26 +322,32 @@ const std::vector<KeyGroup>& key_groups() {
       pyramids(),
       transforms(),
       metrics(),
+      rigidity(),
       samplers(),
       {"Interpolators, per level",
        Effect::read,
        Role::interpolator,
        {{"BSplineInterpolationOrder", "1", between(0, 5)}}},
       optimizers(),
+      preconditioning(),
+      searches(),
       results(),
       transform_files(),
-      {"Metric variants that are not built yet: an error when switched on",
+      {"Metric variants that are not supported: an error when switched on",
        Effect::unbuilt,
        Role::metric,
        {{"UseJacobianPreconditioning", "false", {}, "", "Mattes"},
         {"FiniteDifferenceDerivative", "false", {}, "", "Mattes"}}},
-      {"Transform variants that are not built yet: an error when switched on",
+      {"Transform variants that are not supported: an error when switched on",
        Effect::unbuilt,
        Role::transform,
        {{"UseCyclicTransform", "false", {}, "", "BSpline"}}},
-      unwritten(),
+      {"Optimiser variants that are not supported: an error when switched on",
+       Effect::unbuilt,
+       Role::optimizer,
+       {{"JacobiTypePreconditioner", "false", {}, "", "PreconditionedStochastic"}}},
       without_effect("Keys that pass quietly: elastix's memory, threads and log", kHousekeeping),
-      without_effect("Keys that pass quietly: those of components that are not built yet",
+      without_effect("Keys that pass quietly: those of components that are not supported",
                      kOfOtherComponents)};
   return groups;
 }

@@ -32,7 +32,6 @@ enum class Effect {
   transform_file,  ///< Read from transform files; a warning elsewhere.
   none,            ///< Cannot change the result.
   unbuilt,         ///< Would change the result: an error, unless it has its default.
-  unwritten,       ///< Asks for an output: a warning, unless it has its default.
 };
 
 /// The values that a number may have, both ends included.

@@ -94,20 +94,13 @@ PyramidOptions read_pyramid(const Lookup& lookup, Role side, PyramidKind kind, i
 
 }  // namespace
 
-PyramidOptions read_pyramid_options(const Lookup& lookup, Role side, int levels) {
-  const Document& document = lookup.document();
-  const std::vector<Meaning> kinds = read_components(document, side);
-  PyramidOptions first = read_pyramid(lookup, side, std::get<PyramidKind>(kinds[0]), levels);
-  for (int number = 1; number < std::ssize(kinds); ++number) {
-    const PyramidOptions other =
-        read_pyramid(lookup.of_component(number), side, std::get<PyramidKind>(kinds[number]), levels);
-    if (other.kind != first.kind || other.factors != first.factors || other.sigmas_mm != first.sigmas_mm) {
-      document.fail(
-          *document.find(role_key(side)),
-          "names pyramids that differ, which is not built yet; give them one kind and one schedule");
-    }
+std::vector<PyramidOptions> read_pyramid_options(const Lookup& lookup, Role side, int levels) {
+  std::vector<PyramidOptions> pyramids;
+  for (const Meaning& kind : read_components(lookup.document(), side)) {
+    pyramids.push_back(read_pyramid(lookup.of_component(static_cast<int>(pyramids.size())), side,
+                                    std::get<PyramidKind>(kind), levels));
   }
-  return first;
+  return pyramids;
 }
 
 }  // namespace voxwarp::params

@@ -28,6 +28,12 @@ constexpr Choice<PixelType> kPixelTypes[] = {
     {"unsigned_int", PixelType::uint32}, {"unsigned_long", PixelType::uint64},
 };
 
+constexpr Choice<KernelKind> kKernels[] = {
+    {"ThinPlateSpline", KernelKind::thin_plate},
+    {"VolumeSpline", KernelKind::volume},
+    {"ElasticBodySpline", KernelKind::elastic_body},
+    {"ElasticBodyReciprocalSpline", KernelKind::elastic_body_reciprocal}};
+
 void read_pixel_type(const Lookup& lookup, std::string_view key, PixelType& type) {
   if (const auto value = lookup.find(key)) type = value->choose(kPixelTypes);
 }
@@ -64,6 +70,25 @@ void check_dimensions(const Lookup& lookup) {
                               value->integer(), lookup.dimension()));
     }
   }
+}
+
+KernelOptions read_kernel_options(const Lookup& lookup) {
+  KernelOptions options;
+  // elastix writes the name of its only 2D kernel.
+  if (const auto type = lookup.find("SplineKernelType");
+      type && (lookup.dimension() == 3 || type->text() != "ThinPlateR2LogRSpline")) {
+    options.kind = type->choose(kKernels);
+  }
+  lookup.read("SplineRelaxationFactor", options.relaxation);
+  lookup.read("SplinePoissonRatio", options.poisson_ratio);
+  return options;
+}
+
+std::string_view kernel_name(KernelKind kind) { return kKernels[static_cast<std::size_t>(kind)].name; }
+
+Grid as_seen(const Lookup& lookup, Grid grid) {
+  if (!lookup.flag("UseDirectionCosines", true)) grid.direction = Mat3::Identity();
+  return grid;
 }
 
 Combination read_combination(const Lookup& lookup) {

@@ -9,7 +9,7 @@ namespace voxwarp::params {
 /// Sets the transform of a stage whose levels exist, and what those say about a B-spline's lattice.
 void read_transform_options(const Lookup& lookup, StageOptions& stage);
 /// `side` is one of the two pyramid roles.
-PyramidOptions read_pyramid_options(const Lookup& lookup, Role side, int levels);
+std::vector<PyramidOptions> read_pyramid_options(const Lookup& lookup, Role side, int levels);
 /// Sets the terms of the look-up's level, their weighting, and the share of samples that they require.
 void read_term_options(const Lookup& lookup, LevelOptions& level);
 DescentOptions read_descent_options(const Lookup& lookup);

@@ -35,8 +35,28 @@ SimilarityOptions read_similarity(const Lookup& lookup, SimilarityKind kind) {
   SimilarityOptions options{.kind = kind};
   if (kind == SimilarityKind::mean_squares) lookup.read("UseNormalization", options.normalize);
   if (kind == SimilarityKind::correlation) lookup.read("SubtractMean", options.subtract_mean);
+  if (kind == SimilarityKind::kappa) {
+    lookup.read("ForegroundValue", options.foreground);
+    if (!lookup.flag("UseForegroundValue", true)) options.foreground.reset();
+    lookup.read("UseComplement", options.complement);
+  }
   if (options.has_histogram()) read_histogram(lookup, options);
-  read_derivative_scales(lookup, options);
+  if (options.reads_images()) read_derivative_scales(lookup, options);
+  return options;
+}
+
+/// All but the images.
+RigidityOptions read_rigidity(const Lookup& lookup) {
+  RigidityOptions options;
+  const auto read_condition = [&](const std::string& name, double& weight) {
+    lookup.read(name + "ConditionWeight", weight);
+    if (!lookup.flag("Use" + name + "Condition", true)) weight = 0;
+  };
+  read_condition("Linearity", options.conditions.linearity);
+  read_condition("Orthonormality", options.conditions.orthonormality);
+  read_condition("Properness", options.conditions.properness);
+  lookup.read("DilationRadiusMultiplier", options.dilation);
+  if (!lookup.flag("DilateRigidityImages", true)) options.dilation = 0;
   return options;
 }
 
@@ -93,7 +113,7 @@ std::optional<double> read_required_share(const Lookup& lookup, const std::vecto
   for (int number = 0; number < std::ssize(terms); ++number) {
     const Lookup metric = lookup.of_component(number);
     if (!metric.flag("CheckNumberOfSamples", true)) continue;
-    checked = checked || terms[number].similarity.has_value();
+    checked = checked || terms[number].reads_images();
     std::optional<double> share;
     metric.read("RequiredRatioOfValidSamples", share);
     strictest = std::max(strictest, share);
@@ -107,7 +127,13 @@ void read_term_options(const Lookup& lookup, LevelOptions& level) {
   Document& document = lookup.document();
   const bool multi_metric = read_component(document, Role::registration) == Meaning(Part::multi_metric);
   const std::vector<Meaning> metrics = read_components(document, Role::metric);
-  const std::vector<Meaning> samplers = read_helpers(document, Role::sampler, metrics.size());
+  const bool samples =
+      document.find(role_key(Role::sampler)) != nullptr ||
+      std::any_of(metrics.begin(), metrics.end(), [](const Meaning& metric) {
+        return metric != Meaning(Part::rigidity) && metric != Meaning(SimilarityKind::landmark_distance);
+      });
+  const std::vector<Meaning> samplers = samples ? read_helpers(document, Role::sampler, metrics.size())
+                                                : std::vector<Meaning>{SamplerKind::full};
   const std::vector<Meaning> interpolators = read_helpers(document, Role::interpolator, metrics.size());
   if (!multi_metric && metrics.size() > 1) {
     document.fail(
@@ -121,15 +147,24 @@ void read_term_options(const Lookup& lookup, LevelOptions& level) {
     TermOptions term;
     if (const auto* kind = std::get_if<SimilarityKind>(&metrics[number])) {
       term.similarity = read_similarity(metric, *kind);
+    } else if (metrics[number] == Meaning(Part::rigidity)) {
+      term.rigidity = read_rigidity(metric);
     }
+    for (const std::string_view key : {"ErodeMask", "ErodeFixedMask", "ErodeFixedMask<i>"})
+      metric.read(key, term.erode_fixed_mask);
+    for (const std::string_view key : {"ErodeMask", "ErodeMovingMask", "ErodeMovingMask<i>"})
+      metric.read(key, term.erode_moving_mask);
     if (multi_metric) {
       term.weight = 1 / static_cast<double>(metrics.size());
       metric.read(level.relative_weights ? "Metric<i>RelativeWeight" : "Metric<i>Weight", term.weight);
       metric.read("Metric<i>Use", term.use);
     }
     term.sampler_number = number < std::ssize(samplers) ? number : 0;
-    term.sampler = read_sampler(lookup.of_component(term.sampler_number),
-                                std::get<SamplerKind>(samplers[term.sampler_number]));
+    term.within_all_inputs = samplers[term.sampler_number] == Meaning(Part::multi_input_sampler);
+    term.sampler =
+        read_sampler(lookup.of_component(term.sampler_number),
+                     term.within_all_inputs ? SamplerKind::random_coordinate
+                                            : std::get<SamplerKind>(samplers[term.sampler_number]));
     const int interpolator = number < std::ssize(interpolators) ? number : 0;
     term.interpolation = read_interpolation(lookup.of_component(interpolator),
                                             std::get<InterpolatorKind>(interpolators[interpolator]));

@@ -37,6 +37,11 @@ void Document::parse_toml(std::string_view text) {
   if (count_loose_dots(text) > kMaxDots) {
     fail(0, fmt::format("has over {} dots that are not decimal points; keys cannot be nested", kMaxDots));
   }
+  Lines lines(text);
+  for (auto line = lines.next(); line && line->starts_with("# ") && heading_.size() < kMaxKeys;
+       line = lines.next()) {
+    heading_.emplace_back(line->substr(2));
+  }
   toml::table table;
   try {
     table = toml::parse(text);

@@ -4,6 +4,7 @@
 
 #include "components.h"
 #include "params/spelling.h"
+#include "shared_settings.h"
 #include "stage_parts.h"
 #include "text.h"
 
@@ -37,14 +38,21 @@ Initializer read_initializer(const Lookup& lookup, LinearKind kind) {
 std::vector<double> read_scales(const Lookup& lookup, LinearKind kind) {
   const std::vector<Value> values = lookup.list("Scales");
   const std::size_t count = LinearLink::identity(kind, lookup.dimension()).parameters.size();
-  const bool partial = values.size() > 1 && values.size() < count && kind != LinearKind::similarity;
+  const bool estimated = always_estimates_scales(kind);
+  const bool partial =
+      values.size() > (estimated ? 0 : 1) && values.size() < count && kind != LinearKind::similarity;
   if (partial || values.size() > count) {
-    values[0].fail(fmt::format("has {} values; give 1, or {} for the parameters of a {}D {}", values.size(),
-                               count, lookup.dimension(), component_name(Role::transform, kind)));
+    values[0].fail(fmt::format("has {} values; give {}, or {} for the parameters of a {}D {}", values.size(),
+                               estimated ? "none" : "1", count, lookup.dimension(),
+                               component_name(Role::transform, kind)));
   }
   std::vector<double> scales;
   scales.reserve(values.size());
-  for (const Value& value : values) scales.push_back(value.real());
+  for (const Value& value : values) {
+    scales.push_back(value.real());
+    if (!estimated && scales.back() < 1e-30)
+      value.fail(fmt::format("{} is out of range; give at least 1e-30", scales.back()));
+  }
   return scales;
 }
 
@@ -65,7 +73,7 @@ LinearOptions read_linear(const Lookup& lookup, LinearKind kind) {
     }
   }
   lookup.read("AutomaticScalesEstimation", options.automatic_scales);
-  if (!options.automatic_scales) options.scales = read_scales(lookup, kind);
+  if (!options.automatic_scales || always_estimates_scales(kind)) options.scales = read_scales(lookup, kind);
   return options;
 }
 
@@ -111,6 +119,12 @@ void read_transform_options(const Lookup& lookup, StageOptions& stage) {
   const Meaning transform = read_component(lookup.document(), Role::transform);
   if (const auto* kind = std::get_if<LinearKind>(&transform)) {
     stage.transform = read_linear(lookup, *kind);
+  } else if (transform == Meaning(Part::kernel_spline)) {
+    stage.transform = read_kernel_options(lookup);
+  } else if (transform == Meaning(Part::field) || transform == Meaning(Part::itk_file)) {
+    lookup.find("Transform")
+        ->fail(
+            R"(names one that has no parameters to optimise; give its file with -t0, and use "BSplineTransform" here)");
   } else {
     stage.transform = read_spline(lookup, transform == Meaning(Part::recursive_spline));
     read_lattice_levels(lookup, stage.levels);

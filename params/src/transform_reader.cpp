@@ -8,6 +8,7 @@
 #include "components.h"
 #include "core/limits.h"
 #include "file_links.h"
+#include "io/image_file.h"
 #include "params/transform_file.h"
 #include "shared_settings.h"
 #include "text.h"
@@ -128,17 +129,68 @@ SplineLink read_spline_link(const Lookup& lookup, bool recursive) {
   return link;
 }
 
-Link read_link(const Lookup& lookup) {
+KernelLink read_kernel_link(const Lookup& lookup) {
+  const int dimension = lookup.dimension();
+  const Entry& entry = lookup.document().require("FixedImageLandmarks", "0 0 0");
+  const std::vector<Value> coordinates = lookup.list("FixedImageLandmarks");
+  const std::int64_t count = std::ssize(coordinates) / dimension;
+  if (count * dimension != std::ssize(coordinates) || count > kMaxKernelLandmarks) {
+    lookup.document().fail(entry, fmt::format("has {} values; give {} for each of at most {} points",
+                                              coordinates.size(), dimension, kMaxKernelLandmarks));
+  }
+  std::vector<Point> landmarks(count);
+  for (int i = 0; i < count * dimension; ++i)
+    landmarks[i / dimension].mm[i % dimension] = coordinates[i].real();
+  std::vector<double> targets =
+      read_parameters(lookup, count * dimension, "this list of FixedImageLandmarks");
+  return {std::make_shared<KernelSpline>(read_kernel_options(lookup), dimension, std::move(landmarks)),
+          std::move(targets)};
+}
+
+/// A file that holds a link's data, and what came of reading it.
+template <class Read>
+auto read_named(const Lookup& lookup, std::string_view key, TransformFile& result, Read read) {
+  Document& document = lookup.document();
+  const Entry& entry = document.require(key, "\"file\"");
+  const std::filesystem::path file = follow_data_link(document, entry);
+  result.files.push_back(file);
+  auto [data, dimension, warnings] = read(file);
+  if (dimension != lookup.dimension())
+    document.fail(entry,
+                  fmt::format("names a {}D transform, but the run is {}D", dimension, lookup.dimension()));
+  result.warnings.insert(result.warnings.end(), warnings.begin(), warnings.end());
+  return std::move(data);
+}
+
+FieldLink read_field_link(const Lookup& lookup, TransformFile& result) {
+  return read_named(lookup, "DeformationFieldFileName", result, [&](const std::filesystem::path& file) {
+    const io::LoadedField loaded = io::read_field(file);
+    loaded.field->grid = as_seen(lookup, loaded.field->grid);
+    FieldLink link{loaded.field, 0, file.string()};
+    lookup.read("DeformationFieldInterpolationOrder", link.order);
+    return std::tuple(link, loaded.field->grid.dimension, loaded.warnings);
+  });
+}
+
+/// One link, unless the file refers to a composite of ITK's.
+Chain read_links(const Lookup& lookup, TransformFile& result) {
   const Meaning transform = read_component(lookup.document(), Role::transform);
   check_dimensions(lookup);
-  Link link{.combination = read_combination(lookup)};
+  Chain links(1);
   if (const auto* kind = std::get_if<LinearKind>(&transform)) {
-    link.shape = read_linear_link(lookup, *kind);
+    links[0].shape = read_linear_link(lookup, *kind);
+  } else if (transform == Meaning(Part::kernel_spline)) {
+    links[0].shape = read_kernel_link(lookup);
+  } else if (transform == Meaning(Part::field)) {
+    links[0].shape = read_field_link(lookup, result);
+  } else if (transform == Meaning(Part::itk_file)) {
+    lookup.find("Transform")->fail("\"File\" is not supported");
   } else {
-    link.shape = read_spline_link(lookup, transform == Meaning(Part::recursive_spline));
+    links[0].shape = read_spline_link(lookup, transform == Meaning(Part::recursive_spline));
   }
+  links[0].combination = read_combination(lookup);
   audit_keys(lookup.document(), FileKind::transform);
-  return link;
+  return links;
 }
 
 int read_dimension(Document& document) {
@@ -147,12 +199,18 @@ int read_dimension(Document& document) {
   return Lookup(document, 3).find("FixedImageDimension")->as<int>();
 }
 
-/// Adds the document's link to the end of `result.chain`, and gives the file that it links to.
+/// Adds the document's links to the end of `result.chain`, last first, and gives the file that it links to.
 std::optional<std::filesystem::path> add_link(Document& document, std::vector<std::filesystem::path>& visited,
                                               TransformFile& result) {
-  result.chain.push_back(read_link(Lookup(document, result.dimension)));
+  Chain links = read_links(Lookup(document, result.dimension), result);
   visited.push_back(document.file());
   const auto initial = follow_link(document);
+  if (initial && links.size() > 1 && links[0].combination == Combination::add) {
+    document.fail(*document.find("HowToCombineTransforms"),
+                  R"(cannot add a composite transform; use "Compose")");
+  }
+  result.chain.insert(result.chain.end(), std::make_move_iterator(links.rbegin()),
+                      std::make_move_iterator(links.rend()));
   const std::vector<std::string> warnings = document.warnings();
   result.warnings.insert(result.warnings.end(), warnings.begin(), warnings.end());
   if (!initial) return std::nullopt;
@@ -163,7 +221,7 @@ std::optional<std::filesystem::path> add_link(Document& document, std::vector<st
                                                  file.string()));
     }
   }
-  if (visited.size() == kMaxChainLinks) {
+  if (result.chain.size() >= kMaxChainLinks) {
     document.fail(*initial->entry, fmt::format("takes the chain past {} transforms", kMaxChainLinks));
   }
   return initial->file;
@@ -187,7 +245,7 @@ TransformFile read_transform_file(const std::filesystem::path& file, int dimensi
     next = add_link(initial, visited, result);
   }
   std::reverse(result.chain.begin(), result.chain.end());
-  result.files = std::move(visited);
+  result.files.insert(result.files.begin(), visited.begin(), visited.end());
   return result;
 }
 

@@ -15,26 +15,38 @@ namespace {
 /// Entries, one a line. Numbers have no exponents, which some wrappers cannot read.
 class Writer {
  public:
-  Writer(const std::filesystem::path& file, std::string heading)
-      : file_(file.string()), text_(std::move(heading)) {}
+  explicit Writer(const std::filesystem::path& file) : file_(file), toml_(has_ending(file, ".toml")) {
+    add_heading(version_comment());
+  }
 
+  bool is_toml() const { return toml_; }
+  const std::filesystem::path& file() const { return file_; }
   void reserve(std::size_t numbers) { text_.reserve(24 * numbers + 4096); }
-  void section(std::string_view title) { text_ += fmt::format("\n// {}\n", title); }
+  void section(std::string_view title) { text_ += '\n' + comment(title); }
 
   void word(std::string_view key, std::string_view value) {
     if (!can_be_quoted(value)) fail(key, excerpt(value) + " cannot stand between quotes");
-    text_ += fmt::format("({} \"{}\")\n", key, value);
+    text_ += toml_ ? fmt::format("{} = {:?}\n", key, value) : fmt::format("({} \"{}\")\n", key, value);
   }
-  void flag(std::string_view key, bool value) { word(key, value ? "true" : "false"); }
+  void flag(std::string_view key, bool value) {
+    text_ += toml_ ? fmt::format("{} = {}\n", key, value) : fmt::format("({} \"{}\")\n", key, value);
+  }
+  void link(std::string_view key, const WrittenLink& link) {
+    word(key, link.value);
+    if (!link.comment.empty()) add_heading(link.comment);
+  }
 
   void numbers(std::string_view key, std::span<const double> values) {
-    text_.append("(").append(key);
-    for (const double value : values) {
+    constexpr double kLargestInteger = 1e18;  // Of TOML.
+    const bool list = toml_ && values.size() != 1;
+    text_ += toml_ ? fmt::format("{} = {}", key, list ? "[" : "") : fmt::format("({} ", key);
+    for (const double& value : values) {
       if (!std::isfinite(value)) fail(key, "would hold a number that is not finite");
-      text_ += ' ';
+      if (&value != values.data()) text_ += toml_ ? ", " : " ";
       append_decimal(text_, value);
+      if (toml_ && std::abs(value) > kLargestInteger) text_ += ".0";
     }
-    text_ += ")\n";
+    text_ += !toml_ ? ")\n" : list ? "]\n" : "\n";
   }
   void number(std::string_view key, double value) { numbers(key, {&value, 1}); }
   void axes(std::string_view key, const Vec3& values, int dimension) {
@@ -54,19 +66,26 @@ class Writer {
     numbers(prefix + "Direction", columns);
   }
 
-  std::string take() { return std::move(text_); }
+  std::string take() { return std::move(text_.insert(0, heading_)); }
 
  private:
+  std::string comment(std::string_view text) const {
+    return fmt::format("{} {}\n", toml_ ? "#" : "//", text);
+  }
+  void add_heading(std::string_view text) { heading_ += comment(text); }
   [[noreturn]] void fail(std::string_view key, std::string_view problem) const {
-    throw OutputError(one_line(fmt::format("{}: {} {}", file_, key, problem)));
+    throw OutputError(one_line(fmt::format("{}: {} {}", file_.string(), key, problem)));
   }
 
-  std::string file_;
-  std::string text_;
+  std::filesystem::path file_;
+  bool toml_;
+  std::string heading_, text_;
 };
 
 Meaning meaning_of(const Link& link) {
   if (const auto* linear = std::get_if<LinearLink>(&link.shape)) return linear->kind;
+  if (is_a<FieldLink>(link)) return Part::field;
+  if (is_a<KernelLink>(link)) return Part::kernel_spline;
   return std::get<SplineLink>(link.shape).recursive ? Part::recursive_spline : Part::spline;
 }
 
@@ -82,6 +101,24 @@ void write_shape(Writer& out, const SplineLink& link) {
   out.grid("Grid", link.lattice);
   out.number("BSplineTransformSplineOrder", link.order);
   out.flag("UseCyclicTransform", false);
+}
+
+void write_shape(Writer& out, const FieldLink& link) {
+  out.section("Field");
+  out.link("DeformationFieldFileName", write_data_link(out.file(), link.file));
+  out.number("DeformationFieldInterpolationOrder", link.order);
+}
+
+void write_shape(Writer& out, const KernelLink& link) {
+  const KernelOptions& options = link.spline->options();
+  out.section("Landmarks");
+  out.word("SplineKernelType", kernel_name(options.kind));
+  out.number("SplineRelaxationFactor", options.relaxation);
+  out.number("SplinePoissonRatio", options.poisson_ratio);
+  std::vector<double> coordinates;
+  for (const Point& point : link.spline->landmarks())
+    coordinates.insert(coordinates.end(), point.mm.data(), point.mm.data() + link.spline->dimension());
+  out.numbers("FixedImageLandmarks", coordinates);
 }
 
 void write_result(Writer& out, const ResultSettings& result) {
@@ -101,14 +138,18 @@ void write_result(Writer& out, const ResultSettings& result) {
 
 std::string format_transform_file(const std::filesystem::path& file, const Link& link,
                                   const std::filesystem::path& initial, const Grid& grid,
-                                  const ResultSettings& result) {
-  const WrittenLink initial_link = write_link(file, initial);
-  Writer out(file, initial_link.heading);
-  out.reserve(link.parameters().size());
-  out.word("Transform", component_name(Role::transform, meaning_of(link)));
-  out.number("NumberOfParameters", static_cast<double>(link.parameters().size()));
-  out.numbers(kBulkKey, link.parameters());
-  out.word(kLinkKey, initial_link.value);
+                                  const ResultSettings& result, const std::filesystem::path& itk_file) {
+  Writer out(file);
+  out.word("Transform",
+           component_name(Role::transform, itk_file.empty() ? meaning_of(link) : Part::itk_file));
+  if (itk_file.empty()) {
+    out.reserve(link.parameters().size());
+    out.number("NumberOfParameters", static_cast<double>(link.parameters().size()));
+    if (!link.parameters().empty()) out.numbers(kBulkKey, link.parameters());
+  } else {
+    out.word("TransformFileName", itk_file.filename().string());
+  }
+  out.link(out.is_toml() ? kNewLinkKey : kLinkKey, write_link(file, initial));
   out.word("HowToCombineTransforms", link.combination == Combination::compose ? "Compose" : "Add");
 
   out.section("Images");
@@ -119,7 +160,7 @@ std::string format_transform_file(const std::filesystem::path& file, const Link&
   out.grid("", grid);
   out.flag("UseDirectionCosines", result.use_direction_cosines);
 
-  std::visit([&](const auto& shape) { write_shape(out, shape); }, link.shape);
+  if (itk_file.empty()) std::visit([&](const auto& shape) { write_shape(out, shape); }, link.shape);
   write_result(out, result);
   return out.take();
 }

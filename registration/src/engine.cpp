@@ -3,18 +3,20 @@
 #include <fmt/core.h>
 
 #include "core/error.h"
-
+#include "core/inverse.h"
 #include "core/sampler.h"
 #include "pyramid.h"
+#include "residual.h"
 #include "stage.h"
 #include "warp.h"
 
 namespace voxwarp {
 namespace {
 
-void check_side(const Image& image, const Mask* mask, const char* side) {
+/// `read` says whether a metric looks at the voxels.
+void check_side(const Image& image, const Mask* mask, bool read, const std::string& side) {
   const std::span<const float> voxels = image.voxels.span();
-  if (std::adjacent_find(voxels.begin(), voxels.end(), std::not_equal_to()) == voxels.end()) {
+  if (read && std::adjacent_find(voxels.begin(), voxels.end(), std::not_equal_to()) == voxels.end()) {
     throw InputError(fmt::format("the {} image is constant, so there is nothing to align: every voxel is {}",
                                  side, voxels.front()));
   }
@@ -39,15 +41,33 @@ Engine::Engine(const EngineOptions& options, std::span<const Operation> ahead, O
 
 Engine::~Engine() = default;
 
-Chain Engine::align(const ImagePair& images, const Chain& initial, std::span<const StageOptions> stages) {
-  outline_registration(images.grids(), initial, stages);
-  check_side(*images.fixed, images.fixed_mask.get(), "fixed");
-  check_side(*images.moving, images.moving_mask.get(), "moving");
+Chain Engine::align(std::span<const ImagePair> pairs, const Chain& initial,
+                    std::span<const StageOptions> stages) {
+  outline_registration(grids_of(pairs), initial, stages);
+  for (std::size_t pair = 0; pair < pairs.size(); ++pair) {
+    bool used = false;
+    bool read = false;
+    for (const StageOptions& stage : stages) {
+      const std::vector<TermOptions>& terms = stage.levels.front().terms;
+      for (std::size_t term = 0; term < terms.size(); ++term) {
+        if ((term < pairs.size() ? term : 0) != pair) continue;
+        used = true;
+        read = read || terms[term].reads_images();
+      }
+    }
+    if (!used)
+      dispatcher_->warn(fmt::format(
+          "the images and masks numbered {0} have no effect: no stage has a Metric {0}, counting from 0",
+          pair));
+    const std::string number = pairs.size() > 1 ? fmt::format(" (number {})", pair) : "";
+    check_side(*pairs[pair].fixed, pairs[pair].fixed_mask.get(), read, "fixed" + number);
+    check_side(*pairs[pair].moving, pairs[pair].moving_mask.get(), read, "moving" + number);
+  }
   dispatcher_->forget_volumes();
   Chain chain = initial;
   for (int number = 0; number < std::ssize(stages); ++number) {
     try {
-      chain.push_back(run_stage(stages[number], number, images, chain, *dispatcher_));
+      chain.push_back(run_stage(stages[number], number, pairs, chain, *dispatcher_));
     } catch (const SettingError& error) {
       throw SettingError(error.key(), error.problem(), number);
     }
@@ -57,6 +77,12 @@ Chain Engine::align(const ImagePair& images, const Chain& initial, std::span<con
 }
 
 void Engine::warp(const WarpJob& job, VoxelSink& sink) { run_warp(job, sink, *dispatcher_); }
+
+std::vector<Point> Engine::invert(const Chain& chain, int dimension, const std::vector<Point>& points) {
+  std::vector<Point> sources = invert_points(chain, dimension, points);
+  report_point_residual(chain, sources, points, *dispatcher_);
+  return sources;
+}
 
 void Engine::make_pyramid(const std::shared_ptr<const Image>& image, const PyramidOptions& options,
                           const std::function<void(int, const Image&)>& take) {

@@ -7,6 +7,7 @@
 #include "core/host_array.h"
 #include "core/mapping.h"
 #include "core/parallel.h"
+#include "link_jacobian.h"
 
 namespace voxwarp {
 namespace {
@@ -15,24 +16,28 @@ using portable::float4;
 
 constexpr double kSpread = 2 * std::numbers::sqrt2;
 
-JacobianStatistics linear_statistics(const LinearLink& link, std::span<const double> inverse_scales,
-                                     const std::vector<Point>& inputs) {
-  using Jacobian = Eigen::Matrix<double, 3, 12>;
-  std::vector<Jacobian> jacobians(inputs.size(), Jacobian::Zero());
-  for (int p = 0; p < std::ssize(link.parameters); ++p) {
-    const Affine column = link.derivative(p);
-    const double factor = inverse_scales.empty() ? 1 : std::sqrt(inverse_scales[p]);
-    for (std::size_t j = 0; j < inputs.size(); ++j)
-      jacobians[j].col(p) = factor * column(inputs[j].mm - link.centre.mm);
+/// For links whose every parameter moves every point.
+JacobianStatistics dense_statistics(const Link& link, std::span<const double> inverse_scales,
+                                    const std::vector<Point>& inputs) {
+  const LinkJacobian jacobian(link);
+  Eigen::MatrixXd stacked(std::ssize(link.parameters()), 3 * std::ssize(inputs));  // Each J', side by side.
+  std::vector<JacobianColumn> columns;
+  for (Eigen::Index j = 0; j < std::ssize(inputs); ++j) {
+    jacobian.at(inputs[j], columns);
+    for (const JacobianColumn& column : columns) {
+      stacked.block<1, 3>(column.parameter, 3 * j) =
+          column.slope * (inverse_scales.empty() ? 1 : std::sqrt(inverse_scales[column.parameter]));
+    }
   }
-  Eigen::Matrix<double, 12, 12> covariance = Eigen::Matrix<double, 12, 12>::Zero();
-  for (const Jacobian& j : jacobians) covariance += j.transpose().lazyProduct(j);
-  covariance /= static_cast<double>(inputs.size());
+  const Eigen::MatrixXd transposed = stacked.transpose();
+  const Eigen::MatrixXd covariance =
+      Eigen::MatrixXd(stacked * transposed) / static_cast<double>(inputs.size());
+  const Eigen::MatrixXd spread = covariance * stacked;
 
   JacobianStatistics statistics{.trace = covariance.trace(), .square_sum = covariance.squaredNorm()};
-  for (const Jacobian& j : jacobians) {
-    const Mat3 jj = j.lazyProduct(j.transpose());
-    const Mat3 q = Jacobian(j.lazyProduct(covariance)).lazyProduct(j.transpose());
+  for (Eigen::Index j = 0; j < std::ssize(inputs); ++j) {
+    const Mat3 jj = stacked.middleCols<3>(3 * j).transpose().lazyProduct(stacked.middleCols<3>(3 * j));
+    const Mat3 q = stacked.middleCols<3>(3 * j).transpose().lazyProduct(spread.middleCols<3>(3 * j));
     statistics.max_jj = std::max(statistics.max_jj, jj.trace() + kSpread * jj.norm());
     statistics.max_jcj = std::max(statistics.max_jcj, q.trace() + kSpread * q.norm());
   }
@@ -252,8 +257,7 @@ class SplineStatistics {
 
 JacobianStatistics jacobian_statistics(const Link& link, std::span<const double> inverse_scales,
                                        const std::vector<Point>& inputs, bool covariance) {
-  if (const auto* linear = std::get_if<LinearLink>(&link.shape))
-    return linear_statistics(*linear, inverse_scales, inputs);
+  if (!is_a<SplineLink>(link)) return dense_statistics(link, inverse_scales, inputs);
   return SplineStatistics(link, inverse_scales, inputs).run(covariance);
 }
 
@@ -268,6 +272,12 @@ std::vector<double> displacements(const Link& link, const std::vector<double>& c
     }
     for (std::size_t j = 0; j < inputs.size(); ++j)
       distances[j] = sum(inputs[j].mm - linear->centre.mm).norm();
+    return distances;
+  }
+  if (const auto* kernel = std::get_if<KernelLink>(&link.shape)) {
+    const std::vector<Vec3> weights = kernel->spline->weights(change);
+    for (std::size_t j = 0; j < inputs.size(); ++j)
+      distances[j] = kernel->spline->displacement(weights, inputs[j]).norm();
     return distances;
   }
   SplineLink changed = std::get<SplineLink>(link.shape);

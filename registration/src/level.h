@@ -6,9 +6,11 @@ namespace voxwarp {
 
 /// The optimisation of one link at one level.
 struct LevelJob {
+  LevelId id;
   std::string name;
   const LevelShape& shape;
-  ImagePair images;  ///< The originals, with this level's masks.
+  std::span<const PairGrids> grids;  ///< Of each pair.
+  std::vector<ImagePair> images;     ///< Of each view that is used: the originals, with this level's masks.
   const Chain& initial;
   const Link& start;
   std::span<const double> inverse_scales;  ///< Empty for all ones.

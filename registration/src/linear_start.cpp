@@ -158,6 +158,9 @@ LinearLink starting_link(const LinearOptions& options, const ImagePair& images, 
 void check_scales(const LinearOptions& options, int dimension) {
   const std::size_t count = LinearLink::identity(options.kind, dimension).parameters.size();
   const std::size_t given = options.scales.size();
+  if (always_estimates_scales(options.kind) && given != 0 && given != count) {
+    throw SettingError("Scales", fmt::format("has {} values; give {}, or none", given, count));
+  }
   if (options.automatic_scales || options.kind == LinearKind::translation) return;
   if (options.kind == LinearKind::similarity ? given <= count : given <= 1 || given == count) return;
   throw SettingError("Scales", fmt::format("has {} values; give 1 or {}", given, count));
@@ -166,11 +169,15 @@ void check_scales(const LinearOptions& options, int dimension) {
 std::vector<double> inverse_scales(const LinearOptions& options, const LinearLink& link, const Grid& fixed,
                                    const Chain& initial, Combination combination) {
   if (link.kind == LinearKind::translation) return {};
-  std::vector<double> scales = options.automatic_scales ? estimated_scales(link, fixed, initial, combination)
-                                                        : stated_scales(options, link);
+  const bool estimated = options.automatic_scales || always_estimates_scales(link.kind);
+  std::vector<double> scales =
+      estimated ? estimated_scales(link, fixed, initial, combination) : stated_scales(options, link);
+  for (std::size_t p = 0; always_estimates_scales(link.kind) && p < options.scales.size(); ++p) {
+    if (options.scales[p] > 0) scales[p] = options.scales[p];
+  }
   // A parameter that moves no point, such as a stretch across a single slice, stays where it is.
   const double negligible =
-      options.automatic_scales ? 1e-12 * fixed.spacing.head(fixed.dimension).cwiseAbs2().minCoeff() : 0;
+      estimated ? 1e-12 * fixed.spacing.head(fixed.dimension).cwiseAbs2().minCoeff() : 0;
   for (double& scale : scales) scale = scale > negligible ? 1 / scale : 0;
   return scales;
 }

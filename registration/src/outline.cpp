@@ -10,8 +10,8 @@
 #include "core/mapping.h"
 #include "core/sampler.h"
 #include "lattice.h"
-#include "level_shape.h"
 #include "linear_start.h"
+#include "suitability.h"
 #include "warp.h"
 
 namespace voxwarp {
@@ -26,75 +26,65 @@ constexpr double kWarpedVoxel = 5e-9;
 constexpr double kLaunchedIteration = 80e-6;
 constexpr double kTransferredVoxel = 1e-9;
 
-void check_terms(const LevelShape& shape, const PairGrids& grids, const Chain& initial, bool spline) {
-  const auto& terms = shape.options.terms;
-  if (std::none_of(terms.begin(), terms.end(), [](const TermOptions& term) { return term.use; })) {
-    throw SettingError("Metric0Use", fmt::format("leaves no metric in use at level {}", shape.number));
-  }
-  for (const TermGroup& group : shape.groups) {
-    const auto& similarity = group.term->similarity;
-    if (group.sampler.kind == SamplerKind::random_sparse_mask && !grids.fixed_mask) {
-      throw SettingError("ImageSampler",
-                         "\"RandomSparseMask\" needs a fixed mask; give -fMask, or use \"Random\"");
-    }
-    if (sample_count(group.sampler, shape.fixed_grid().box()) > kMaxSamples) {
-      throw SettingError(
-          "ImageSampler",
-          fmt::format("takes more than the limit of {} samples; use a random sampler", kMaxSamples));
-    }
-    if (similarity && similarity->has_histogram() && similarity->moving_axis.kernel_order == 0) {
-      throw SettingError("MovingKernelBSplineOrder", "0 has no derivative; use 1, 2 or 3");
-    }
-    if (group.bending_weight && !spline && !is_linear(initial)) {
-      throw SettingError(
-          "Metric",
-          "\"TransformBendingEnergyPenalty\" cannot steer a linear stage that follows a B-spline; remove it");
-    }
-  }
+std::int64_t field_bytes(const Chain& chain) {
+  std::int64_t bytes = 0;
+  for (const Link& link : chain) bytes += is_a<FieldLink>(link) ? point_count(link) * kFloat4Bytes : 0;
+  return bytes;
 }
 
 Operation outline_level(const std::string& name, const LevelShape& shape, const Link& active) {
   const auto iterations = static_cast<double>(shape.options.descent.iterations);
-  double samples = 0;
-  for (const TermGroup& group : shape.groups)
-    samples += static_cast<double>(sample_count(group.sampler, shape.fixed_grid().box()));
-  const double each =
-      samples * (std::holds_alternative<SplineLink>(active.shape) ? kSplineSample : kLinearSample) +
-      static_cast<double>(resident_size(active)) * kParameterStep;
-  const auto filtered =
-      static_cast<double>(shape.fixed.voxels_read(shape.number) + shape.moving.voxels_read(shape.number));
+  double each = static_cast<double>(resident_size(active)) * kParameterStep;
+  for (const TermGroup& group : shape.groups) {
+    each += static_cast<double>(sample_count(group.sampler, shape.fixed_grid(group.view).box())) *
+            (is_a<SplineLink>(active) ? kSplineSample : kLinearSample);
+    if (group.term->rigidity) each += static_cast<double>(resident_size(active)) * kSplineSample;
+  }
+  double filtered = 0;
+  for (const int number : shape.used_views) {
+    const View& view = shape.views.all[number];
+    filtered +=
+        static_cast<double>(view.fixed.voxels_read(shape.number) + view.moving.voxels_read(shape.number));
+  }
+  const double core_seconds = iterations * each + filtered * kFilteredVoxel;
   return {.name = name,
           .host_bytes = shape.host_bytes(active),
-          .core_seconds = iterations * each + filtered * kFilteredVoxel,
+          .core_seconds = is_a<KernelLink>(active) ? 0 : core_seconds,  // A GPU would not take it.
           .gpu_seconds = iterations * kLaunchedIteration};
 }
 
-std::vector<Operation> outline_stage(const PairGrids& grids, const StageOptions& stage, int number,
+std::vector<Operation> outline_stage(std::span<const PairGrids> pairs, const StageOptions& stage, int number,
                                      Chain& chain) {
   struct Owned {
     StageOptions stage;
-    Pyramid fixed, moving;
+    std::vector<PairGrids> pairs;
+    Views views;
     Chain initial;
   };
-  const auto owned = std::make_shared<const Owned>(
-      Owned{stage, {stage.fixed_pyramid, grids.fixed}, {stage.moving_pyramid, grids.moving}, chain});
+  check_landmarks(stage);
+  const auto owned =
+      std::make_shared<const Owned>(Owned{stage, {pairs.begin(), pairs.end()}, {stage, pairs}, chain});
+  const Grid& fixed = pairs.front().fixed;
   Link link{.combination = stage.combination};
   if (const auto* linear = std::get_if<LinearOptions>(&stage.transform)) {
-    check_scales(*linear, grids.fixed.dimension);
-    link.shape = LinearLink::identity(linear->kind, grids.fixed.dimension);
+    check_scales(*linear, fixed.dimension);
+    link.shape = LinearLink::identity(linear->kind, fixed.dimension);
+  } else if (std::holds_alternative<KernelOptions>(stage.transform)) {
+    link.shape =
+        KernelLink{.parameters = std::vector<double>(stage.landmarks.fixed.size() * fixed.dimension)};
   }
   std::vector<Operation> levels;
   for (int level = 0; level < std::ssize(stage.levels); ++level) {
-    const auto* spline = std::get_if<SplineOptions>(&stage.transform);
-    if (spline != nullptr) {
-      link.shape = spline_shape(*spline, stage.levels[level].grid_spacing_factor, grids.fixed, grids.fixed);
+    if (const auto* spline = std::get_if<SplineOptions>(&stage.transform)) {
+      link.shape = spline_shape(*spline, stage.levels[level].grid_spacing_factor, fixed, fixed);
       check_passive_edge(std::get<SplineLink>(link.shape).lattice, stage.levels[level].passive_edge_width);
     }
-    const LevelShape shape(owned->stage, level, owned->fixed, owned->moving, grids.fixed);
-    check_terms(shape, grids, chain, spline != nullptr);
-    levels.push_back(outline_level(level_name(number, level), shape, link));
-    levels.back().footprint = [owned, shape, grids, link](int group_size) {
-      return shape.footprint(grids, nullptr, owned->initial, link, group_size);
+    const LevelShape shape(owned->stage, level, owned->views, pairs);
+    check_terms(shape, pairs, chain, link);
+    levels.push_back(outline_level(level_name({number, level}), shape, link));
+    levels.back().host_bytes += field_bytes(chain);
+    levels.back().footprint = [owned, shape, link](int group_size) {
+      return shape.footprint(owned->pairs, {}, owned->initial, link, group_size);
     };
   }
   chain.push_back(link);
@@ -112,16 +102,9 @@ Chain without_points(const Chain& chain) {
 
 }  // namespace
 
-RegistrationOutline outline_registration(const PairGrids& grids, const Chain& initial,
+RegistrationOutline outline_registration(std::span<const PairGrids> pairs, const Chain& initial,
                                          std::span<const StageOptions> stages) {
-  const auto check_dimension = [&](const std::optional<Grid>& grid, const char* name) {
-    if (!grid || grid->dimension == grids.fixed.dimension) return;
-    throw InputError(fmt::format("the fixed image is {}D, and the {} is {}D", grids.fixed.dimension, name,
-                                 grid->dimension));
-  };
-  check_dimension(grids.moving, "moving image");
-  check_dimension(grids.fixed_mask, "fixed mask");
-  check_dimension(grids.moving_mask, "moving mask");
+  check_pairs(pairs, initial);
   if (std::ssize(initial) + std::ssize(stages) > kMaxChainLinks) {
     throw InputError(
         fmt::format("the chain of transforms would be longer than the limit of {}", kMaxChainLinks));
@@ -130,46 +113,53 @@ RegistrationOutline outline_registration(const PairGrids& grids, const Chain& in
   RegistrationOutline outline{.shapes = without_points(initial)};
   for (int number = 0; number < std::ssize(stages); ++number) {
     try {
-      outline.stages.push_back(outline_stage(grids, stages[number], number, outline.shapes));
+      outline.stages.push_back(outline_stage(pairs, stages[number], number, outline.shapes));
     } catch (const SettingError& error) {
       throw SettingError(error.key(), error.problem(), number);
     }
   }
-  if (!outline.stages.empty()) {
+  if (outline.stages.empty()) return outline;
+  Operation& first = outline.stages[0][0];
+  std::int64_t reading = 0;
+  for (const PairGrids& grids : pairs) {
+    reading += (grids.fixed.count() + grids.moving.count()) * kFloatBytes;
     // A mask is an image of floats while it is read, beside the other inputs.
-    std::int64_t reading = (grids.fixed.count() + grids.moving.count()) * kFloatBytes;
     for (const std::optional<Grid>& mask : {grids.fixed_mask, grids.moving_mask}) {
       if (mask) reading += mask->count() * kFloatBytes + mask_bytes(*mask);
     }
-    Operation& first = outline.stages[0][0];
-    first.host_bytes = std::max(first.host_bytes, reading);
     first.gpu_seconds += static_cast<double>(grids.fixed.count() + grids.moving.count()) * kTransferredVoxel;
   }
+  first.host_bytes = std::max(first.host_bytes, reading);
   return outline;
 }
 
-Operation outline_warp(const std::string& name, const Grid& grid, const Chain& chain, ResampleOutput output,
-                       const std::optional<Grid>& moving, const Interpolation& interpolation,
-                       std::int64_t held_bytes) {
-  const Chain shapes = without_points(chain);
-  const auto splines = std::count_if(chain.begin(), chain.end(), [](const Link& link) {
-    return std::holds_alternative<SplineLink>(link.shape);
-  });
-  const std::int64_t input = moving ? moving->count() : 0;
-  const std::int64_t prefiltered = interpolation.spline_order() > 1 ? input : 0;
-  const std::int64_t values = grid.count() * channels_of(output, grid.dimension);
-  const double per_spline = output == ResampleOutput::image || output == ResampleOutput::displacement ? 1 : 8;
-  const double each =
-      kWarpedVoxel * ((prefiltered > 0 ? 2 : 0.6) + per_spline * static_cast<double>(splines));
+Operation outline_warp(const std::string& name, ResampleShape shape, std::int64_t held_bytes) {
+  constexpr double kWithSlopes = 8;
+  constexpr double kInverted = 30;
+  constexpr double kLandmarksPerSpline = 8;
+  shape.chain = without_points(shape.chain);
+  double steps = 0;
+  for (const Link& link : shape.chain) {
+    if (!is_a<LinearLink>(link))
+      steps += 1 + (is_a<KernelLink>(link)
+                        ? static_cast<double>(link.parameters().size()) / 3 / kLandmarksPerSpline
+                        : 0);
+  }
+  const std::int64_t input = shape.moving ? shape.moving->count() * shape.channels : 0;
+  const std::int64_t prefiltered = shape.interpolation.spline_order() > 1 ? input : 0;
+  const std::int64_t values =
+      shape.grid.count() * channels_of(shape.output, shape.grid.dimension) * shape.channels;
+  const double per_step =
+      shape.inverse                                                                           ? kInverted
+      : shape.output == ResampleOutput::image || shape.output == ResampleOutput::displacement ? 1
+                                                                                              : kWithSlopes;
+  const double each = kWarpedVoxel * shape.channels * ((prefiltered > 0 ? 2 : 0.6) + per_step * steps);
   return {.name = name,
-          .footprint =
-              [=](int) {
-                return resample_footprint(grid, shapes, output, moving ? &*moving : nullptr, interpolation);
-              },
-          .host_bytes =
-              held_bytes + prefiltered * kFloatBytes + std::min(values, kSlabValues) * kSlabBytesPerValue,
-          .core_seconds =
-              static_cast<double>(grid.count()) * each + static_cast<double>(prefiltered) * kFilteredVoxel,
+          .footprint = [shape](int) { return resample_footprint(shape); },
+          .host_bytes = held_bytes + field_bytes(shape.chain) + prefiltered * kFloatBytes +
+                        std::min(values, kSlabValues) * kSlabBytesPerValue,
+          .core_seconds = static_cast<double>(shape.grid.count()) * each +
+                          static_cast<double>(prefiltered) * kFilteredVoxel,
           .gpu_seconds = static_cast<double>(input + values) * kTransferredVoxel};
 }
 

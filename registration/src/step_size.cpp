@@ -38,7 +38,9 @@ struct Probes {
   double signal_share() const { return signal / (signal + error + kTiny); }
 };
 
-Probes probe(const StepProblem& problem, const JacobianStatistics& statistics, int count) {
+/// `weights` are those of the squares; by default the inverse scales.
+Probes probe(const StepProblem& problem, const JacobianStatistics& statistics, int count,
+             std::span<const double> weights = {}) {
   const double sigma = statistics.max_jj > 0 ? problem.max_step_mm / std::sqrt(statistics.max_jj) : 0;
   Probes probes;
   for (int number = 0; number < count; ++number) {
@@ -46,8 +48,9 @@ Probes probe(const StepProblem& problem, const JacobianStatistics& statistics, i
     const std::vector<double> sampled = problem.sampled(change, number + 1);
     const std::vector<double> exact = problem.exact ? problem.exact(change) : sampled;
     for (std::size_t i = 0; i < exact.size(); ++i) {
-      probes.signal += exact[i] * exact[i] * inverse_scale(problem, i) / count;
-      probes.error += (exact[i] - sampled[i]) * (exact[i] - sampled[i]) * inverse_scale(problem, i) / count;
+      const double weight = weights.empty() ? inverse_scale(problem, i) : weights[i];
+      probes.signal += exact[i] * exact[i] * weight / count;
+      probes.error += (exact[i] - sampled[i]) * (exact[i] - sampled[i]) * weight / count;
     }
   }
   return probes;
@@ -85,13 +88,7 @@ void estimate_from_displacements(const StepProblem& problem, portable::DescentRu
   const double mean = distances.mean();
   const double reach = mean + 2 * std::sqrt((distances - mean).square().mean());
 
-  double signal_share = 1;
-  if (options.noise_compensation && problem.exact) {
-    signal_share =
-        probe(problem, jacobian_statistics(problem.link, problem.inverse_scales, problem.inputs, false),
-              options.gradient_measurements > 0 ? options.gradient_measurements : 2)
-            .signal_share();
-  }
+  const double signal_share = options.noise_compensation ? measure_signal_share(problem, {}) : 1;
   rule.a = reach * reach > kTiny
                ? static_cast<float>(signal_share * problem.max_step_mm * (options.gain_offset + 1) / reach)
                : 0;
@@ -114,12 +111,25 @@ portable::DescentRule stated_rule(const DescentOptions& options) {
       .attempts = options.sampling_attempts,
       .required_share = static_cast<float>(options.required_valid_share.value_or(0.25)),
       .strict = options.required_valid_share ? 1 : 0};
-  if (options.adaptive_optimizer) {
+  if (options.keeps_time()) {
     rule.constant_gain = options.constant_step ? 1 : 0;
     rule.adaptive = options.adaptive_steps ? 1 : 0;
-    set_tick(rule);
+  }
+  if (options.kind == OptimizerKind::adaptive) set_tick(rule);
+  if (options.kind == OptimizerKind::preconditioned) {  // a / (1 + t / A) is a A / ((A - 1) + t + 1).
+    rule.a *= rule.offset;
+    rule.offset -= 1;
+    rule.alpha = 1;
   }
   return rule;
+}
+
+double measure_signal_share(const StepProblem& problem, std::span<const double> preconditioner) {
+  if (!problem.exact) return 1;
+  const int count = problem.options.gradient_measurements;
+  return probe(problem, jacobian_statistics(problem.link, problem.inverse_scales, problem.inputs, false),
+               count > 0 ? count : 2, preconditioner)
+      .signal_share();
 }
 
 void estimate_step_size(const StepProblem& problem, portable::DescentRule& rule) {

@@ -26,4 +26,8 @@ struct StepProblem {
 
 void estimate_step_size(const StepProblem& problem, portable::DescentRule& rule);
 
+/// The share of a sampled gradient's square that is not noise, with its components weighted by
+/// `preconditioner` or, if that is empty, by the inverse scales.
+double measure_signal_share(const StepProblem& problem, std::span<const double> preconditioner);
+
 }  // namespace voxwarp

@@ -1,19 +1,31 @@
 #include "warp.h"
 
+#include <fmt/core.h>
+
+#include <cstring>
 #include <future>
 
 #include "core/footprint.h"
 #include "core/parallel.h"
 #include "cpu/cpu_backend.h"
+#include "residual.h"
 
 namespace voxwarp {
 namespace {
 
+/// What a resampler gives in place of a label's position, outside the image.
+constexpr float kNoLabel = -1;
+
 /// Casts slabs to the result's type, and hands each to the sink while the next is being made.
 class SlabWriter {
  public:
-  SlabWriter(VoxelSink& sink, const WarpOptions& options, float snap, std::int64_t capacity)
-      : sink_(sink), options_(options), snap_(snap), pixel_bytes_(size_of(options.pixel_type)) {
+  SlabWriter(VoxelSink& sink, const WarpOptions& options, std::span<const std::byte> labels, float snap,
+             std::int64_t capacity)
+      : sink_(sink),
+        options_(options),
+        labels_(labels),
+        snap_(snap),
+        pixel_bytes_(size_of(options.pixel_type)) {
     for (HostArray<std::byte>& buffer : buffers_) buffer = HostArray<std::byte>(capacity * pixel_bytes_);
   }
 
@@ -24,6 +36,10 @@ class SlabWriter {
     parallel_for(divide_up(std::ssize(values), kRun), [&](std::int64_t begin, std::int64_t end) {
       for (std::int64_t at = begin * kRun; at < std::min(end * kRun, std::ssize(values)); at += kRun) {
         const std::span<float> run = values.subspan(at, std::min(kRun, std::ssize(values) - at));
+        if (!labels_.empty()) {
+          look_up(run, pixels + at * pixel_bytes_);
+          continue;
+        }
         if (is_integer(options_.internal_type) && options_.internal_type != options_.pixel_type) {
           std::array<std::byte, kRun * sizeof(std::int64_t)> internal;
           from_float(run, options_.internal_type, internal.data(), snap_);
@@ -43,8 +59,23 @@ class SlabWriter {
   }
 
  private:
+  void look_up(std::span<const float> positions, std::byte* pixels) const {
+    with_pixel_type(options_.pixel_type, [&]<class Pixel>(Pixel outside) {
+      from_float(std::array{static_cast<float>(options_.default_value)}, options_.pixel_type,
+                 reinterpret_cast<std::byte*>(&outside));
+      for (const float position : positions) {
+        const void* from = position == kNoLabel
+                               ? static_cast<const void*>(&outside)
+                               : &labels_[static_cast<std::size_t>(position) * sizeof(Pixel)];
+        std::memcpy(pixels, from, sizeof(Pixel));
+        pixels += sizeof(Pixel);
+      }
+    });
+  }
+
   VoxelSink& sink_;
   WarpOptions options_;
+  std::span<const std::byte> labels_;
   float snap_;
   std::size_t pixel_bytes_;
   std::array<HostArray<std::byte>, 2> buffers_;
@@ -53,56 +84,114 @@ class SlabWriter {
 
 /// How far float rounding can leave an interpolated value short of the whole number that it should be.
 /// Without a prefilter it cannot: whole numbers come back exactly, on a voxel and between equal ones.
-float rounding_noise(const WarpJob& job, Backend& cpu) {
-  const WarpOptions& options = job.options;
-  if (options.interpolation.spline_order() < 2 ||
-      !(is_integer(options.pixel_type) || is_integer(options.internal_type)))
-    return 0;
-  const IntensityRange range = cpu.range(cpu.hold(job.moving), nullptr);
-  const double relative = options.interpolation.spline_order() > 3 ? 2e-5 : 3e-6;
-  return static_cast<float>(std::min(0.25, relative * std::max(-range.lowest, range.highest)));
+float rounding_noise(const WarpJob& job, const std::vector<std::shared_ptr<const Image>>& channels,
+                     Backend& cpu) {
+  const int order = job.shape().interpolation.spline_order();
+  if (order < 2 || !(is_integer(job.options.pixel_type) || is_integer(job.options.internal_type))) return 0;
+  double largest = 0;
+  for (const auto& channel : channels) {
+    const IntensityRange range = cpu.range(cpu.hold(channel), nullptr);
+    largest = std::max({largest, -range.lowest, range.highest});
+  }
+  return static_cast<float>(std::min(0.25, (order > 3 ? 2e-5 : 3e-6) * largest));
+}
+
+/// `moving` is null unless the result is an image.
+std::unique_ptr<Resampler> resampler_for(const WarpJob& job, const std::shared_ptr<const Image>& moving,
+                                         float outside, const Site& site, Backend& cpu) {
+  ResampleSpec spec{job.grid,
+                    job.chain,
+                    job.output,
+                    moving ? site.backend.hold(moving) : nullptr,
+                    job.shape().interpolation,
+                    outside,
+                    job.inverse};
+  if (const int order = spec.interpolation.spline_order(); moving && order > 1) {
+    const Filter prefilter = spline_prefilter(moving->grid, order);
+    // Only on the CPU, which never has to start again.
+    if (job.may_overwrite_moving && &site.backend == &cpu) {
+      cpu::filter_over(const_cast<Image&>(*moving), prefilter);
+    } else {
+      spec.moving = site.backend.filter(spec.moving, prefilter, site.plan);
+    }
+  }
+  return site.backend.resampler(spec, site.plan);
+}
+
+/// Reads each channel's slab, and puts them side by side.
+void read_channels(const std::vector<std::unique_ptr<Resampler>>& resamplers, const Box& slab,
+                   float* values) {
+  if (resamplers.size() == 1) return resamplers.front()->read(slab, values);
+  HostArray<float> channel(slab.count());
+  for (const std::unique_ptr<Resampler>& resampler : resamplers) {
+    resampler->read(slab, channel.data());
+    for (std::size_t i = 0; i < channel.size(); ++i) values[i * resamplers.size()] = channel[i];
+    ++values;
+  }
+}
+
+/// For a result that holds the default value alone, which an empty image would give too.
+void warn_if_outside(const WarpJob& job, Dispatcher& dispatcher) {
+  const Grid& moving = job.moving->grid;
+  const Affine to_index = moving.point_to_index();
+  for (const Point& point : SpotCheck(job, dispatcher.cpu()).mapped) {
+    const Eigen::Array3d at = to_index(point.mm).array() + 0.5;
+    if ((at >= 0).all() && (at < to_vector(moving.size).array()).all()) return;
+  }
+  dispatcher.warn(
+      fmt::format("{} falls wholly outside the input image, so it holds DefaultPixelValue alone; compare the "
+                  "image's origin and spacing with those of the image that was registered",
+                  job.name));
 }
 
 }  // namespace
 
+ResampleShape WarpJob::shape() const {
+  const bool image = output == ResampleOutput::image;
+  return {
+      .grid = grid,
+      .chain = chain,
+      .output = output,
+      .moving = image ? std::optional(moving->grid) : std::nullopt,
+      .interpolation = labels.empty() ? options.interpolation : Interpolation{InterpolatorKind::nearest, 0},
+      .channels = image ? 1 + static_cast<int>(other_channels.size()) : 1,
+      .inverse = inverse};
+}
+
 void run_warp(const WarpJob& job, VoxelSink& sink, Dispatcher& dispatcher) {
   const Timers::Scope timer(dispatcher.timers(), "resampling");
   const bool image = job.output == ResampleOutput::image;
-  const Interpolation& interpolation = job.options.interpolation;
-  const std::int64_t channels = channels_of(job.output, job.grid.dimension);
+  std::vector<std::shared_ptr<const Image>> inputs{image ? job.moving : nullptr};
+  if (image) inputs.insert(inputs.end(), job.other_channels.begin(), job.other_channels.end());
+  const std::int64_t channels = channels_of(job.output, job.grid.dimension) * std::ssize(inputs);
   const std::vector<Box> slabs = slabs_of(job.grid.size, kSlabValues / channels);
   HostArray<float> values(slabs.front().count() * channels);
   SlabWriter writer(sink, image ? job.options : WarpOptions{.pixel_type = PixelType::float32},
-                    image ? rounding_noise(job, dispatcher.cpu()) : 0, std::ssize(values));
+                    image ? job.labels : std::span<const std::byte>(),
+                    image ? rounding_noise(job, inputs, dispatcher.cpu()) : 0, std::ssize(values));
+  const float outside = job.labels.empty() ? static_cast<float>(job.options.default_value) : kNoLabel;
 
   dispatcher.forget_volumes();
   std::size_t done = 0;
-  const auto footprint = [&](int) {
-    return resample_footprint(job.grid, job.chain, job.output, image ? &job.moving->grid : nullptr,
-                              interpolation);
-  };
+  bool blank = image;
+  const auto footprint = [&](int) { return resample_footprint(job.shape()); };
   const Placed placed = dispatcher.run(job.name, footprint, [&](const Site& site) {
-    ResampleSpec spec{job.grid,      job.chain,
-                      job.output,    image ? site.backend.hold(job.moving) : nullptr,
-                      interpolation, static_cast<float>(job.options.default_value)};
-    if (image && interpolation.spline_order() > 1) {
-      const Filter prefilter = spline_prefilter(job.moving->grid, interpolation.spline_order());
-      // Only on the CPU, which never has to start again.
-      if (job.may_overwrite_moving && &site.backend == &dispatcher.cpu()) {
-        cpu::filter_over(const_cast<Image&>(*job.moving), prefilter);
-      } else {
-        spec.moving = site.backend.filter(spec.moving, prefilter, site.plan);
-      }
-    }
-    const std::unique_ptr<Resampler> resampler = site.backend.resampler(spec, site.plan);
+    std::vector<std::unique_ptr<Resampler>> resamplers;
+    resamplers.reserve(inputs.size());
+    for (const auto& input : inputs)
+      resamplers.push_back(resampler_for(job, input, outside, site, dispatcher.cpu()));
     for (; done < slabs.size(); ++done) {
       dispatcher.observer().progress(job.name, static_cast<double>(done) / static_cast<double>(slabs.size()));
-      resampler->read(slabs[done], values.data());
-      writer.write(values.span().first(slabs[done].count() * channels));
+      read_channels(resamplers, slabs[done], values.data());
+      const std::span<float> made = values.span().first(slabs[done].count() * channels);
+      blank = blank && std::all_of(made.begin(), made.end(), [&](float value) { return value == outside; });
+      writer.write(made);
     }
   });
   writer.finish();
   dispatcher.summary().outputs.push_back(placed);
+  if (job.inverse) report_grid_residual(job, dispatcher);
+  if (blank) warn_if_outside(job, dispatcher);
 }
 
 }  // namespace voxwarp

@@ -42,16 +42,16 @@ std::string affine_parameters(const ParameterChoices& choices, bool write_result
 
 std::string bspline_parameters(const ParameterChoices& choices) {
   return fmt::format(
-      R"text(// A B-spline with control points 10 mm apart, by mutual information and bending energy.
+      R"text(// A B-spline with control points {0} mm apart, by mutual information and bending energy.
 (Registration "MultiMetricMultiResolutionRegistration")
 (Transform "BSplineTransform")
-(FinalGridSpacingInPhysicalUnits 10)
+(FinalGridSpacingInPhysicalUnits {0})
 (GridSpacingSchedule 2.828427 2 1.414214 1)
 (Metric "AdvancedMattesMutualInformation" "TransformBendingEnergyPenalty")
 (Metric0Weight 1)
 (Metric1Weight 1)
-{})text",
-      shared_keys(choices));
+{1})text",
+      choices.grid_mm, shared_keys(choices));
 }
 
 }  // namespace voxwarp::testdata

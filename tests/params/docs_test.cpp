@@ -20,7 +20,8 @@ std::string names_of(const Components& components, Role role) {
 }
 
 std::string component_table() {
-  std::string text = "\n## Components\n\n| Key | Built | Not built yet: an error |\n|---|---|---|\n";
+  std::string text =
+      "\n## Components\n\n| Key | Supported | Refused, with the nearest that works |\n|---|---|---|\n";
   for (int number = 0; number < kRoleCount; ++number) {
     const auto role = static_cast<Role>(number);
     text += fmt::format("| `{}` | {} | {} |\n", role_key(role), names_of(built_components(), role),

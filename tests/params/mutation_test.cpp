@@ -49,7 +49,7 @@ void expect_no_other_failure(const std::string& name, const std::string& text, R
 
 void read_parameters(const std::filesystem::path& file) {
   const StageOptions stage = read_parameter_file(file, 2).stage;
-  EXPECT_EQ(stage.fixed_pyramid.factors.size(), stage.levels.size());
+  EXPECT_EQ(stage.fixed_pyramids[0].factors.size(), stage.levels.size());
   for (const LevelOptions& level : stage.levels) {
     EXPECT_GT(level.grid_spacing_factor.minCoeff(), 0);
     EXPECT_GT(level.terms.at(0).sampler.count, 0);

@@ -13,8 +13,8 @@ Keys with_three_metrics(Keys keys) {
 TEST(ParameterFile, HasElastixsDefaults) {
   const ParameterFile file = read_with({});
   ASSERT_EQ(file.stage.levels.size(), 3);
-  EXPECT_EQ(file.stage.fixed_pyramid.kind, PyramidKind::smoothing);
-  EXPECT_THAT(file.stage.moving_pyramid.factors,
+  EXPECT_EQ(file.stage.fixed_pyramids[0].kind, PyramidKind::smoothing);
+  EXPECT_THAT(file.stage.moving_pyramids[0].factors,
               ElementsAre(Index3{4, 4, 4}, Index3{2, 2, 2}, Index3{1, 1, 1}));
   const LevelOptions& level = file.stage.levels[2];
   ASSERT_EQ(level.terms.size(), 1);
@@ -93,7 +93,7 @@ TEST(ParameterFile, EstimationReplacesTheGainAndSigmoid) {
   EXPECT_EQ(levels[1].descent.sigmoid_max, 2);
   const DescentOptions standard =
       read_with({{"Optimizer", "StandardGradientDescent"}}).stage.levels[0].descent;
-  EXPECT_FALSE(standard.adaptive_optimizer);
+  EXPECT_EQ(standard.kind, OptimizerKind::standard);
   EXPECT_EQ(standard.estimation, StepEstimation::none);
   EXPECT_EQ(standard.gain_offset, 50);
 }
@@ -101,8 +101,8 @@ TEST(ParameterFile, EstimationReplacesTheGainAndSigmoid) {
 TEST(ParameterFile, TheMostSpecificErosionKeyWins) {
   const LevelOptions level =
       read_with({{"ErodeMask", "false"}, {"ErodeMovingMask0", "true"}}).stage.levels[0];
-  EXPECT_FALSE(level.erode_fixed_mask);
-  EXPECT_TRUE(level.erode_moving_mask);
+  EXPECT_FALSE(level.terms[0].erode_fixed_mask);
+  EXPECT_TRUE(level.terms[0].erode_moving_mask);
 }
 
 TEST(ParameterFile, ReadsPyramidSchedules) {
@@ -112,17 +112,17 @@ TEST(ParameterFile, ReadsPyramidSchedules) {
                                         {"MovingImagePyramidRescaleSchedule", "3 3 1 1"},
                                         {"ImagePyramidSmoothingSchedule", "2 1 0 0"}},
                                        2);
-  EXPECT_THAT(file.stage.fixed_pyramid.factors, ElementsAre(Index3{8, 2, 1}, Index3{1, 0, 1}));
-  EXPECT_THAT(file.stage.fixed_pyramid.sigmas_mm, IsEmpty());
-  EXPECT_EQ(file.stage.moving_pyramid.factors[0], (Index3{3, 3, 1}));
-  EXPECT_THAT(file.stage.moving_pyramid.sigmas_mm, ElementsAre(Vec3(2, 1, 0), Vec3(0, 0, 0)));
+  EXPECT_THAT(file.stage.fixed_pyramids[0].factors, ElementsAre(Index3{8, 2, 1}, Index3{1, 0, 1}));
+  EXPECT_THAT(file.stage.fixed_pyramids[0].sigmas_mm, IsEmpty());
+  EXPECT_EQ(file.stage.moving_pyramids[0].factors[0], (Index3{3, 3, 1}));
+  EXPECT_THAT(file.stage.moving_pyramids[0].sigmas_mm, ElementsAre(Vec3(2, 1, 0), Vec3(0, 0, 0)));
   EXPECT_THAT(file.warnings,
               ElementsAre(HasSubstr("ImagePyramidSchedule 2.5 is not a whole number; 2 is used")));
 }
 
 TEST(ParameterFile, DropsAShortScheduleWithOneWarning) {
   const ParameterFile file = read_with({{"ImagePyramidSchedule", "8 4 1"}});
-  EXPECT_EQ(file.stage.fixed_pyramid.factors[0], (Index3{4, 4, 4}));
+  EXPECT_EQ(file.stage.fixed_pyramids[0].factors[0], (Index3{4, 4, 4}));
   EXPECT_THAT(file.warnings, ElementsAre(HasSubstr("p.txt:1: ImagePyramidSchedule has 3 values")));
 }
 

@@ -33,7 +33,7 @@ TEST_F(Devices, ReplayAnIterationWithoutAllocatingWritingOrWaiting) {
 
 TEST_F(Devices, WorkInSmallGroups) {
   StageOptions stage = linear_stage(LinearKind::affine, SimilarityKind::mean_squares, 30);
-  stage.fixed_pyramid = stage.moving_pyramid = {PyramidKind::shrinking, {{1, 1, 1}, {1, 1, 1}}};
+  stage.fixed_pyramids[0] = stage.moving_pyramids[0] = {PyramidKind::shrinking, {{1, 1, 1}, {1, 1, 1}}};
   for (LevelOptions& level : stage.levels) level.descent.new_samples = false;
   EngineOptions options = roomy();
   options.allow_fallback = false;

@@ -63,7 +63,7 @@ TEST_P(Recovers, WithEachPyramidSamplerAndEstimate) {
   const auto run = [&](PyramidKind pyramid, SamplerKind sampler, StepEstimation estimation) {
     SCOPED_TRACE(static_cast<int>(sampler));
     StageOptions stage = linear_stage(LinearKind::euler, SimilarityKind::mean_squares);
-    stage.fixed_pyramid.kind = stage.moving_pyramid.kind = pyramid;
+    stage.fixed_pyramids[0].kind = stage.moving_pyramids[0].kind = pyramid;
     for (LevelOptions& level : stage.levels) {
       level.terms[0].sampler.kind = sampler;
       level.descent.estimation = estimation;

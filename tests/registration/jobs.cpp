@@ -38,7 +38,7 @@ StageOptions two_levels(SimilarityKind similarity, int iterations) {
   const LevelOptions level{
       .terms = {similarity_term(similarity)},
       .descent = {.iterations = iterations, .new_samples = true, .exact_gradient_samples = 4000}};
-  return {.fixed_pyramid = pyramid, .moving_pyramid = pyramid, .levels = {level, level}};
+  return {.fixed_pyramids = {pyramid}, .moving_pyramids = {pyramid}, .levels = {level, level}};
 }
 
 }  // namespace
@@ -77,7 +77,7 @@ Aligned align(const ImagePair& images, const std::vector<StageOptions>& stages, 
   Listener listener;
   Timers timers;
   Engine engine(listener.watching(options), {}, listener, timers);
-  Chain chain = engine.align(images, initial, stages);
+  Chain chain = engine.align({&images, 1}, initial, stages);
   return {listener.close(engine), std::move(chain)};
 }
 

@@ -39,7 +39,7 @@ class Plans : public OnDevice {
 
   /// With one set of samples a level, there is no exact gradient to build a program for.
   static StageOptions with_pyramids(StageOptions stage, PyramidKind kind) {
-    stage.fixed_pyramid.kind = stage.moving_pyramid.kind = kind;
+    stage.fixed_pyramids[0].kind = stage.moving_pyramids[0].kind = kind;
     for (LevelOptions& level : stage.levels) {
       level.descent.new_samples = false;
       level.descent.gradient_measurements = 2;
@@ -126,7 +126,7 @@ TEST_F(Plans, PredictThePeakAfterALevelWithoutIterations) {
   StageOptions stage = linear_stage(LinearKind::affine, SimilarityKind::correlation, 2);
   stage.levels.push_back(stage.levels[0]);
   stage.levels[1].descent.iterations = 0;
-  stage.fixed_pyramid.factors = stage.moving_pyramid.factors = {{2, 2, 1}, {2, 1, 1}, {1, 1, 1}};
+  stage.fixed_pyramids[0].factors = stage.moving_pyramids[0].factors = {{2, 2, 1}, {2, 1, 1}, {1, 1, 1}};
   const Aligned aligned = align(shifted_pair({.dimension = 2, .size = {301, 297, 1}}),
                                 {with_pyramids(stage, PyramidKind::recursive)}, roomy());
   expect_placed(aligned, Placement::whole);

@@ -58,7 +58,7 @@ TEST_F(Refusal, ImagesOfDifferentDimensions) {
 
 TEST_F(Refusal, StepsThatLeaveTheImageOrOverflow) {
   DescentOptions& descent = stage_.levels[0].descent;
-  descent.adaptive_optimizer = false;
+  descent.kind = OptimizerKind::standard;
   descent.gain_a = 1e6;
   expect_error<RegistrationError>("SP_a");
   descent.gain_a = 1e38;

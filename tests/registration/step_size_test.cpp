@@ -187,7 +187,7 @@ TEST_F(StepEstimate, IsZeroWithoutAGradient) {
 }
 
 TEST(StatedRule, CountsIterationsOrFollowsTheSigmoid) {
-  const portable::DescentRule standard = stated_rule({.adaptive_optimizer = false, .gain_offset = 50});
+  const portable::DescentRule standard = stated_rule({.kind = OptimizerKind::standard, .gain_offset = 50});
   EXPECT_THAT((std::array{standard.a, standard.offset, standard.alpha, standard.tick}),
               ElementsAre(400, 50, 0.602F, 1));
   EXPECT_EQ(standard.adaptive, 0);

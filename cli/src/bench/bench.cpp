@@ -267,7 +267,9 @@ void run_part(const BenchArguments& arguments, Console& console) {
   if (part == "affine") {
     write_test_case(folder, {.size = arguments.part_size, .bend_mm = 0}, {.recursive_pyramids = true});
   } else if (part == "deformable" || part == "quick") {
-    write_test_case(folder, {.size = arguments.part_size}, {.iterations = part == "quick" ? 64 : 256});
+    write_test_case(folder, {.size = arguments.part_size},
+                    part == "quick" ? testdata::ParameterChoices{.iterations = 64, .grid_mm = 25}
+                                    : testdata::ParameterChoices{});
   } else {
     io::write_text(folder / "row.json", row_json(time_part(part, arguments.part_size, arguments.quick ? 3 : 5,
                                                            arguments.compute, console)));

@@ -128,8 +128,8 @@ class IterationPart : public Part {
     similarity.similarity = {.kind = SimilarityKind::mutual_information};
     const PyramidOptions untouched{.kind = PyramidKind::shrinking, .factors = {{1, 1, 1}}};
     stage_ = {.transform = SplineOptions{.final_spacing = Vec3::Constant(10)},
-              .fixed_pyramid = untouched,
-              .moving_pyramid = untouched,
+              .fixed_pyramids = {untouched},
+              .moving_pyramids = {untouched},
               .levels = {{.terms = {similarity, bending},
                           .descent = {.iterations = kIterations,
                                       .new_samples = true,
@@ -145,7 +145,8 @@ class IterationPart : public Part {
       return 0.0;
     };
     const double before = optimising();
-    const Chain chain = engine.align({phantom_.fixed, phantom_.moving}, {}, {&stage_, 1});
+    const Chain chain =
+        engine.align(std::array{ImagePair{phantom_.fixed, phantom_.moving}}, {}, {&stage_, 1});
     error = testdata::mean_distance(map_points(chain, phantom_.fixed_points), phantom_.moving_points);
     return optimising() - before;
   }

@@ -30,9 +30,28 @@ struct KeyLines {
   std::string locate(const std::string& key) const;
 };
 
+/// What to write of one level.
+struct LevelOutputs {
+  bool transform = false;                 ///< WriteTransformParametersEachResolution
+  bool transform_each_iteration = false;  ///< WriteTransformParametersEachIteration
+  bool result = false;                    ///< WriteResultImageAfterEachResolution
+  bool result_each_iteration = false;     ///< WriteResultImageAfterEachIteration
+  bool pyramids = false;                  ///< WritePyramidImagesAfterEachResolution
+};
+
+/// What to write of a stage besides its transform and result.
+struct OutputSettings {
+  std::optional<bool> iteration_info;  ///< WriteIterationInfo, if the file says.
+  std::vector<LevelOutputs> levels;
+  std::string transform_ending = "txt";  ///< OutputTransformParameterFileFormat: "txt" or "toml".
+  std::string itk_ending;                ///< ITKTransformOutputFileNameExtension, without a dot.
+  bool itk_composite = false;            ///< WriteITKCompositeTransform
+};
+
 struct ParameterFile {
   StageOptions stage;
   ResultSettings result;
+  OutputSettings outputs;
   bool write_result = true;             ///< WriteResultImage
   bool write_transform = true;          ///< WriteFinalTransformParameters
   std::optional<DeviceRequest> device;  ///< If the file has OpenCLDeviceID or OpenCLDeviceType.
@@ -40,7 +59,7 @@ struct ParameterFile {
   std::vector<std::string> warnings;  ///< Each starts with its "file:line: ".
 };
 
-/// Reads the text or TOML form, for images of `dimension`.
+/// Reads the text or TOML form, for images of `dimension`, and the rigidity images that it names.
 ParameterFile read_parameter_file(const std::filesystem::path& file, int dimension);
 
 }  // namespace voxwarp::params

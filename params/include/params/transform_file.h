@@ -7,7 +7,7 @@ namespace voxwarp::params {
 
 struct TransformFile {
   Chain chain;                               ///< The links of its initial files, then its own.
-  std::vector<std::filesystem::path> files;  ///< Those that the links came from.
+  std::vector<std::filesystem::path> files;  ///< Those that the links came from, fields and ITK files too.
   int dimension = 3;
   /// The output grid, with Index folded into the origin. Its direction is the recorded one, whatever
   /// UseDirectionCosines says. Absent if the file has no Size.
@@ -23,10 +23,11 @@ struct TransformFile {
 /// it.
 TransformFile read_transform_file(const std::filesystem::path& file, int dimension = 0);
 
-/// The text of a file that will lie at `file`, which transformix 5.0 and 5.3 both read. `initial` names the
-/// file of the link before, or is empty.
+/// The text of a file that will lie at `file`: TOML if its name says so, else the form that transformix 5.0
+/// and 5.3 both read. `initial` names the file of the link before, or is empty. A field's `file` must be set.
+/// With an `itk_file`, which must lie beside `file` and hold the link, the text only refers to that.
 std::string format_transform_file(const std::filesystem::path& file, const Link& link,
                                   const std::filesystem::path& initial, const Grid& grid,
-                                  const ResultSettings& result);
+                                  const ResultSettings& result, const std::filesystem::path& itk_file = {});
 
 }  // namespace voxwarp::params

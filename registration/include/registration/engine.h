@@ -9,6 +9,25 @@
 
 namespace voxwarp {
 
+/// Both count from 0.
+struct LevelId {
+  int stage = 0, level = 0;
+};
+
+/// One iteration of an optimiser.
+struct IterationRow {
+  int number = 0;
+  double value = 0;
+  double time = 0;            ///< The t of a gain; 0 for a search.
+  double step = 0;            ///< The gain, or the length of a search's step.
+  double gradient_norm = 0;   ///< In scaled space.
+  double seconds = 0;         ///< The mean of those that ran together.
+  std::vector<double> terms;  ///< Each metric's value, before its weight; 0 for one that is not in use.
+};
+
+/// How much an observer wants to hear of a level. Links make a device wait at every iteration.
+enum class Detail { none, rows, rows_and_links };
+
 /// Hears of a run as it goes, on the thread that started it.
 class Observer {
  public:
@@ -16,6 +35,11 @@ class Observer {
   /// Comes about twice a second or more. It may throw Cancelled to stop the run.
   virtual void progress(std::string_view /*operation*/, double /*fraction*/) {}
   virtual void warning(const std::string& /*text*/) {}
+
+  virtual Detail level_started(LevelId /*level*/) { return Detail::none; }
+  /// Each iteration comes once, in order. `reached` is the stage's link after the last of them, if wanted.
+  virtual void iterated(LevelId /*level*/, std::span<const IterationRow> /*rows*/, const Link* /*reached*/) {}
+  virtual void level_ended(LevelId /*level*/, const Link& /*reached*/, const LevelSummary& /*summary*/) {}
 };
 
 struct EngineOptions {
@@ -43,6 +67,14 @@ struct WarpJob {
   WarpOptions options;                  ///< Likewise. Fields and Jacobians are always float.
   /// The caller is done with `moving`, and did not create it const. That saves a copy of it.
   bool may_overwrite_moving = false;
+  /// The channels after `moving`, on its grid. The result has them side by side.
+  std::vector<std::shared_ptr<const Image>> other_channels;
+  /// If not empty, a table of pixels of the result's type, and the voxels of `moving` are positions in it.
+  /// The nearest is taken, whatever `options` says.
+  std::span<const std::byte> labels;
+  bool inverse = false;  ///< The inverse of the chain takes its place.
+
+  ResampleShape shape() const;
 };
 
 class Dispatcher;
@@ -53,9 +85,13 @@ class Engine {
   Engine(const EngineOptions& options, std::span<const Operation> ahead, Observer& observer, Timers& timers);
   ~Engine();
 
-  /// Returns `initial` followed by one link for each stage.
-  Chain align(const ImagePair& images, const Chain& initial, std::span<const StageOptions> stages);
+  /// Returns `initial` followed by one link for each stage. Term i of a stage reads pair i, or else the
+  /// first.
+  Chain align(std::span<const ImagePair> pairs, const Chain& initial, std::span<const StageOptions> stages);
+  /// Warns if an image falls wholly outside the moving one.
   void warp(const WarpJob& job, VoxelSink& sink);
+  /// Maps points backward, on the host. Like an inverse warp, it adds its residual to the summary.
+  std::vector<Point> invert(const Chain& chain, int dimension, const std::vector<Point>& points);
 
   /// Makes each level of a pyramid, coarsest first, and lends it to `take`.
   void make_pyramid(const std::shared_ptr<const Image>& image, const PyramidOptions& options,

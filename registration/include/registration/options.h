@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/image.h"
 #include "core/pixel.h"
 #include "core/settings.h"
 #include "core/transform.h"
@@ -20,19 +21,72 @@ struct PyramidOptions {
   /// ImagePyramidSmoothingSchedule, for `generic`: one entry a level, or none for the default.
   std::vector<Vec3> sigmas_mm;
   bool shrink = false;  ///< ImagePyramidUseShrinkImageFilter, for `generic`.
+
+  bool operator==(const PyramidOptions&) const = default;
+};
+
+/// TransformRigidityPenalty.
+struct RigidityOptions {
+  RigidityWeights conditions;  ///< LinearityConditionWeight and the like; 0 for one that is not used.
+  /// FixedRigidityImageName and MovingRigidityImageName. With neither, everything is rigid.
+  std::shared_ptr<const Image> fixed, moving;
+  double dilation = 1;  ///< DilationRadiusMultiplier; 0 if DilateRigidityImages is off.
 };
 
 /// One entry of Metric, at one level.
 struct TermOptions {
-  /// Empty for TransformBendingEnergyPenalty.
+  /// With neither of these, it is TransformBendingEnergyPenalty.
   std::optional<SimilarityOptions> similarity;
+  std::optional<RigidityOptions> rigidity;
   /// Metric<i>Weight or, where the level has relative weights, Metric<i>RelativeWeight.
   double weight = 1;
   bool use = true;  ///< Metric<i>Use
   SamplerOptions sampler;
   /// Terms with the same number draw the same samples: the position of the sampler in ImageSampler.
   int sampler_number = 0;
+  bool within_all_inputs = false;  ///< MultiInputRandomCoordinate: inside every fixed image and mask.
   Interpolation interpolation;
+  // Of the masks that have this term's number.
+  bool erode_fixed_mask = true;   ///< ErodeMask, ErodeFixedMask
+  bool erode_moving_mask = true;  ///< ErodeMask, ErodeMovingMask
+
+  bool is_bending() const { return !similarity && !rigidity; }
+  bool reads_images() const { return similarity && similarity->reads_images(); }
+};
+
+enum class OptimizerKind {
+  adaptive,
+  standard,
+  preconditioned,
+  // These decide on the host, after each evaluation.
+  regular_step,
+  lbfgs,
+  conjugate_gradient,
+};
+
+/// ConjugateGradientType.
+enum class Conjugation { steepest, fletcher_reeves, polak_ribiere, dai_yuan, hestenes_stiefel, hybrid };
+
+struct SearchOptions {
+  double gradient_tolerance =
+      1e-6;                  ///< GradientMagnitudeTolerance; for regular steps MinimumGradientMagnitude.
+  double first_step = 1;     ///< StepLength; for regular steps MaximumStepLength.
+  double least_step = 0.5;   ///< MinimumStepLength
+  double relaxation = 0.5;   ///< RelaxationFactor
+  int line_iterations = 20;  ///< MaximumNumberOfLineSearchIterations
+  double decrease = 1e-4;    ///< LineSearchValueTolerance
+  double curvature = 0.9;    ///< LineSearchGradientTolerance
+  bool needs_wolfe = true;   ///< StopIfWolfeNotSatisfied
+  int memory = 5;            ///< LBFGSUpdateAccuracy
+  Conjugation conjugation = Conjugation::hybrid;
+  double value_tolerance = 1e-5;  ///< ValueTolerance
+};
+
+/// PreconditionedStochasticGradientDescent.
+struct PreconditionerOptions {
+  double kappa = 0.8;                   ///< RegularizationKappa
+  double condition_number = 2;          ///< ConditionNumber
+  std::optional<std::int64_t> samples;  ///< NumberOfSamplesForPrecondition
 };
 
 enum class StepEstimation {
@@ -42,20 +96,24 @@ enum class StepEstimation {
   displacement_distribution,
 };
 
-/// StandardGradientDescent, or AdaptiveStochasticGradientDescent. The gain is a / (A + t + 1)^alpha.
+/// The gain of standard and adaptive descent is a / (A + t + 1)^alpha, and of preconditioned descent a / (1 +
+/// t / A).
 struct DescentOptions {
-  bool adaptive_optimizer = true;  ///< False for StandardGradientDescent, where t counts iterations.
-  int iterations = 500;            ///< MaximumNumberOfIterations
-  double gain_a = 400;             ///< SP_a
-  double gain_offset = 20;         ///< SP_A; StandardGradientDescent defaults to 50.
-  double gain_alpha = 0.602;       ///< SP_alpha
-  bool new_samples = false;        ///< NewSamplesEveryIteration
-  int sampling_attempts = 0;       ///< MaximumNumberOfSamplingAttempts
+  OptimizerKind kind = OptimizerKind::adaptive;
+  int iterations = 500;       ///< MaximumNumberOfIterations
+  double gain_a = 400;        ///< SP_a
+  double gain_offset = 20;    ///< SP_A; StandardGradientDescent defaults to 50.
+  double gain_alpha = 0.602;  ///< SP_alpha
+  bool new_samples = false;   ///< NewSamplesEveryIteration
+  int sampling_attempts = 0;  ///< MaximumNumberOfSamplingAttempts
   /// RequiredRatioOfValidSamples, if given; 0 if CheckNumberOfSamples is off. Falling below a given ratio is
   /// an error. Without one, falling below a quarter is a warning.
   std::optional<double> required_valid_share;
 
-  // The rest is for the adaptive optimiser alone.
+  SearchOptions search;
+  PreconditionerOptions preconditioner;
+
+  // The rest is for adaptive and preconditioned descent.
   bool adaptive_steps = true;                            ///< UseAdaptiveStepSizes, UseCruzAcceleration
   bool constant_step = false;                            ///< UseConstantStep
   double initial_time = 0;                               ///< SigmoidInitialTime
@@ -70,14 +128,15 @@ struct DescentOptions {
   int gradient_measurements = 0;                         ///< NumberOfGradientMeasurements; 0 is automatic.
   std::optional<std::int64_t> jacobian_measurements;     ///< NumberOfJacobianMeasurements
   std::int64_t exact_gradient_samples = 100000;          ///< NumberOfSamplesForExactGradient
+
+  bool is_search() const { return kind >= OptimizerKind::regular_step; }
+  bool keeps_time() const { return kind == OptimizerKind::adaptive || kind == OptimizerKind::preconditioned; }
 };
 
 struct LevelOptions {
   std::vector<TermOptions> terms;
   bool relative_weights = false;  ///< UseRelativeWeights
   DescentOptions descent;
-  bool erode_fixed_mask = true;             ///< ErodeMask, ErodeFixedMask
-  bool erode_moving_mask = true;            ///< ErodeMask, ErodeMovingMask
   Vec3 grid_spacing_factor = Vec3::Ones();  ///< GridSpacingSchedule
   int passive_edge_width = 0;               ///< PassiveEdgeWidth
 };
@@ -95,8 +154,13 @@ struct LinearOptions {
   /// LowerThresholdForCenterGravity, if CenterOfGravityUsesLowerThreshold is on.
   std::optional<double> gravity_threshold;
   bool automatic_scales = false;  ///< AutomaticScalesEstimation
-  std::vector<double> scales;     ///< Scales, as the file gives them.
+  std::vector<double> scales;  ///< Scales, as the file gives them. For AffineLog and AffineDTI, those above 0
+                               ///< replace the estimates.
 };
+
+inline bool always_estimates_scales(LinearKind kind) {
+  return kind == LinearKind::affine_log || kind == LinearKind::affine_dti;
+}
 
 struct SplineOptions {
   int order = 3;           ///< BSplineTransformSplineOrder
@@ -108,12 +172,13 @@ struct SplineOptions {
 
 /// One parameter file.
 struct StageOptions {
-  std::variant<LinearOptions, SplineOptions> transform;
+  std::variant<LinearOptions, SplineOptions, KernelOptions> transform;
   Combination combination = Combination::compose;  ///< HowToCombineTransforms
-  PyramidOptions fixed_pyramid;
-  PyramidOptions moving_pyramid;
+  /// One for each term. A term that has none takes the first.
+  std::vector<PyramidOptions> fixed_pyramids, moving_pyramids;
   std::vector<LevelOptions> levels;  ///< Coarsest first.
   std::uint32_t seed = 121212;       ///< RandomSeed
+  Landmarks landmarks;               ///< -fp and -mp, for the metric and the transform that take them.
 };
 
 /// How a moving image becomes a result image.

@@ -4,7 +4,7 @@
 #include <functional>
 #include <span>
 
-#include "core/backend.h"
+#include "core/footprint.h"
 #include "registration/options.h"
 
 namespace voxwarp {
@@ -32,13 +32,11 @@ struct RegistrationOutline {
 };
 
 /// Throws InputError or SettingError if the options do not suit the images.
-RegistrationOutline outline_registration(const PairGrids& grids, const Chain& initial,
+RegistrationOutline outline_registration(std::span<const PairGrids> pairs, const Chain& initial,
                                          std::span<const StageOptions> stages);
 
 /// `held_bytes` is the host memory that stays in use meanwhile, input images included.
-Operation outline_warp(const std::string& name, const Grid& grid, const Chain& chain, ResampleOutput output,
-                       const std::optional<Grid>& moving, const Interpolation& interpolation,
-                       std::int64_t held_bytes);
+Operation outline_warp(const std::string& name, ResampleShape shape, std::int64_t held_bytes);
 
 /// The memory that this process could have: the machine's, or less if a control group or ulimit says so.
 std::int64_t host_memory();

@@ -22,7 +22,8 @@ struct LevelSummary {
   Placed placed;
   int iterations = 0;
   std::optional<double> metric;  ///< At the last iteration, on its samples.
-  double gain_a = 0;             ///< As given or estimated.
+  double gain_a = 0;             ///< As given or estimated; 0 for a search.
+  std::string stop_reason;
 };
 
 struct StageSummary {
@@ -36,6 +37,14 @@ struct Setback {
   std::string reason;
 };
 
+/// How far the chain sends an inverse's answers from where they should go.
+struct InverseResidual {
+  std::string output;
+  std::int64_t points = 0;  ///< Those measured: all of a list, or a regular subset of a grid.
+  double mean_mm = 0, largest_mm = 0;
+  std::int64_t unreached = 0;  ///< Those that nothing maps to.
+};
+
 struct Summary {
   std::optional<opencl::DeviceInfo> device;  ///< The one that was chosen, even if it failed later.
   std::string device_reason;
@@ -44,6 +53,7 @@ struct Summary {
   int threads = 1;
   std::vector<StageSummary> stages;
   std::vector<Placed> outputs;
+  std::vector<InverseResidual> residuals;
   std::vector<Setback> fallbacks;    ///< Moves from OpenCL to the CPU.
   std::vector<Setback> budget_cuts;  ///< Allocations that failed and were planned again.
   std::vector<std::string> warnings;

@@ -7,6 +7,7 @@ namespace voxwarp::testdata {
 
 struct ParameterChoices {
   int iterations = 256;
+  int grid_mm = 10;
   bool recursive_pyramids = false;  ///< In place of smoothing ones, as users of large images choose.
 };
 

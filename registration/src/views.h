@@ -1,0 +1,26 @@
+// Which images and pyramids each term of a stage reads.
+#pragma once
+
+#include "pyramid.h"
+
+namespace voxwarp {
+
+/// A pair of images under a pair of pyramids.
+struct View {
+  int pair;
+  Pyramid fixed, moving;
+};
+
+/// Terms that read the same share a view.
+struct Views {
+  Views(const StageOptions& stage, std::span<const PairGrids> pairs);
+
+  std::vector<View> all;
+  std::vector<int> of_term;
+};
+
+/// A view's images, with the masks of one level: eroded and, for MultiInputRandomCoordinate, intersected.
+ImagePair level_images(const Views& views, int view, const LevelOptions& options, int level,
+                       std::span<const ImagePair> pairs, const std::string& name, Dispatcher& dispatcher);
+
+}  // namespace voxwarp
