@@ -1,0 +1,33 @@
+// The transform files of ITK, ANTs and 3D Slicer. Like elastix's, they map fixed points to moving points, in
+// LPS.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "core/transform.h"
+
+namespace voxwarp::exchange {
+
+struct ItkTransform {
+  Chain chain;  ///< Never empty.
+  int dimension = 3;
+  std::vector<std::string> warnings;
+};
+
+/// Whether the name ends in .tfm, .h5, .hdf5 or .mat, in any letter case. A .txt may be ITK's or elastix's.
+bool is_itk_transform_name(const std::filesystem::path& file);
+
+/// Whether it has such a name, or starts as ITK's text does.
+bool is_itk_transform_file(const std::filesystem::path& file);
+
+/// Throws InputError.
+ItkTransform read_itk_transform(const std::filesystem::path& file);
+
+/// Writes HDF5 for .h5 and .hdf5, one affine for .mat, and text for any other name. A chain that ITK cannot
+/// hold is sampled on `domain`, which may be null. Returns warnings; throws OutputError.
+std::vector<std::string> write_itk_transform(const std::filesystem::path& file, const Chain& chain,
+                                             int dimension, const Grid* domain);
+
+}  // namespace voxwarp::exchange
