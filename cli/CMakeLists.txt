@@ -10,6 +10,7 @@ add_executable(voxwarp
   src/bench/process.cpp
   src/bench/table.cpp
   src/console.cpp
+  src/convert.cpp
   src/demo.cpp
   src/devices.cpp
   src/dry_run.cpp

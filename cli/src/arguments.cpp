@@ -165,6 +165,16 @@ CLI::App* add_transform(CLI::App& app, TransformArguments& arguments) {
   return &command;
 }
 
+CLI::App* add_convert(CLI::App& app, ConvertArguments& arguments) {
+  CLI::App& command = *app.add_subcommand("convert", "Exchange a transform with ITK, ANTs and 3D Slicer");
+  add_path(command, "INPUT", arguments.input, "A transform file, or a displacement field")->required();
+  add_path(command, "OUTPUT", arguments.output, "The file to write; its ending picks the format")->required();
+  add_path(command, "--like", arguments.like, "Take the output grid from this image", "IMAGE");
+  command.add_flag("--inverse", arguments.inverse, "Write the inverse of the transform");
+  add_compute_options(command, arguments.compute);
+  return &command;
+}
+
 CLI::App* add_demo(CLI::App& app, DemoArguments& arguments) {
   CLI::App& command =
       *app.add_subcommand("demo", "Make a pair with a known deformation, register it, and print the error");
@@ -228,10 +238,12 @@ std::variant<Arguments, int> parse_arguments(std::vector<std::string> words) {
   app.require_subcommand(0, 1);
   RegisterArguments registering;
   TransformArguments transforming;
+  ConvertArguments converting;
   DemoArguments demo;
   BenchArguments bench;
   const CLI::App* register_command = add_register(app, registering);
   const CLI::App* transform_command = add_transform(app, transforming);
+  const CLI::App* convert_command = add_convert(app, converting);
   const CLI::App* demo_command = add_demo(app, demo);
   const CLI::App* bench_command = add_bench(app, bench);
   app.add_subcommand("devices", "List the OpenCL devices, their limits, and the one that auto takes");
@@ -276,6 +288,7 @@ std::variant<Arguments, int> parse_arguments(std::vector<std::string> words) {
     }
     return bench;
   }
+  if (convert_command->parsed()) return converting;
   if (demo_command->parsed()) return demo;
   return DevicesArguments{};
 }

@@ -41,6 +41,12 @@ struct TransformArguments {
   bool jacobian = false;
 };
 
+struct ConvertArguments {
+  ComputeArguments compute;
+  fs::path input, output, like;
+  bool inverse = false;
+};
+
 struct DemoArguments {
   ComputeArguments compute;
   int size = 128;
@@ -62,8 +68,8 @@ struct DevicesArguments {
   ComputeArguments compute;
 };
 
-using Arguments =
-    std::variant<RegisterArguments, TransformArguments, DemoArguments, BenchArguments, DevicesArguments>;
+using Arguments = std::variant<RegisterArguments, TransformArguments, ConvertArguments, DemoArguments,
+                               BenchArguments, DevicesArguments>;
 
 /// Gives an exit status instead if it has printed the help or the version. Throws UsageError.
 std::variant<Arguments, int> parse_arguments(std::vector<std::string> words);
@@ -71,6 +77,7 @@ std::variant<Arguments, int> parse_arguments(std::vector<std::string> words);
 /// Returns the whole chain, or nothing after a dry run.
 std::optional<Chain> run(const RegisterArguments& arguments, Console& console);
 void run(const TransformArguments& arguments, Console& console);
+void run(const ConvertArguments& arguments, Console& console);
 void run(const DemoArguments& arguments, Console& console);
 void run(const BenchArguments& arguments, Console& console);
 void run(const DevicesArguments& arguments, Console& console);
