@@ -22,4 +22,4 @@ voxwarp_library(params
   src/transform_options.cpp
   src/transform_reader.cpp
   src/transform_writer.cpp)
-target_link_libraries(voxwarp_params PUBLIC voxwarp_options PRIVATE voxwarp_io tomlplusplus::tomlplusplus)
+target_link_libraries(voxwarp_params PUBLIC voxwarp_options PRIVATE voxwarp_exchange voxwarp_io tomlplusplus::tomlplusplus)

@@ -25,6 +25,43 @@ TEST(PointFile, ReadsPointsAsPeopleSaveThem) {
   }
 }
 
+TEST(PointFile, ReadsWhatSpreadsheetsAndScriptsWrite) {
+  for (const char* bytes :
+       {"x;y\r\n1;2,5\r\n-3;4\r\n", "sep=;\nx;y\n1;2,5\n-3;4", "x\ty\n1\t2,5\n-3\t4", "x,y\n1,\"2,5\"\n-3,4",
+        "point;\n2;\n1;2,5\n-3;4\n", "point\n2\n1,0 2,5\n-3 4",
+        "\"point\"\n\"2\"\n\"1\",\"2.5\"\n\"-3\", \"4\"", "point\n2\n1\n2.5\n-3\n4",
+        "# x y\n1.0e+00 2.5e+00\n-3 4\n", "# Note\npoint\n2\n1 2.5\n-3 4", "x   y\n 1  2.5\n-3  4\n",
+        "\u201Cx\u201D,\u201Cy\u201D\n1,\u00A02.5\n-3,4", "index,x,y\n0,1,2.5\n1,-3,4",
+        "#,x,y\n0,1,2.5\n1,-3,4", "\"a, b\";x;y\n\"say \"\"c;\"\"\";1;2.5\n;-3;4"}) {
+    EXPECT_THAT(read(bytes), ElementsAre(Vec3(1, 2.5, 0), Vec3(-3, 4, 0))) << bytes;
+  }
+}
+
+TEST(PointFile, TurnsRasIntoLps) {
+  const auto markups = [](const std::string& space, const std::string& position) {
+    return "# Markups fiducial file version = 5.2\n# CoordinateSystem = " + space +
+           "\n# columns = id,x,y,z,ow,label,desc\n1," + position + ",0,\"F, 1\",,2,0\n";
+  };
+  const TemporaryFolder folder;
+  for (const std::string& bytes :
+       std::vector<std::string>{"label,r,a,s,defined\nF-1,-1,2,3,1", "label,l,p,s,defined\nF-1,1,-2,3,1",
+                                "x_ras,y_ras,z_ras\n-1,2,3", "X (RAS),Y (RAS),Z (RAS)\n-1,2,3",
+                                "x,y,z,coordinateSystem\n-1,2,3,RAS", "x,y,z,space\n1,-2,3,LPS",
+                                "# In RAS\nx,y,z\n-1,2,3", "# RAS\npoint\n1\n-1 2 3",
+                                markups("RAS", "-1,2,3"), markups("0", "-1,2,3"), markups("LPS", "1,-2,3")}) {
+    const std::vector<Point> points = read_point_file(folder.write("few.csv", bytes), Grid());
+    ASSERT_EQ(points.size(), 1) << bytes;
+    EXPECT_EQ(points[0].mm, Vec3(1, -2, 3)) << bytes;
+  }
+}
+
+TEST(PointFile, TakesThePointsOfAMesh) {
+  const TemporaryFolder folder;
+  const auto file = folder.write(
+      "few.VTK", "# vtk DataFile Version 3.0\n\nASCII\nDATASET POLYDATA\nPOINTS 1 float\n1 2 0\n");
+  EXPECT_EQ(read_point_file(file, plane()).at(0).mm, Vec3(1, 2, 0));
+}
+
 TEST(PointFile, RoundsIndicesWithTiesUpward) {
   EXPECT_THAT(read("index\n1\n1.5 -1.5"), ElementsAre(Vec3(104, -2, 0)));
   EXPECT_THAT(read("1\n3 3", {3, 0, 0}), ElementsAre(Vec3(100, 6, 0)));
@@ -35,8 +72,18 @@ TEST(PointFile, NamesTheLineOfAMistake) {
       {"", "few.txt:1: is empty"},
       {"point\n3\n1 2\n", "few.txt:3: the file has too few numbers for 3 points of 2"},
       {"point\n1e18\n1 2\n", "too few"},
-      {"point\n1\n1 2 3\n", "few.txt:3: the file has too many"},
-      {"point\n1\n1,5 2,5\n", "too many"},
+      {"point\n1\n1 2\n3 4", "few.txt:4: the file has too many"},
+      {"point\n3\n1 2 3\n4 5 6\n", "few.txt:3: the row has 3 numbers, and 2D points"},
+      {"point\n2\n1,5 2,5\n", "too few"},
+      {"1,2\n3,4\n", "few.txt:1: the points need a header"},
+      {"x,y\n", "no points"},
+      {"x;y\n1,500;2.5", "few.txt:2: \"2.5\" has another decimal mark"},
+      {"x;y\n1.500,5;2", "not a finite number"},
+      {"x,y\n1,", "few.txt:2: \"\" is not a finite number"},
+      {"{\"markups\": []}", "is JSON"},
+      {"# CoordinateSystem = IJK\nx,y\n1,2", "\"IJK\" should be LPS or RAS"},
+      {"# Markups fiducial file version = 4.3\n# columns = id,x,y,z\na,1,2,3", "may be RAS or LPS"},
+      {"# From RAS to LPS\nx,y\n1,2", "both RAS and LPS"},
       {"point\n1\n1 nan\n", "few.txt:3: \"nan\" is not a finite number"},
       {"point\n1.5 2\n", "few.txt:2: \"1.5\" should be the number of points"},
       {"points\n1\n1 2", "should be \"point\""},
