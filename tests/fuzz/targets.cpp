@@ -1,0 +1,153 @@
+#include "targets.h"
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+
+#include "exchange/itk_transform.h"
+#include "exchange/mesh.h"
+#include "exchange/meshes.h"
+#include "io/image_file.h"
+#include "io/text_file.h"
+#include "params/point_file.h"
+#include "params/transform_file.h"
+#include "testdata/parameter_text.h"
+
+namespace voxwarp::testing {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path seed_name(const fs::path& folder, std::string_view ending) {
+  return folder / fmt::format("seed{}{}", std::distance(fs::directory_iterator(folder), {}), ending);
+}
+
+void write_each(const fs::path& folder, std::string_view ending, std::initializer_list<std::string> texts) {
+  for (const std::string& text : texts) io::write_text(seed_name(folder, ending), text);
+}
+
+void expect_finite(const std::vector<Point>& points) {
+  for (const Point& point : points) {
+    if (!point.mm.allFinite()) throw std::logic_error("a point is not finite");
+  }
+}
+
+/// Each kind of link but the field, in 2D and 3D, with its grid.
+std::vector<std::pair<Link, Grid>> seed_links() {
+  std::vector<std::pair<Link, Grid>> links;
+  for (const int n : {2, 3}) {
+    const Grid grid{n, {2, 3, n == 3 ? 2 : 1}};
+    for (const LinearKind kind : {LinearKind::translation, LinearKind::euler, LinearKind::similarity,
+                                  LinearKind::affine, LinearKind::affine_log, LinearKind::affine_dti}) {
+      links.push_back({{LinearLink::identity(kind, n)}, grid});
+    }
+    links.push_back({{SplineLink{grid, 1, false, std::vector<double>(n * grid.count(), 0.5)}}, grid});
+    std::vector<Point> landmarks(n + 1);
+    for (int axis = 0; axis < n; ++axis) landmarks[axis].mm[axis] = 1;
+    const auto spline = std::make_shared<KernelSpline>(KernelOptions(), n, landmarks);
+    links.push_back({{KernelLink{spline, std::vector<double>(n * landmarks.size(), 2)}}, grid});
+  }
+  return links;
+}
+
+void read_parameters(const fs::path& file) { params::read_parameter_file(file, 3); }
+
+void seed_parameters(const fs::path& folder, std::string_view ending) {
+  write_each(folder, ending, {testdata::affine_parameters({}, true), testdata::bspline_parameters()});
+}
+
+void seed_toml_parameters(const fs::path& folder, std::string_view ending) {
+  write_each(folder, ending,
+             {"Transform = \"EulerTransform\"\nMetric = ['AdvancedMeanSquares']\nNumberOfResolutions = 2\n"
+              "Optimizer = \"StandardGradientDescent\"\nImageSampler = \"Grid\" # x\nErodeMask = true\n"
+              "SP_a = [1.5, 2e3]\nImagePyramidSchedule = [4, 4, 2, 1, 1, 1]\n"});
+}
+
+void read_transform(const fs::path& file) {
+  map_point(params::read_transform_file(file).chain, {{0.5, 1.5, 0}});
+}
+
+void seed_transforms(const fs::path& folder, std::string_view ending) {
+  for (const auto& [link, grid] : seed_links()) {
+    const fs::path file = seed_name(folder, ending);
+    io::write_text(file, params::format_transform_file(file, link, {}, grid, {}));
+  }
+}
+
+void read_itk(const fs::path& file) { map_point(exchange::read_itk_transform(file).chain, {{0.5, 1.5, 0}}); }
+
+void seed_itk(const fs::path& folder, std::string_view ending) {
+  for (const auto& [link, grid] : seed_links()) {
+    if (ending == ".mat" && !is_a<LinearLink>(link)) continue;
+    const Chain chain(grid.dimension - 1, link);
+    exchange::write_itk_transform(seed_name(folder, ending), chain, grid.dimension, &grid);
+  }
+}
+
+void read_points(const fs::path& file) { expect_finite(params::read_point_file(file, Grid())); }
+
+void seed_points(const fs::path& folder, std::string_view ending) {
+  write_each(folder, ending,
+             {"point\n2\n1 2 3\n4.5 5 6\n", "index;\r\n1;\r\n1,5;2;3\r\n",
+              "n,X (mm),y,z,space\n\"a\",1,2,3,RAS\n", "# x y z\n1 2 3\n",
+              "# Markups fiducial file\n# CoordinateSystem = 0\n# columns = id,x,y,z\n1,2,3,4,5\n"});
+}
+
+void read_and_format_mesh(const fs::path& file) {
+  for (const int dimension : {3, 2}) {
+    const exchange::Mesh mesh = exchange::read_mesh(file, dimension);
+    expect_finite(mesh.points);
+    exchange::format_mesh(mesh, mesh.points);
+  }
+}
+
+void seed_meshes(const fs::path& folder, std::string_view ending) {
+  const std::vector<double> coordinates(9, 1.5);
+  write_each(folder, ending,
+             {triangle_file(coordinates, "float", false), triangle_file(coordinates, "double", true),
+              mesh_start("SPACE=RAS") +
+                  "POINTS 1 int\n1 2 3\nVERTICES 1 2\n1 0\nCELL_DATA 1\nVECTORS v float\n1 2 3\n"});
+}
+
+/// A sound header may promise more voxels than a fuzzer can afford to read.
+void read_small_image(const fs::path& file) {
+  const io::ImageHeader header = io::read_header(file);
+  if (header.grid.count() <= 100'000 / header.channels) io::read_channels(file);
+}
+
+void seed_images(const fs::path& folder, std::string_view ending) {
+  const bool picture = ending == ".png" || ending == ".jpg";
+  for (const bool compress : {false, true}) {
+    const io::ImageHeader header{picture || compress ? Grid{2, {3, 2, 1}} : Grid{3, {3, 2, 2}},
+                                 PixelType::uint8};
+    const std::unique_ptr<io::ImageWriter> writer =
+        io::open_image(seed_name(folder, ending), header, compress);
+    writer->append(std::vector<std::byte>(header.grid.count(), std::byte{7}));
+    writer->commit();
+  }
+}
+
+}  // namespace
+
+const std::vector<FuzzTarget>& fuzz_targets() {
+  static const std::vector<FuzzTarget> targets = {
+      {"parameters", ".txt", read_parameters, seed_parameters},
+      {"parameters-toml", ".toml", read_parameters, seed_toml_parameters},
+      {"transform", ".txt", read_transform, seed_transforms},
+      {"transform-toml", ".toml", read_transform, seed_transforms},
+      {"points", ".txt", read_points, seed_points},
+      {"vtk", ".vtk", read_and_format_mesh, seed_meshes},
+      {"tfm", ".tfm", read_itk, seed_itk},
+      {"mat", ".mat", read_itk, seed_itk},
+      {"mha", ".mha", read_small_image, seed_images},
+      {"nii", ".nii", read_small_image, seed_images},
+      {"nrrd", ".nrrd", read_small_image, seed_images},
+      {"gipl", ".gipl", read_small_image, seed_images},
+      {"tif", ".tif", read_small_image, seed_images},
+      {"png", ".png", read_small_image, seed_images},
+      {"jpg", ".jpg", read_small_image, seed_images},
+  };
+  return targets;
+}
+
+}  // namespace voxwarp::testing
