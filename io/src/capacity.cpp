@@ -28,7 +28,7 @@ struct Capacity {
   std::vector<PixelType> types;      ///< Empty for all. Only those that ITK reads back.
 };
 
-Capacity capacity_of(Format format) {
+Capacity capacity_of(Format format, int channels) {
   using enum PixelType;
   switch (format) {
     case Format::nifti: return {.axis_voxels = 32'767};
@@ -36,6 +36,13 @@ Capacity capacity_of(Format format) {
       return {.axis_voxels = 65'535,
               .any_channels = false,
               .types = {int8, uint8, int16, uint16, float32, float64}};
+    case Format::dicom:
+      return {.axis_voxels = 65'535,
+              .bytes = 0xfffffffe,
+              .any_channels = false,
+              .colour_channels = {3},
+              .types = channels > 1 ? std::vector{uint8, uint16}
+                                    : std::vector{int8, uint8, int16, uint16, int32, uint32}};
     case Format::tiff: return {.slices = 65'535, .types = {int8, uint8, int16, uint16, float32}};
     case Format::png:
       return {.dimension = 2,
@@ -111,7 +118,10 @@ std::vector<std::string_view> lost_parts(Format format, const Grid& grid) {
     lose(is_sheared(grid), "the shear of the axes, except in the sform, which ITK then passes over");
   } else if (format == Format::gipl) {
     lose(turned, "the direction");
-  } else if (is_picture(format)) {
+  } else if (format == Format::dicom && grid.dimension == 3) {
+    lose(is_sheared(grid) || determinant(grid.direction) < 0,
+         "the direction of the third axis, except in the frames' positions, which ITK passes over");
+  } else if (format == Format::dicom || is_picture(format)) {
     lose(placed, "the origin");
     lose(turned, "the direction");
     lose(grid.dimension == 3 && grid.spacing[2] != 1, "the slice spacing");
@@ -129,7 +139,7 @@ std::vector<std::string_view> lost_parts(Format format, const Grid& grid) {
 Ending writable_ending(const std::filesystem::path& file, const ImageHeader& header) {
   const std::optional<Ending> ending = ending_of(file);
   if (!ending) refuse_output(file, "no format has this ending; choose {}", kEndings);
-  const Capacity capacity = capacity_of(ending->format);
+  const Capacity capacity = capacity_of(ending->format, header.channels);
   const std::string_view format = name_of(ending->format);
   const Grid& grid = header.grid;
 
@@ -174,7 +184,7 @@ void check_writable(const std::filesystem::path& file, const ImageHeader& header
 PixelType storable_type(const std::filesystem::path& file, const ImageHeader& header) {
   const std::optional<Ending> ending = ending_of(file);
   if (!ending) return header.pixel_type;
-  const Capacity capacity = capacity_of(ending->format);
+  const Capacity capacity = capacity_of(ending->format, header.channels);
   if (holds_type(capacity, header.pixel_type) || !holds_channels(capacity, header)) return header.pixel_type;
   return std::ranges::min(capacity.types, {},
                           [&](PixelType stored) { return distance_between(header.pixel_type, stored); });

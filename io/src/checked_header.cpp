@@ -66,6 +66,16 @@ ImageHeader checked_header(const std::filesystem::path& file, const StatedHeader
           called_colour || passes_for_colour(dimension, stated.pixel_type, stated.channels)};
 }
 
+StatedHeader as_stated(const ImageHeader& header) {
+  const Grid& grid = header.grid;
+  StatedHeader stated{{}, header.pixel_type, header.channels, header.colour};
+  for (int a = 0; a < grid.dimension; ++a) {
+    const double* direction = &grid.direction(0, a);
+    stated.axes.push_back({grid.size[a], grid.spacing[a], grid.origin.mm[a], {direction, direction + 3}});
+  }
+  return stated;
+}
+
 bool passes_for_colour(int dimension, PixelType type, int channels) {
   return is_integer(type) ? channels == 3 || channels == 4 : channels == 3 && dimension == 2;
 }

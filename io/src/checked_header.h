@@ -15,6 +15,8 @@ constexpr int kMaxChannels = 32'767;
 /// InputError if what remains is not a 2D or 3D grid within the limits.
 ImageHeader checked_header(const std::filesystem::path& file, const StatedHeader& stated);
 
+StatedHeader as_stated(const ImageHeader& header);
+
 /// Most programs save colours as plain vectors, and MetaImage knows no other way. Three or four channels are
 /// taken for colours unless they may be a field or a matrix.
 bool passes_for_colour(int dimension, PixelType type, int channels);

@@ -8,7 +8,7 @@
 namespace voxwarp::io {
 
 std::optional<Ending> ending_of(const std::filesystem::path& file) {
-  static constexpr std::array<Ending, 15> kKnown{{{".mha", Format::meta},
+  static constexpr std::array<Ending, 16> kKnown{{{".mha", Format::meta},
                                                   {".mhd", Format::meta, true},
                                                   {".nii", Format::nifti},
                                                   {".nii.gz", Format::nifti},
@@ -18,6 +18,7 @@ std::optional<Ending> ending_of(const std::filesystem::path& file) {
                                                   {".nhdr", Format::nrrd, true},
                                                   {".gipl", Format::gipl},
                                                   {".gipl.gz", Format::gipl},
+                                                  {".dcm", Format::dicom},
                                                   {".tif", Format::tiff},
                                                   {".tiff", Format::tiff},
                                                   {".png", Format::png},
@@ -42,6 +43,7 @@ std::string_view name_of(Format format) {
     case Format::nifti: return "NIfTI";
     case Format::nrrd: return "NRRD";
     case Format::gipl: return "GIPL";
+    case Format::dicom: return "DICOM";
     case Format::tiff: return "TIFF";
     case Format::png: return "PNG";
     case Format::jpeg: break;

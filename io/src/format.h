@@ -7,7 +7,7 @@
 
 namespace voxwarp::io {
 
-enum class Format { meta, nifti, nrrd, gipl, tiff, png, jpeg };
+enum class Format { meta, nifti, nrrd, gipl, dicom, tiff, png, jpeg };
 
 struct Ending {
   std::string_view text;  ///< In lower case, with its dot.
@@ -15,7 +15,7 @@ struct Ending {
   bool detached = false;  ///< The header and the voxels are separate files.
 };
 
-constexpr std::string_view kEndings = "mha, mhd, nii, nii.gz, hdr, nrrd, nhdr, gipl, tif, png or jpg";
+constexpr std::string_view kEndings = "mha, mhd, nii, nii.gz, hdr, nrrd, nhdr, gipl, dcm, tif, png or jpg";
 
 /// Ignores case.
 std::optional<Ending> ending_of(const std::filesystem::path& file);

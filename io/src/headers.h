@@ -20,6 +20,8 @@ std::string meta_header(const ImageHeader& header, const Payload& payload);
 std::string nrrd_header(const ImageHeader& header, const Payload& payload);
 std::string nifti_header(const ImageHeader& header, const Payload& payload);
 std::string gipl_header(const ImageHeader& header);
+/// Promises an even number of bytes.
+std::string dicom_header(const ImageHeader& header);
 
 /// Whether NIfTI has a pixel type for all of these channels together. Otherwise they lie along its fifth
 /// axis.

@@ -1,18 +1,11 @@
 #include "inspect.h"
 
 #include "codecs.h"
-#include "itk_io.h"
+#include "dicom_structure.h"
 #include "refuse.h"
-#include "tiff_structure.h"
-#include "words.h"
 
 namespace voxwarp::io {
 namespace {
-
-bool looks_like_dicom(const InputFile& file) {
-  constexpr std::int64_t kPreambleBytes = 128;
-  return lower_case(file.path().extension().string()) == ".dcm" || file.text(kPreambleBytes, 4) == "DICM";
-}
 
 Inspection inspect_picture(const InputFile& file,
                            StatedHeader (*codec)(const InputFile&, std::span<std::byte>)) {
@@ -30,25 +23,20 @@ Inspection inspect_format(const InputFile& file, const Ending& ending) {
     case Format::gipl: return inspect_gipl(file);
     case Format::png: return inspect_picture(file, decode_png);
     case Format::jpeg: return inspect_picture(file, decode_jpeg);
-    case Format::tiff: break;
+    case Format::tiff: return inspect_tiff(file);
+    case Format::dicom: break;
   }
-  check_tiff(file);
-  const ImageHeader header = checked_header(file.path(), itk_read_header(file.path(), Format::tiff));
-  return {header, decoded_by(header.pixel_type, [path = file.path()](std::span<std::byte> pixels) {
-            itk_read_pixels(path, Format::tiff, pixels);
-          })};
+  return inspect_dicom(file.path());
 }
 
 }  // namespace
 
 Inspection inspect(const std::filesystem::path& path) {
   std::error_code ignored;
-  if (std::filesystem::is_directory(path, ignored)) {
-    refuse_input(path, "is a folder; DICOM series are not read, so convert it to one nii.gz or mha file");
-  }
+  if (std::filesystem::is_directory(path, ignored)) return inspect_dicom(path);
   const InputFile file(path);
   const std::optional<Ending> ending = ending_of(path);
-  if (!ending && looks_like_dicom(file)) refuse_input(path, "DICOM is not read; convert it to nii.gz or mha");
+  if (!ending && starts_as_dicom(file)) return inspect_dicom(path);
   if (!ending) refuse_input(path, "has an unknown ending; images end in {}", kEndings);
   if (file.size() == 0) refuse_input(path, "is truncated: it is empty");
 

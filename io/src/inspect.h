@@ -28,5 +28,8 @@ Inspection inspect_meta(const InputFile& file);
 Inspection inspect_nifti(const InputFile& file, const Ending& ending);
 Inspection inspect_nrrd(const InputFile& file);
 Inspection inspect_gipl(const InputFile& file);
+Inspection inspect_tiff(const InputFile& file);
+/// Of one file, or a folder of them.
+Inspection inspect_dicom(const std::filesystem::path& path);
 
 }  // namespace voxwarp::io

@@ -12,6 +12,8 @@ namespace voxwarp::io {
 namespace {
 
 constexpr int kTimeAxis = 3, kVectorAxis = 4;
+/// A quaternion of floats is good to a thousandth only, near a half turn.
+constexpr double kSameAxis = 2e-3;
 
 int colour_channels(const nifti_1_header& fields) {
   return fields.datatype == DT_RGB24 ? 3 : fields.datatype == DT_RGBA32 ? 4 : 1;
@@ -137,8 +139,7 @@ double disagreement(const Affine& one, const Affine& other, const Grid& grid) {
 
 std::optional<std::string> conflict_of_forms(const std::filesystem::path& file, const nifti_1_header& fields,
                                              const Grid& grid) {
-  // A quaternion of floats is good to a thousandth only, near a half turn.
-  constexpr double kSameAxis = 2e-3, kSameVoxel = 0.01, kSameFloat = 1e-6;
+  constexpr double kSameVoxel = 0.01, kSameFloat = 1e-6;
   if (NIFTI_VERSION(fields) == 0 || fields.qform_code <= 0 || fields.sform_code <= 0) return std::nullopt;
   const Affine to_mm{millimetres_per_unit(fields) * Mat3::Identity()};
   const Affine qform = to_mm * qform_of(fields);
@@ -227,6 +228,13 @@ Inspection inspect_header_file(const InputFile& file, const std::filesystem::pat
   if (from_sform && is_sheared(found.header.grid)) {
     found.warnings.push_back(
         about(file.path(), "the axes of its sform are not at right angles; they are used as they are"));
+  }
+  const Vec3 pixdim = Vec3(fields.pixdim[1], fields.pixdim[2], fields.pixdim[3]).cwiseAbs();
+  if (from_sform &&
+      length_within(found.header.grid, millimetres_per_unit(fields) * pixdim - found.header.grid.spacing) >
+          kSameAxis * found.header.grid.spacing.norm()) {
+    found.warnings.push_back(
+        about(file.path(), "its pixdim and sform disagree on the spacing; the sform is used"));
   }
   if (const auto conflict = conflict_of_forms(file.path(), fields, found.header.grid)) {
     found.warnings.push_back(*conflict);

@@ -3,19 +3,12 @@
 #include <itkMetaImageIO.h>
 #include <itkNiftiImageIO.h>
 #include <itkNrrdImageIO.h>
-#include <itkTIFFImageIO.h>
 
 #include <mutex>
 #include <stdexcept>
 
 #include "pending_file.h"
 #include "words.h"
-
-// ITK installs no headers for its copy of libtiff. These are null where it was built with the system's.
-extern "C" {
-[[gnu::weak]] void* itk_TIFFSetErrorHandler(void* handler);    // NOLINT(readability-identifier-naming)
-[[gnu::weak]] void* itk_TIFFSetWarningHandler(void* handler);  // NOLINT(readability-identifier-naming)
-}
 
 namespace voxwarp::io {
 namespace {
@@ -24,25 +17,13 @@ namespace {
 /// variables.
 class Turn {
  public:
-  Turn() {
-    itk::Object::GlobalWarningDisplayOff();
-    if (itk_TIFFSetErrorHandler == nullptr) return;
-    on_tiff_error_ = itk_TIFFSetErrorHandler(nullptr);
-    on_tiff_warning_ = itk_TIFFSetWarningHandler(nullptr);
-  }
-  ~Turn() {
-    itk::Object::SetGlobalWarningDisplay(warned_);
-    if (itk_TIFFSetErrorHandler == nullptr) return;
-    itk_TIFFSetErrorHandler(on_tiff_error_);
-    itk_TIFFSetWarningHandler(on_tiff_warning_);
-  }
+  Turn() { itk::Object::GlobalWarningDisplayOff(); }
+  ~Turn() { itk::Object::SetGlobalWarningDisplay(warned_); }
 
  private:
   static inline std::mutex mutex_;
   std::scoped_lock<std::mutex> lock_{mutex_};
   bool warned_ = itk::Object::GetGlobalWarningDisplay();
-  void* on_tiff_error_ = nullptr;
-  void* on_tiff_warning_ = nullptr;
 };
 
 itk::ImageIOBase::Pointer make_io(Format format) {
@@ -50,8 +31,7 @@ itk::ImageIOBase::Pointer make_io(Format format) {
     case Format::meta: return itk::MetaImageIO::New().GetPointer();
     case Format::nifti: return itk::NiftiImageIO::New().GetPointer();
     case Format::nrrd: return itk::NrrdImageIO::New().GetPointer();
-    case Format::tiff: return itk::TIFFImageIO::New().GetPointer();
-    default: throw std::logic_error("PNG and JPEG do not go through ITK");
+    default: throw std::logic_error("this format does not go through ITK");
   }
 }
 
@@ -143,30 +123,6 @@ void itk_read_pixels(const std::filesystem::path& file, Format format, std::span
   } catch (const itk::ExceptionObject& exception) {
     throw ItkRefusal(file, "is truncated or corrupt: " + reason_of(exception));
   }
-}
-
-bool itk_write_tiff(const std::filesystem::path& file, const StatedHeader& header, const std::byte* pixels,
-                    bool compress) {
-  const Turn turn;
-  const auto io = make_io(Format::tiff);
-  io->SetFileName(file.string());
-  io->SetNumberOfDimensions(header.axes.size());
-  for (unsigned a = 0; a < header.axes.size(); ++a) {
-    io->SetDimensions(a, header.axes[a].size);
-    io->SetSpacing(a, header.axes[a].spacing);
-  }
-  io->SetPixelType(itk::IOPixelEnum::SCALAR);
-  io->SetNumberOfComponents(header.channels);
-  io->SetComponentType(with_pixel_type(
-      header.pixel_type, [](auto zero) { return itk::ImageIOBase::MapPixelType<decltype(zero)>::CType; }));
-  io->SetUseCompression(compress);
-  select_whole_image(*io);
-  try {
-    io->Write(pixels);
-  } catch (const itk::ExceptionObject&) {
-    return false;
-  }
-  return true;
 }
 
 }  // namespace voxwarp::io

@@ -34,8 +34,4 @@ StatedHeader itk_read_copy(const std::filesystem::path& file, Format format, std
 /// `pixels` has the size that the header implies.
 void itk_read_pixels(const std::filesystem::path& file, Format format, std::span<std::byte> pixels);
 
-/// Returns whether ITK noticed no failure; it does not notice them all.
-bool itk_write_tiff(const std::filesystem::path& file, const StatedHeader& header, const std::byte* pixels,
-                    bool compress);
-
 }  // namespace voxwarp::io

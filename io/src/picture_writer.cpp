@@ -3,10 +3,9 @@
 
 #include "checked_header.h"
 #include "codecs.h"
-#include "itk_io.h"
 #include "pending_file.h"
 #include "refuse.h"
-#include "tiff_structure.h"
+#include "tiff_module.h"
 #include "writers.h"
 
 namespace voxwarp::io {
@@ -19,7 +18,7 @@ class PictureWriter : public ImageWriter {
       : header_(header),
         format_(ending.format),
         compress_(compress),
-        file_(file, ending.text),
+        file_(file),
         pixels_(image_bytes(header)) {}
 
   void append(std::span<const std::byte> rows) override {
@@ -30,29 +29,24 @@ class PictureWriter : public ImageWriter {
 
   void commit() override {
     check_complete(file_.destination(), header_, received_);
-    StatedHeader stated{{}, header_.pixel_type, header_.channels, header_.colour};
-    for (int a = 0; a < header_.grid.dimension; ++a) {
-      stated.axes.push_back({header_.grid.size[a], header_.grid.spacing[a]});
-    }
+    const StatedHeader stated = as_stated(header_);
     if (format_ == Format::png) {
       file_.append(encode_png(file_.destination(), stated, pixels_.data()));
     } else if (format_ == Format::jpeg) {
       file_.append(encode_jpeg(file_.destination(), stated, pixels_.data()));
-    } else if (!itk_write_tiff(file_.hidden_path(), stated, pixels_.data(), compress_) || !is_whole_tiff()) {
-      refuse_output(file_.destination(), "the file came out incomplete; the disk may be full");
+    } else {
+      write_tiff(stated);
     }
     file_.commit();
   }
 
  private:
-  /// ITK ignores a failure to flush the file's end.
-  bool is_whole_tiff() const {
+  void write_tiff(const StatedHeader& stated) const {
+    const TiffModule& tiff = tiff_module();
     try {
-      check_tiff(InputFile(file_.hidden_path()));
-      const StatedHeader written = itk_read_header(file_.hidden_path(), Format::tiff);
-      return checked_header(file_.hidden_path(), written).grid.size == header_.grid.size;
-    } catch (const InputError&) {
-      return false;
+      tiff.encode(file_.hidden_path(), stated, pixels_.data(), compress_);
+    } catch (const std::runtime_error& error) {
+      refuse_output(file_.destination(), "{}", error.what());
     }
   }
 

@@ -5,7 +5,7 @@
 namespace voxwarp::io {
 
 /// Throws an InputError unless every page of a TIFF or BigTIFF file, with its pixels, lies within the file.
-/// ITK would read a truncated stack as a shorter one.
+/// libtiff would read a truncated stack as a shorter one.
 void check_tiff(const InputFile& file);
 
 }  // namespace voxwarp::io

@@ -96,6 +96,7 @@ class VolumeWriter : public ImageWriter {
     for (Deflater& deflater : deflaters_) deflater.finish();
     for (const PendingFile& run : later_runs_) data_.append(run);
     later_runs_.clear();
+    if (format_ == Format::dicom && received_ % 2 != 0) data_.append(std::string(1, '\0'));
     payload_.stored_bytes = data_.size() - data_offset_;
     if (header_file_) {
       header_file_->append(header_bytes());
@@ -110,13 +111,16 @@ class VolumeWriter : public ImageWriter {
   bool header_is_compressed() const {
     return payload_.compressed && (format_ == Format::nifti || format_ == Format::gipl);
   }
-  bool swaps_bytes() const { return format_ == Format::gipl && std::endian::native == std::endian::little; }
+  bool swaps_bytes() const {
+    return format_ == (std::endian::native == std::endian::little ? Format::gipl : Format::dicom);
+  }
 
   std::string header_bytes() const {
     switch (format_) {
       case Format::meta: return meta_header(header_, payload_);
       case Format::nrrd: return nrrd_header(header_, payload_);
       case Format::gipl: return gipl_header(header_);
+      case Format::dicom: return dicom_header(header_);
       default: return nifti_header(header_, payload_);
     }
   }

@@ -68,15 +68,14 @@ TEST_F(BadInput, AJpegWithAGapIsNotFilledIn) {
 }
 
 TEST_F(BadInput, WhatIsNoImage) {
+  expect_refusal(folder.path(), "is a folder without DICOM");
   expect_refusal(folder / "absent.mha", "No such file");
   expect_refusal(folder.write("a.txt", "words"), "unknown ending");
-  expect_refusal(folder.write("a.dcm", "words"), "DICOM");
-  expect_refusal(folder.write("IM0001", std::string(128, '\0') + "DICM"), "DICOM");
-  expect_refusal(folder.path(), "is a folder");
+  expect_refusal(folder.write("IM0001", std::string(128, '\0') + "DICM"), "truncated");
   ASSERT_EQ(mkfifo((folder / "pipe.mha").c_str(), 0600), 0);
   expect_refusal(folder / "pipe.mha", "not a regular file");
   for (const std::string name :
-       {"a.mha", "a.nii", "a.nii.gz", "a.hdr", "a.nrrd", "a.tif", "a.png", "a.jpg"}) {
+       {"a.mha", "a.nii", "a.nii.gz", "a.hdr", "a.nrrd", "a.gipl", "a.dcm", "a.tif", "a.png", "a.jpg"}) {
     expect_refusal(folder.write(name, "<html>\n" + std::string(500, 'x')), "is not a");
   }
 }

@@ -49,6 +49,7 @@ TEST_P(EveryWriter, ReportsAFullDiskAndKeepsTheEarlierResult) {
   write_noise(GetParam(), later);
   std::size_t largest = 0;
   for (const auto& file : snapshot()) largest = std::max(largest, file.second.size());
+  if (GetParam().name == "a.dcm") largest -= 20;  // Its random identifiers vary in length.
   write_noise(GetParam(), earlier);
   const auto before = snapshot();
   for (const std::size_t room : {std::size_t{0}, std::size_t{100}, largest / 2, largest - 20, largest - 1}) {

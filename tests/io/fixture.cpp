@@ -25,7 +25,7 @@ std::vector<Variant> volume_variants() {
 std::vector<Variant> all_variants() {
   std::vector<Variant> variants = volume_variants();
   variants.insert(variants.end(),
-                  {{"a.tif"}, {"a.tif", true}, {"a.png"}, {"a.jpg"}, {"a.gipl"}, {"a.gipl.gz"}});
+                  {{"a.tif"}, {"a.tif", true}, {"a.png"}, {"a.jpg"}, {"a.gipl"}, {"a.gipl.gz"}, {"a.dcm"}});
   return variants;
 }
 
@@ -85,7 +85,7 @@ void expect_same_grid(const Grid& actual, const Grid& expected, double tolerance
   }
 }
 
-void expect_agreement_with_itk(const std::filesystem::path& file) {
+void expect_agreement_with_itk(const std::filesystem::path& file, double tolerance) {
   const ItkImage theirs = read_with_itk(file);
   const Grid ours = io::read_header(file).grid;
   expect_same_grid(ours,
@@ -94,8 +94,8 @@ void expect_agreement_with_itk(const std::filesystem::path& file) {
                     Vec3(theirs.spacing.data()),
                     {Vec3(theirs.origin.data())},
                     Mat3(theirs.direction.data()).transpose()},
-                   0);
-  EXPECT_EQ(voxels_of(file), theirs.values);
+                   tolerance);
+  EXPECT_EQ(channel_values_of(file), theirs.values);
 }
 
 void expect_refusal(const std::filesystem::path& file, const std::string& words) {

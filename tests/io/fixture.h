@@ -41,8 +41,8 @@ std::vector<float> channel_values_of(const std::filesystem::path& file);
 /// `tolerance` is relative to each number.
 void expect_same_grid(const Grid& actual, const Grid& expected, double tolerance);
 
-/// Expects read_image and ITK's ImageFileReader to give the same grid and voxels.
-void expect_agreement_with_itk(const std::filesystem::path& file);
+/// Expects read_channels and ITK's ImageFileReader to give the same grid and voxels.
+void expect_agreement_with_itk(const std::filesystem::path& file, double tolerance = 0);
 
 /// Expects an InputError of one line that has `words` and no trace of ITK, and silence on the terminal.
 void expect_refusal(const std::filesystem::path& file, const std::string& words);

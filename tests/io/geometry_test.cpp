@@ -46,6 +46,10 @@ TEST_F(FileGeometry, FormsThatDisagreeAreReported) {
   EXPECT_THAT(io::read_image(folder.write("a.nii", patched(shifted, nifti::kSformCode, short{2}))).warnings,
               ElementsAre(HasSubstr("the qform is used")));
   expect_agreement_with_itk(folder / "a.nii");
+  const std::string stretched = patched(patched(shifted, nifti::kQformCode, short{0}), nifti::kSrowX, -3.F);
+  EXPECT_THAT(io::read_image(folder.write("a.nii", stretched)).warnings,
+              ElementsAre(HasSubstr("pixdim and sform disagree")));
+  EXPECT_EQ(io::read_header(folder / "a.nii").grid.spacing[0], 3);
 }
 
 TEST_F(FileGeometry, FineAndCoarseSpacingsSurvive) {

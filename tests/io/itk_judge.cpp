@@ -1,5 +1,6 @@
 #include "itk_judge.h"
 
+#include <itkGDCMImageIO.h>
 #include <itkGiplImageIO.h>
 #include <itkImageFileReader.h>
 #include <itkJPEGImageIO.h>
@@ -18,6 +19,7 @@ itk::ImageIOBase::Pointer io_for(const std::filesystem::path& file) {
   if (extension == ".mha" || extension == ".mhd") return itk::MetaImageIO::New().GetPointer();
   if (extension == ".nrrd" || extension == ".nhdr") return itk::NrrdImageIO::New().GetPointer();
   if (extension == ".gipl" || file.stem().extension() == ".gipl") return itk::GiplImageIO::New().GetPointer();
+  if (extension == ".dcm") return itk::GDCMImageIO::New().GetPointer();
   if (extension == ".tif") return itk::TIFFImageIO::New().GetPointer();
   if (extension == ".png") return itk::PNGImageIO::New().GetPointer();
   if (extension == ".jpg") return itk::JPEGImageIO::New().GetPointer();
@@ -27,6 +29,7 @@ itk::ImageIOBase::Pointer io_for(const std::filesystem::path& file) {
 }  // namespace
 
 ItkImage read_with_itk(const std::filesystem::path& file) {
+  itk::Object::GlobalWarningDisplayOff();
   const auto reader = itk::ImageFileReader<itk::VectorImage<float, 3>>::New();
   reader->SetImageIO(io_for(file));
   reader->SetFileName(file.string());
