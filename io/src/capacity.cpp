@@ -120,7 +120,7 @@ std::vector<std::string_view> lost_parts(Format format, const Grid& grid) {
     lose(turned, "the direction");
   } else if (format == Format::dicom && grid.dimension == 3) {
     lose(is_sheared(grid) || determinant(grid.direction) < 0,
-         "the direction of the third axis, except in the frames' positions, which ITK passes over");
+         "the direction of the third axis, except in the frames' positions, which some readers pass over");
   } else if (format == Format::dicom || is_picture(format)) {
     lose(placed, "the origin");
     lose(turned, "the direction");

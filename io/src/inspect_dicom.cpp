@@ -138,7 +138,8 @@ void rescale_frame(const DicomFrame& frame, PixelType stored_type, const std::by
   with_pixel_type(type, [&](auto pixel) {
     using Limits = std::numeric_limits<decltype(pixel)>;
     for (std::size_t i = 0; i < values.size(); ++i) {
-      pixel = static_cast<decltype(pixel)>(std::clamp<double>(values[i], Limits::lowest(), Limits::max()));
+      pixel = static_cast<decltype(pixel)>(
+          std::clamp(values[i], static_cast<double>(Limits::lowest()), static_cast<double>(Limits::max())));
       std::memcpy(&pixels[i * sizeof pixel], &pixel, sizeof pixel);
     }
   });

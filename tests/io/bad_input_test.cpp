@@ -21,7 +21,7 @@ TEST_P(EveryFormatDamaged, IsCalledTruncatedAtAnyLength) {
   for (std::size_t length = 0; length < whole.size();
        length += length < 400 || length + 60 > whole.size() ? 1 : 37) {
     SCOPED_TRACE(length);
-    folder.write(data_name, whole.substr(0, length));
+    replace_file(data_name, whole.substr(0, length));
     expect_refusal(file, "truncated");
     if (HasFailure()) return;
   }
@@ -31,7 +31,7 @@ TEST_P(EveryFormatDamaged, IsReadOrRefusedInSilence) {
   const auto file = write_noise(GetParam(), {oblique_grid(2, {13, 7, 1}), PixelType::uint8});
   const std::string whole = contents_of(file);
   for (std::size_t at = 0; at < whole.size(); ++at) {
-    folder.write(GetParam().name,
+    replace_file(GetParam().name,
                  patched(whole, at, static_cast<char>(at % 2 == 0 ? ~whole[at] : whole[at] ^ 1)));
     ::testing::internal::CaptureStderr();
     try {

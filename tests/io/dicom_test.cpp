@@ -173,7 +173,7 @@ TEST_F(Dicom, ATruncatedSliceIsNotSkipped) {
   put_series({0, 2});
   const std::string whole = dicom_file(slice_at(4, 20));
   for (std::size_t length = 0; length < whole.size(); ++length) {
-    folder.write("last.dcm", whole.substr(0, length));
+    replace_file("last.dcm", whole.substr(0, length));
     expect_series_refusal("truncated");
   }
 }

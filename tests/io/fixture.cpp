@@ -127,6 +127,11 @@ std::filesystem::path ImageFiles::write_noise(const Variant& variant, const io::
   return write_values(variant, header, noise(header.grid.count() * header.channels));
 }
 
+void ImageFiles::replace_file(const std::string& name, const std::string& bytes) const {
+  std::filesystem::remove(folder / name);
+  folder.write(name, bytes);
+}
+
 std::vector<std::string> ImageFiles::file_names() const {
   std::vector<std::string> names;
   for (const auto& entry : std::filesystem::directory_iterator(folder.path())) {

@@ -53,6 +53,8 @@ class ImageFiles : public ::testing::Test {
   std::filesystem::path write_values(const Variant& variant, const io::ImageHeader& header,
                                      const std::vector<float>& values) const;
   std::filesystem::path write_noise(const Variant& variant, const io::ImageHeader& header) const;
+  /// For loops: ext4 waits for the disk when a file is overwritten in place.
+  void replace_file(const std::string& name, const std::string& bytes) const;
   /// Sorted, hidden ones included.
   std::vector<std::string> file_names() const;
 
