@@ -83,7 +83,8 @@ portable::Similarity similarity_of(const SimilarityOptions& options, const Inten
 }
 
 Mat3 gradient_to_physical(const Grid& moving, const SimilarityOptions& options) {
-  const Mat3 plain = moving.point_to_index().matrix.transpose();
+  const Mat3 plain =
+      options.kind == SimilarityKind::kappa ? moving.direction : moving.point_to_index().matrix.transpose();
   const Mat3 scales = options.derivative_scales.asDiagonal();
   return options.scale_along_moving_axes ? Mat3(plain * scales) : Mat3(scales * plain);
 }
@@ -113,6 +114,14 @@ Sampler sampler_of(const MetricSpec& spec) {
 
 }  // namespace
 
+std::shared_ptr<const Mask> foreground_of(const Image& moving, const SimilarityOptions& options) {
+  const portable::Similarity similarity = similarity_of(options, {}, {});
+  Image counted(moving.grid);
+  std::transform(moving.voxels.span().begin(), moving.voxels.span().end(), counted.voxels.data(),
+                 [&](float value) { return portable::is_foreground(&similarity, value); });
+  return std::make_shared<Mask>(counted);
+}
+
 MetricLayout::MetricLayout(const MetricSpec& spec)
     : dimension(spec.fixed.volume->grid().dimension),
       spline(is_a<SplineLink>(spec.active)),
@@ -126,10 +135,13 @@ MetricLayout::MetricLayout(const MetricSpec& spec)
   const Grid& fixed = spec.fixed.volume->grid();
   const Grid& moving = spec.moving.volume->grid();
   const Affine to_moving = moving.point_to_index();
+  // These choose a device's program, so they should not differ for nothing.
+  if (spec.similarity && !spec.similarity->reads_images()) fixed_interpolation = moving_interpolation = {};
   auto& c = constants;
   c.sampling = sampler.constants;
   c.fixed_mask = mask_shape(fixed, spec.fixed.mask.get());
   c.moving_mask = mask_shape(moving, spec.moving.mask.get());
+  c.foreground = mask_shape(moving, spec.foreground.get());
   c.active = initial.next_step(spec.active);
   c.to_moving = to_affine4({to_moving.matrix});
   c.per_mm = to_affine4(fixed.point_to_index());

@@ -66,6 +66,7 @@ struct MetricJob {
   VolumeView fixed, moving;
   const std::uint32_t* fixed_mask = nullptr;
   const std::uint32_t* moving_mask = nullptr;
+  const std::uint32_t* foreground = nullptr;
 
   // These change from one evaluation to the next.
   const float* points = nullptr;  ///< Of the active lattice or spline kernel.

@@ -159,12 +159,14 @@ class SampledMetric : public HostMetric {
         at_(at),
         fixed_(spec.fixed),
         moving_(spec.moving),
+        foreground_(spec.foreground),
         layout_(spec),
         job_{.layout = &layout_,
              .fixed = VolumeView(*image_of(fixed_.volume)),
              .moving = VolumeView(*image_of(moving_.volume)),
              .fixed_mask = fixed_.mask ? fixed_.mask->words().data() : nullptr,
              .moving_mask = moving_.mask ? moving_.mask->words().data() : nullptr,
+             .foreground = foreground_ ? foreground_->words().data() : nullptr,
              .points = at.parameters.data()},
         samples_(kernels, job_),
         histogram_(layout_.constants.similarity),
@@ -310,6 +312,7 @@ class SampledMetric : public HostMetric {
   const Kernels& kernels_;
   const HostIterate& at_;
   MetricImage fixed_, moving_;
+  std::shared_ptr<const Mask> foreground_;
   MetricLayout layout_;
   MetricJob job_;
   SampleStore samples_;

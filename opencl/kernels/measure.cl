@@ -76,7 +76,8 @@ KERNEL measure(uint first, uint end, uint chunk, int counting, __global const Me
                __global const float4* iterate, RECORD_ARGUMENTS, __global Sums* slots,
                __global uint* histogram, __local uint* tally, __global const Step* steps,
                __global const float4* points, __global const float4* cells, __global const uint* fixed_mask,
-               __global const uint* moving_mask, VOLUME_ARGUMENTS(fixed), VOLUME_ARGUMENTS(moving)) {
+               __global const uint* moving_mask, __global const uint* foreground, VOLUME_ARGUMENTS(fixed),
+               VOLUME_ARGUMENTS(moving)) {
   __local float4 scratch[3 * GROUP];
   __local Affine4 change;
   const Records records = RECORDS;
@@ -128,8 +129,13 @@ KERNEL measure(uint first, uint end, uint chunk, int counting, __global const Me
       sums.part[1].y = gradient.w;
       sums.part[2].y = largest3(gradient);
     } else if (SIMILAR && bent && on_volume(&moving_volume, at)) {
-      const float4 read =
+      float4 read =
           DIFFERENCES ? nearest(&moving_volume, true, at) : interpolate(&moving_volume, DIM, ORDER, at);
+      if (HISTOGRAM == 0 && similarity->kind == kKappa) {
+        read.x = foreground_slope(&c->foreground, foreground, 0, at);
+        read.y = foreground_slope(&c->foreground, foreground, 1, at);
+        if (DIM == 3) read.z = foreground_slope(&c->foreground, foreground, 2, at);
+      }
       float m = read.w;
       float slope = 1.0f;
       f = interpolate(&fixed_volume, DIM, FIXED_ORDER, index).w;

@@ -75,7 +75,8 @@ class SampledMetric : public DeviceMetric {
         next, slots, histogram, tally, keep(device.upload<portable::Step>(layout.initial.steps())),
         keep(upload_points(device, layout.initial)),
         keep(device.upload<portable::float4>(layout.sampler.cells)),
-        keep(upload_mask(device, spec.fixed.mask.get())), keep(upload_mask(device, spec.moving.mask.get())));
+        keep(upload_mask(device, spec.fixed.mask.get())), keep(upload_mask(device, spec.moving.mask.get())),
+        keep(upload_mask(device, spec.foreground.get())));
     for (const VolumePtr& volume : volumes_) next = on(volume).bind(measure_, next, variant_.split);
     weigh_.bind(0, constants, slots, slot_count, histogram, table, weights, result);
 

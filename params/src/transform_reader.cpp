@@ -7,6 +7,7 @@
 #include "audit.h"
 #include "components.h"
 #include "core/limits.h"
+#include "exchange/itk_transform.h"
 #include "file_links.h"
 #include "io/image_file.h"
 #include "params/transform_file.h"
@@ -184,7 +185,12 @@ Chain read_links(const Lookup& lookup, TransformFile& result) {
   } else if (transform == Meaning(Part::field)) {
     links[0].shape = read_field_link(lookup, result);
   } else if (transform == Meaning(Part::itk_file)) {
-    lookup.find("Transform")->fail("\"File\" is not supported");
+    links = read_named(lookup, "TransformFileName", result, [](const std::filesystem::path& file) {
+      exchange::ItkTransform itk = exchange::read_itk_transform(file);
+      if (itk.chain.empty())
+        itk.chain.push_back({LinearLink::identity(LinearKind::translation, itk.dimension)});
+      return std::tuple(std::move(itk.chain), itk.dimension, itk.warnings);
+    });
   } else {
     links[0].shape = read_spline_link(lookup, transform == Meaning(Part::recursive_spline));
   }

@@ -60,8 +60,12 @@ LevelCosts::LevelCosts(const LevelJob& job, const std::map<const TermGroup*, Rig
     const ImagePair& images = job.images[number];
     fixed_.try_emplace(number, site, view.fixed.make(shape.number, images.fixed, site), images.fixed_mask,
                        shape.fixed_orders(number));
-    moving_.try_emplace(number, site, view.moving.make(shape.number, images.moving, site), images.moving_mask,
-                        shape.moving_orders(number));
+    const VolumePtr moving = view.moving.make(shape.number, images.moving, site);
+    for (const TermGroup& group : shape.groups) {
+      if (group.view == number && group.term->is_kappa())
+        foregrounds_[&group] = foreground_of(*backend_.fetch(moving), *group.term->similarity);
+    }
+    moving_.try_emplace(number, site, moving, images.moving_mask, shape.moving_orders(number));
   }
   iterate_ = backend_.iterate(start);
 }
@@ -87,6 +91,7 @@ std::unique_ptr<Metric> LevelCosts::make_group(const TermGroup& group, const Sam
        .similarity = term.similarity,
        .similarity_weight = weight_of(term),
        .bending_weight = group.bending != nullptr ? std::optional(weight_of(*group.bending)) : std::nullopt,
+       .foreground = term.is_kappa() ? foregrounds_.at(&group) : nullptr,
        .landmarks = job_.shape.landmarks},
       *iterate_);
 }

@@ -42,6 +42,7 @@ class LevelCosts {
   const std::map<const TermGroup*, RigiditySpec>& rigidities_;
   Backend& backend_;
   std::map<int, Side> fixed_, moving_;  ///< By view.
+  std::map<const TermGroup*, std::shared_ptr<const Mask>> foregrounds_;
   std::vector<float> start_;
   std::unique_ptr<Iterate> iterate_;
 };

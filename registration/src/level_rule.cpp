@@ -31,6 +31,12 @@ SamplerOptions everywhere(const TermGroup& group) {
   return sampler;
 }
 
+/// elastix suspends the random regions of RandomCoordinate for its probes, but not those of
+/// MultiInputRandomCoordinate. Their noise then makes the gain far smaller, and published files rely on that.
+bool suspends_region(const TermGroup& group) {
+  return group.sampler.random_region && !group.term->within_all_inputs;
+}
+
 std::unique_ptr<Metric> exact_cost(const LevelJob& job, const LevelCosts& costs) {
   return costs.make([&](const TermGroup& group) {
     if (!job.shape.is_noisy(group)) return group.sampler;
@@ -58,7 +64,9 @@ LevelRule find_rule(const LevelJob& job, const LevelCosts& costs, Observer& obse
   if (!shape.estimates_step()) return rule;
 
   const bool noisy = shape.is_noisy();
-  const std::unique_ptr<Metric> sampled = noisy ? costs.make(everywhere) : costs.make();
+  const std::unique_ptr<Metric> sampled = costs.make([&](const TermGroup& group) {
+    return noisy && suspends_region(group) ? everywhere(group) : group.sampler;
+  });
   const std::unique_ptr<Metric> exact = noisy ? exact_cost(job, costs) : nullptr;
   const auto gradient_of = [&](Metric& cost, const std::vector<double>& change, std::uint32_t draw) {
     observer.progress(job.name, 0);
@@ -85,7 +93,7 @@ LevelRule find_rule(const LevelJob& job, const LevelCosts& costs, Observer& obse
       }};
   if (noisy)
     problem.exact = [&](const std::vector<double>& change) { return gradient_of(*exact, change, 0); };
-  if (noisy && random_regions) {
+  if (noisy && any_sampler(suspends_region)) {
     if (preconditioned && options.adaptive_steps) rule.gain.constant_gain = 1;
     rule.gain.adaptive = 0;
   }

@@ -169,6 +169,7 @@ Footprint LevelShape::footprint(std::span<const PairGrids> pairs, std::span<cons
                                       : std::ssize(Sampler(sampler, grid, mask, 0).cells)));
       if (mask != nullptr || grids.fixed_mask)
         buffers.add(mask_bytes(mask != nullptr ? mask->grid() : *grids.fixed_mask));
+      if (group.term->is_kappa()) buffers.add(mask_bytes(views.all[group.view].moving[number].filter.grid));
       if (grids.moving_mask) buffers.add(mask_bytes(*grids.moving_mask));
     }
   }

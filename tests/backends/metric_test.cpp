@@ -211,6 +211,65 @@ TEST_P(Metrics, EveryLinearKind) {
   }
 }
 
+TEST_P(Metrics, AffineLogAndAffineDti) {
+  for (const LinearKind kind : {LinearKind::affine_log, LinearKind::affine_dti}) {
+    for (MetricProblem problem : {linear_problem(2), linear_problem(3)}) {
+      problem.spec.active = random_linear(kind, problem.fixed->grid, random);
+      expect_matches(problem);
+    }
+  }
+}
+
+TEST_P(Metrics, SplineKernels) {
+  if (GetParam().starts_with("opencl")) GTEST_SKIP() << "they are optimised on the CPU";
+  for (const KernelKind kind : {KernelKind::thin_plate, KernelKind::volume, KernelKind::elastic_body,
+                                KernelKind::elastic_body_reciprocal}) {
+    MetricProblem problem = linear_problem(kind == KernelKind::volume ? 2 : 3);
+    problem.spec.initial = {random_linear(LinearKind::euler, problem.fixed->grid, random)};
+    problem.spec.active = random_kernel({kind}, problem.fixed->grid, random);
+    expect_matches(problem);
+  }
+}
+
+TEST_P(Metrics, Kappa) {
+  for (const bool complement : {true, false}) {
+    for (MetricProblem problem : {linear_problem(2), spline_problem(3)}) {
+      for (auto* image : {&problem.fixed, &problem.moving}) {
+        const auto labels = std::make_shared<Image>((*image)->grid);
+        std::transform((*image)->voxels.span().begin(), (*image)->voxels.span().end(), labels->voxels.data(),
+                       [](float value) { return value > 100 ? 3.0F : 0.0F; });
+        *image = labels;
+      }
+      problem.spec.similarity = {.kind = SimilarityKind::kappa,
+                                 .foreground = complement ? std::optional(3.0) : std::nullopt,
+                                 .complement = complement};
+      expect_matches(problem);
+    }
+  }
+}
+
+TEST_P(Metrics, DisplacementAndLandmarksAfterAFieldAndAKernel) {
+  for (const SimilarityKind kind : {SimilarityKind::displacement, SimilarityKind::landmark_distance}) {
+    for (MetricProblem problem :
+         {linear_problem(2), linear_problem(3), spline_problem(2), spline_problem(3)}) {
+      const Grid& grid = problem.fixed->grid;
+      add_masks(problem);
+      problem.spec.initial = {random_field(1, grid, random), random_linear(LinearKind::affine, grid, random),
+                              random_kernel({}, grid, random, Combination::add)};
+      problem.spec.similarity->kind = kind;
+      problem.spec.similarity_weight = 0.3;
+      if (kind == SimilarityKind::landmark_distance)
+        problem.spec.sampler = {.kind = SamplerKind::landmarks, .count = 131};
+      for (int i = 0; i < 131; ++i) {
+        problem.spec.landmarks.fixed.push_back({grid.centre().mm + random.vector(grid.dimension, 8)});
+        problem.spec.landmarks.moving.push_back(
+            {problem.spec.landmarks.fixed.back().mm + random.vector(grid.dimension, 3)});
+      }
+      expect_matches(problem);
+    }
+  }
+}
+
 TEST_P(Metrics, LatticesOfLowerOrder) {
   for (const int order : {1, 2}) {
     expect_matches(spline_problem(3, order));

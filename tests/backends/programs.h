@@ -14,13 +14,18 @@
 
 namespace voxwarp::testing {
 
+/// Empty for a metric that no device takes.
 inline std::string program_of(const reference::MetricProblem& problem) {
   const MetricSpec& spec = problem.spec;
-  const bool spline = !is_linear({spec.active});
+  if (is_a<KernelLink>(spec.active)) return "";
+  const bool spline = is_a<SplineLink>(spec.active);
   std::string name = fmt::format("{}D {}", problem.fixed->grid.dimension, spline ? "spline" : "linear");
+  if (!spline && std::get<LinearLink>(spec.active.shape).kind >= LinearKind::affine_log) name += " rare";
   if (!is_linear(spec.initial)) name += " chained";
+  if (!Mapping(problem.fixed->grid, spec.initial).has_only_splines()) name += " to others";
   if (spline && spec.bending_weight) name += " bending";
   if (!spec.similarity) return name;
+  if (!spec.similarity->reads_images()) return name + " geometric";
   if (spec.similarity->has_histogram() && spec.similarity->fixed_axis.bins > 100) name += " large";
   return fmt::format("{} {}, orders {} and {}{}", name,
                      spec.similarity->has_histogram() ? "histogram" : "moments",
@@ -41,13 +46,16 @@ inline bool is_worth_building(const std::string& program) {
       "2D spline chained bending moments, orders 1 and 2",
       "3D linear moments, orders 1 and 0 nearest",
       "3D linear moments, orders 1 and 1",
+      "3D linear rare moments, orders 1 and 1",
+      "3D spline chained to others geometric",
       "3D linear chained moments, orders 1 and 1",
       "3D spline moments, orders 0 and 1",
       "3D spline moments, orders 1 and 1",
       "3D spline bending histogram, orders 1 and 3",
       "3D spline chained bending histogram, orders 1 and 1",
   };
-  return kChosen.contains(program) || std::getenv("VOXWARP_TEST_EVERY_PROGRAM") != nullptr;
+  return kChosen.contains(program) ||
+         (!program.empty() && std::getenv("VOXWARP_TEST_EVERY_PROGRAM") != nullptr);
 }
 
 }  // namespace voxwarp::testing

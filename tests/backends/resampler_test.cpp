@@ -62,7 +62,8 @@ class Resampling : public BackendTest {
             how,  -7};
   }
 
-  void expect_matches(const ResampleSpec& spec, const Image* moving = nullptr) {
+  void expect_matches(const ResampleSpec& spec, const Image* moving = nullptr,
+                      double tolerance = kGeometryTolerance) {
     const std::vector<float> values = read_region(*backend().resampler(spec, {}), spec, spec.grid.box());
     const ReferenceResampler expected(spec, moving);
     const int channels = channels_of(spec.output, spec.grid.dimension);
@@ -70,8 +71,7 @@ class Resampling : public BackendTest {
     reference::for_each_voxel(spec.grid.box(), [&](const Index3& voxel) {
       const auto actual =
           widened({&values[channels * reference::offset_of(voxel, spec.grid.size)], std::size_t(channels)});
-      if (expected.allows(to_vector(voxel), actual, moving ? kIntensityTolerance : kGeometryTolerance))
-        return;
+      if (expected.allows(to_vector(voxel), actual, moving ? kIntensityTolerance : tolerance)) return;
       if (wrong++ == 0) {
         EXPECT_EQ(actual, expected(to_vector(voxel))) << "at " << ::testing::PrintToString(voxel);
       }
@@ -182,6 +182,61 @@ TEST_P(Resampling, RegionsHaveTheDigitsOfTheWhole) {
       });
       EXPECT_EQ(read_region(*resampler, spec, region), expected);
     }
+  }
+}
+
+TEST_P(Resampling, ThroughFieldsAndSplineKernels) {
+  for (const Grid& grid : {oblique_grid(3, {23, 13, 9}, random), oblique_grid(2, {37, 25, 1}, random)}) {
+    const Link turn = random_linear(LinearKind::affine_dti, grid, random);
+    std::vector<Chain> smooth{
+        {turn, random_field(1, grid, random, Combination::add), random_spline(3, grid, random)}};
+    for (const KernelKind kind : {KernelKind::thin_plate, KernelKind::volume, KernelKind::elastic_body,
+                                  KernelKind::elastic_body_reciprocal}) {
+      smooth.push_back({turn, random_kernel({kind, 0.5}, grid, random)});
+    }
+    expect_matches({grid, {random_field(0, grid, random), turn}, ResampleOutput::displacement});
+    for (const Chain& chain : smooth) {
+      // A kernel's terms are a hundred times their sum.
+      const double tolerance = kGeometryTolerance * (is_a<KernelLink>(chain.back()) ? 20 : 2);
+      expect_matches({grid, chain, ResampleOutput::displacement}, nullptr, tolerance);
+      if (grid.dimension == 3 || GetParam() != "opencl")
+        expect_matches({grid, chain, ResampleOutput::jacobian}, nullptr, tolerance);
+    }
+  }
+}
+
+TEST_P(Resampling, InverseUndoesTheChain) {
+  for (const Grid& grid :
+       {oblique_grid(3, {23, 19, 17}, random, far_away(3)), oblique_grid(2, {47, 35, 1}, random)}) {
+    if (grid.dimension == 2 && GetParam() == "opencl") continue;
+    // Its lattice and field reach well past the grid, so that every voxel has an inverse.
+    Grid wider = grid;
+    wider.spacing.head(grid.dimension) *= 3;
+    wider.origin.mm += grid.centre().mm - wider.centre().mm;
+    const Chain chain{random_linear(LinearKind::euler, grid, random),
+                      random_spline(3, wider, random, Combination::compose, 2.5),
+                      random_field(1, wider, random, Combination::add),
+                      random_linear(LinearKind::affine, grid, random)};
+    const auto read = [&](ResampleOutput output) {
+      const ResampleSpec spec{.grid = grid, .chain = chain, .output = output, .inverse = true};
+      return read_region(*backend().resampler(spec, {}), spec, grid.box());
+    };
+    const std::vector<float> field = read(ResampleOutput::displacement);
+    const std::vector<float> determinants = read(ResampleOutput::determinant);
+    const reference::Transform forward(chain);
+    double worst = 0;
+    std::int64_t unlike = 0;
+    reference::for_each_voxel(grid.box(), [&](const Index3& voxel) {
+      const std::int64_t at = reference::offset_of(voxel, grid.size);
+      const Vec3 target = grid.to_point({to_vector(voxel)}).mm;
+      Vec3 source = target;
+      for (int axis = 0; axis < grid.dimension; ++axis) source[axis] += field[at * grid.dimension + axis];
+      const reference::Expansion there = forward.expand(source);
+      worst = std::max(worst, (there.value - target).norm());
+      unlike += std::abs(determinant(there.jacobian) * determinants[at] - 1) < 1e-3 ? 0 : 1;
+    });
+    EXPECT_LT(worst, 5e-4);
+    EXPECT_LE(unlike, grid.count() / 1000);  // The field's slope jumps between its voxels.
   }
 }
 

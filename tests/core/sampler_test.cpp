@@ -126,14 +126,14 @@ TEST(Sampler, DenseAndSparseMasksAreCoveredUniformly) {
   }
 }
 
-TEST(Sampler, CoordinatesInASparseMaskFillItsVoxelsWithinTheRegion) {
+TEST(Sampler, CoordinatesInASparseMaskFillItsVoxelsWithinTheImage) {
   const Grid grid{.dimension = 2, .size = {40, 30, 1}};
   const auto image = constant_image(grid, 0);
-  image->at(3, 4, 0) = image->at(20, 9, 0) = image->at(35, 25, 0) = 1;
+  image->at(0, 0, 0) = image->at(20, 9, 0) = image->at(39, 29, 0) = 1;
   const Mask mask(*image);
   const std::vector<Vec3> samples = sample_indices({.count = 20'000}, grid, &mask);
   EXPECT_EQ(samples.size(), 20'000U);
-  // Of the first and last voxel, only a quarter lies between the region's outer centres.
+  // Of the first and last voxel, only a quarter lies between the image's outer centres.
   expect_uniform(samples, 16 + 4 + 4, [](const Vec3& at) { return cell_of(4 * at); });
 }
 

@@ -31,22 +31,27 @@ std::vector<NamedProgram> gpu_programs() {
   const opencl::Target gpu;
   const Interpolation cubic{InterpolatorKind::spline, 3};
   const Interpolation quintic{InterpolatorKind::spline, 5};
-  return {{"filter", filter_program(gpu)},
-          {"range", range_program(gpu, true)},
-          {"vectors", vector_program(gpu)},
-          {"cubic_warp", resample_program(gpu, {.interpolation = cubic})},
-          {"split_quintic_warp", resample_program(gpu, {.interpolation = quintic, .split = true})},
-          {"jacobian", resample_program(gpu, {.output = ResampleOutput::jacobian})},
-          {"linear_correlation", metric_program(gpu, {})},
-          {"spline_histogram_bending",
-           metric_program(
-               gpu, {.spline = true, .bending = portable::kFlatBending, .histogram = HistogramPlace::local})},
-          {"split_cubic_curved_bending", metric_program(gpu, {.spline = true,
-                                                              .chained = true,
-                                                              .bending = portable::kCurvedBending,
-                                                              .histogram = HistogramPlace::global,
-                                                              .interpolation = cubic,
-                                                              .split = true})}};
+  return {
+      {"filter", filter_program(gpu)},
+      {"range", range_program(gpu, true)},
+      {"vectors", vector_program(gpu)},
+      {"cubic_warp", resample_program(gpu, {.interpolation = cubic})},
+      {"split_quintic_warp", resample_program(gpu, {.interpolation = quintic, .split = true})},
+      {"jacobian", resample_program(gpu, {.output = ResampleOutput::jacobian})},
+      {"inverse_of_any_chain", resample_program(gpu, {.splines_only = false, .inverse = true})},
+      {"rigidity", rigidity_program(gpu, 3)},
+      {"rare_linear_landmarks",
+       metric_program(gpu, {.rare_linear = true, .chained = true, .splines_only = false, .geometric = true})},
+      {"linear_correlation", metric_program(gpu, {})},
+      {"spline_histogram_bending",
+       metric_program(
+           gpu, {.spline = true, .bending = portable::kFlatBending, .histogram = HistogramPlace::local})},
+      {"split_cubic_curved_bending", metric_program(gpu, {.spline = true,
+                                                          .chained = true,
+                                                          .bending = portable::kCurvedBending,
+                                                          .histogram = HistogramPlace::global,
+                                                          .interpolation = cubic,
+                                                          .split = true})}};
 }
 
 class GpuCompile : public ::testing::TestWithParam<NamedProgram> {

@@ -168,6 +168,52 @@ TEST(ParameterFile, ReadsTheDevice) {
   EXPECT_FALSE(best.index);
 }
 
+TEST(ParameterFile, ReadsTheOptimizersThatSearch) {
+  const auto level = [](const Keys& keys) { return read_with(keys).stage.levels[2].descent; };
+  const SearchOptions regular = level({{"Optimizer", "RegularStepGradientDescent"}}).search;
+  EXPECT_THAT((std::array{regular.first_step, regular.least_step, regular.gradient_tolerance}),
+              ElementsAre(4, 0.125, 1e-8));
+  const DescentOptions conjugate = level({{"Optimizer", "ConjugateGradient"},
+                                          {"ConjugateGradientType", "PolakRibiere"},
+                                          {"StepLength", "1 2 3"}});
+  EXPECT_EQ(conjugate.iterations, 100);
+  EXPECT_EQ(conjugate.search.conjugation, Conjugation::polak_ribiere);
+  EXPECT_EQ(conjugate.search.first_step, 3);
+  EXPECT_EQ(level({{"Optimizer", "QuasiNewtonLBFGS"}, {"LBFGSUpdateAccuracy", "9"}}).search.memory, 9);
+  EXPECT_FALSE(
+      level({{"Optimizer", "PreconditionedStochasticGradientDescent"}, {"StepSizeStrategy", "Decaying"}})
+          .adaptive_steps);
+}
+
+TEST(ParameterFile, GivesEachMetricItsOwnPyramidMaskAndKeys) {
+  const StageOptions stage =
+      read_with({{"Registration", "MultiMetricMultiResolutionRegistration"},
+                 {"Metric", "AdvancedKappaStatistic TransformRigidityPenalty"},
+                 {"ImageSampler", "MultiInputRandomCoordinate"},
+                 {"FixedImagePyramid", "FixedSmoothingImagePyramid FixedRecursiveImagePyramid"},
+                 {"ErodeFixedMask1", "false"},
+                 {"ForegroundValue", "255"},
+                 {"UsePropernessCondition", "false"},
+                 {"Metric1LinearityConditionWeight", "100"}})
+          .stage;
+  EXPECT_EQ(stage.fixed_pyramids.at(1).kind, PyramidKind::recursive);
+  const std::vector<TermOptions>& terms = stage.levels[0].terms;
+  EXPECT_TRUE(terms[0].erode_fixed_mask && terms[0].within_all_inputs && !terms[1].erode_fixed_mask);
+  EXPECT_EQ(terms[0].similarity.value().foreground, 255);
+  const RigidityWeights weights = terms[1].rigidity.value().conditions;
+  EXPECT_THAT((std::array{weights.linearity, weights.orthonormality, weights.properness}),
+              ElementsAre(100, 1, 0));
+}
+
+TEST(ParameterFile, ReadsWhatToWriteAtEachLevel) {
+  const OutputSettings outputs = read_with({{"WriteResultImageAfterEachResolution", "false true"},
+                                            {"OutputTransformParameterFileFormat", "TOML"},
+                                            {"ITKTransformOutputFileNameExtension", ".h5"}})
+                                     .outputs;
+  EXPECT_TRUE(!outputs.levels[0].result && outputs.levels[1].result && !outputs.levels[2].result);
+  EXPECT_EQ(outputs.transform_ending + outputs.itk_ending, "tomlh5");
+}
+
 TEST(ParameterFile, LocatesAKeyByItsPlainName) {
   const KeyLines keys = read_with({{"FixedImagePyramidSchedule", "1"}, {"Transform0Scales", "5"}}).keys;
   EXPECT_EQ(keys.locate("ImagePyramidSchedule"), keys.file + ":1");
@@ -179,7 +225,11 @@ TEST(ParameterFile, RefusesBadSettingsByKey) {
   const std::pair<Keys, const char*> cases[] = {
       {{{"Metric", "MatesMI"}},
        R"(p.txt:1: Metric "MatesMI" is unknown; did you mean "AdvancedMattesMutual)"},
-      {{{"Optimizer", "QuasiNewtonLBFGS"}}, "not built yet; the nearest that works is \"Adaptive"},
+      {{{"Optimizer", "Powell"}}, "not supported; the nearest that works is \"ConjugateGradient"},
+      {{{"Transform", "DeformationFieldTransform"}}, "give its file with -t0"},
+      {{{"Scales", "-1"}}, "Scales -1 is out of range"},
+      {{{"Transform", "AffineDTITransform"}, {"Scales", "5"}}, "give none, or 12"},
+      {{{"OutputTransformParameterFileFormat", "json"}}, "is unknown"},
       {{{"Resampler", "Zzz"}}, "use one of \"DefaultResampler\""},
       {{{"Metric", ""}}, "p.txt: Metric is missing"},
       {{{"Metric", ""}, {"metric", "x"}}, "p.txt:1: metric is unknown, and Metric is missing"},
@@ -196,9 +246,9 @@ TEST(ParameterFile, RefusesBadSettingsByKey) {
       {{{"FixedImageDimension", "2"}}, "says 2D, but the run is 3D"},
       {{{"HowToCombineTransforms", "compose"}}, "did you mean \"Compose\""},
       {{{"ResultImageName", "\"a//b\""}}, "ResultImageName \"a//b\" becomes part of a file name"},
-      {{{"UseJacobianPreconditioning", "false true"}}, "UseJacobianPreconditioning is not built yet"},
+      {{{"UseJacobianPreconditioning", "false true"}}, "UseJacobianPreconditioning is not supported"},
       {{{"Transform", "BSplineTransform"}, {"UseCyclicTransform", "true"}},
-       "UseCyclicTransform is not built"},
+       "UseCyclicTransform is not supported"},
       {{{"Transform", "BSplineTransform"}, {"FinalGridSpacingInVoxels", "0"}}, "0 is out of range"},
       {{{"Transform", "BSplineTransform"}, {"GridSpacingSchedule", "2 1"}},
        "GridSpacingSchedule has 2 values"},
@@ -206,8 +256,6 @@ TEST(ParameterFile, RefusesBadSettingsByKey) {
         {"FinalGridSpacingInVoxels", "1"},
         {"FinalGridSpacingInPhysicalUnits", "1"}},
        "contradicts"},
-      {{{"FixedImagePyramid", "FixedSmoothingImagePyramid FixedRecursiveImagePyramid"}},
-       "pyramids that differ"},
       {{{"Registration", "MultiMetricMultiResolutionRegistration"}, {"Metric0Use", "true false"}},
        "Metric0Use leaves resolution 1 without a metric"},
   };
@@ -224,9 +272,8 @@ TEST(ParameterFile, WarnsOfWhatHasNoEffect) {
       {{{"Metric1Weight", "1"}}, "there is no Metric 1"},
       {{{"Metric0NumberOfSpatialSamples", "1"}}, "write NumberOfSpatialSamples"},
       {{{"InitialTransformParametersFileName", "t.txt"}}, "-t0"},
-      {{{"WriteIterationInfo", "true"}}, "not written yet"},
-      {{{"OutputTransformParameterFileFormat", "TOML"}}, "not written yet"},
-      {{{"ITKTransformOutputFileNameExtension", "h5"}}, "not written yet"},
+      {{{"WriteITKCompositeTransform", "true"}}, "without ITKTransformOutputFileNameExtension"},
+      {{{"Optimizer", "RegularStepGradientDescent"}, {"NewSamplesEveryIteration", "true"}}, "as in elastix"},
   };
   for (const auto& [keys, message] : cases)
     EXPECT_THAT(read_with(keys).warnings, ElementsAre(HasSubstr(message)));

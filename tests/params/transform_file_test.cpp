@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "io/image_file.h"
 #include "params/files.h"
 
 namespace voxwarp::params {
@@ -164,7 +165,11 @@ TEST_F(TransformFiles, RefusesBadFilesByKey) {
        "CenterOfRotationPoint is missing"},
       {{{"Transform", "BSplineTransform"}, {"GridSize", "3 9"}}, "GridSize needs at least 4"},
       {{{"Transform", "BSplineTransform"}, {"GridSize", "9999 9999"}}, "GridSize is too large"},
-      {{{"Transform", "SplineKernelTransform"}}, "not built yet"},
+      {{{"Transform", "BSplineStackTransform"}}, "not supported"},
+      {{{"Transform", "SplineKernelTransform"}, {"FixedImageLandmarks", "1 2 3"}},
+       "FixedImageLandmarks has 3 values"},
+      {{{"Transform", "DeformationFieldTransform"}, {"DeformationFieldFileName", "absent.mha"}},
+       "\"absent.mha\" is not a file"},
       {{{"InitialTransformParametersFileName", "absent.txt"}}, "\"absent.txt\" is not a file"},
       {{{"InitialTransformParametersFileName", in_quotes(folder_ / "./t.txt")}}, "the chain loops"},
   };
@@ -172,6 +177,42 @@ TEST_F(TransformFiles, RefusesBadFilesByKey) {
   const fs::path newer =
       folder_.write("n.txt", "// voxwarp transform file, format 2\n" + text_of(shift_keys()));
   EXPECT_THAT(error_of([&] { read_transform_file(newer); }), HasSubstr("newer voxwarp"));
+}
+
+TEST_F(TransformFiles, AKernelReadsBackExactlyInBothSyntaxes) {
+  const std::vector<Point> landmarks{{{0, 0, 0}}, {{9, 1, 0}}, {{1, 8, 2}}, {{2, 1, 7}}, {{1.0 / 3, 5, 5}}};
+  const KernelLink link{
+      std::make_shared<KernelSpline>(KernelOptions{KernelKind::elastic_body, 0.5, 0.25}, 3, landmarks),
+      {1, 0, 0, 9, 2, 0, 1, 8, 3, 2, 0, 7, 1, 5, 1e-7}};
+  for (const char* name : {"a\\b/k.txt", "a\\b/k.toml"}) {
+    const fs::path first = write(name, {link}, {}, 3);
+    const Chain chain =
+        read_transform_file(write("second" + first.extension().string(), {link}, first, 3)).chain;
+    EXPECT_EQ(map_point(chain, {{3, 3, 3}}).mm, map_point({{link}, {link}}, {{3, 3, 3}}).mm) << name;
+  }
+}
+
+TEST_F(TransformFiles, ACopiedFolderKeepsItsOwnField) {
+  const auto write_field = [&](const std::string& name, float x) {
+    const auto writer = io::open_image(folder_ / name, {{.dimension = 2}, PixelType::float32, 2});
+    const std::array<float, 2> vector{x, 0};
+    writer->append(std::as_bytes(std::span(vector)));
+    writer->commit();
+  };
+  const FieldLink link{.file = (folder_ / "out/field.mha").string()};
+  write("out/ours.txt", {link});
+  write("out/ours.toml", {link});
+  write("elsewhere/ours.txt", {link});
+  folder_.write("out/theirs.txt", text_of({{"Transform", "DeformationFieldTransform"},
+                                           {"DeformationFieldFileName", in_quotes(link.file)},
+                                           {"FixedImageDimension", "2"}}));
+  write_field("out/field.mha", 1);
+  fs::copy(folder_ / "out", folder_ / "copy");
+  write_field("out/field.mha", 2);
+  write_field("elsewhere/field.mha", 3);
+  for (const char* name : {"copy/ours.txt", "copy/ours.toml", "copy/theirs.txt"})
+    EXPECT_EQ(total_shift(name), 1) << name;
+  EXPECT_EQ(total_shift("elsewhere/ours.txt"), 2);
 }
 
 TEST_F(TransformFiles, AMovedFolderKeepsItsOwnStagesButNotItsT0) {

@@ -32,6 +32,21 @@ Vec3 physical_gradient(const Vec3& by_index, const Grid& grid, const SimilarityO
   return (grid.direction * along_axes).cwiseProduct(options.derivative_scales);
 }
 
+/// elastix's, but turned with the image.
+Vec3 kappa_gradient(const Image& image, const Vec3& index, const SimilarityOptions& options) {
+  constexpr double kTieVoxels = 1.0 / 2048;
+  const Interpolator nearest(image, {InterpolatorKind::nearest, 0});
+  const Vec3 voxel = (index.array() + 0.5 + kTieVoxels).floor();
+  Vec3 along = Vec3::Zero();
+  for (int axis = 0; axis < image.grid.dimension; ++axis) {
+    const Vec3 step = Vec3::Unit(axis);
+    if (!nearest.covers(voxel - step) || !nearest.covers(voxel + step)) continue;
+    along[axis] = (is_foreground(options, nearest(voxel + step)) ? 1 : 0) -
+                  (is_foreground(options, nearest(voxel - step)) ? 1 : 0);
+  }
+  return image.grid.direction * along;
+}
+
 }  // namespace
 
 std::vector<Vec3> sample_indices(const SamplerOptions& options, const Grid& grid, const Mask* mask,
@@ -64,6 +79,16 @@ Cost::Cost(const MetricProblem& problem, std::uint32_t draw) : spec_(problem.spe
   intensities_.fixed_range = range_of(*problem.fixed, spec_.fixed.mask.get());
   intensities_.moving_range = range_of(*problem.moving, spec_.moving.mask.get());
 
+  if (sampler.kind == SamplerKind::landmarks) {
+    for (std::size_t i = 0; i < spec_.landmarks.fixed.size(); ++i) {
+      if (!in_mask(spec_.moving.mask.get(), transform(spec_.landmarks.fixed[i].mm))) continue;
+      bent_.push_back(spec_.landmarks.fixed[i].mm);
+      targets_.push_back(spec_.landmarks.moving[i].mm);
+    }
+    valid_share_ = 1;
+    return;
+  }
+  const bool reads_images = spec_.similarity && spec_.similarity->reads_images();
   const std::vector<Vec3> indices =
       sample_indices(sampler, problem.fixed->grid, spec_.fixed.mask.get(), spec_.sample_key, draw);
   const Affine to_point = problem.fixed->grid.index_to_point();
@@ -74,13 +99,16 @@ Cost::Cost(const MetricProblem& problem, std::uint32_t draw) : spec_(problem.spe
     if (!in_mask(spec_.moving.mask.get(), mapped)) continue;
     bent_.push_back(point);
     const Vec3 at = to_moving(mapped);
-    if (!spec_.similarity || !moving.covers(at)) continue;
-    valid_.push_back(
-        {point, mapped, physical_gradient(moving.gradient(at), problem.moving->grid, *spec_.similarity)});
+    if (!reads_images || !moving.covers(at)) continue;
+    valid_.push_back({point, mapped,
+                      spec_.similarity->kind == SimilarityKind::kappa
+                          ? kappa_gradient(*problem.moving, at, *spec_.similarity)
+                          : physical_gradient(moving.gradient(at), problem.moving->grid, *spec_.similarity)});
     intensities_.fixed.push_back(fixed(index));
     intensities_.moving.push_back(moving(at));
   }
-  const std::size_t used = spec_.similarity ? valid_.size() : bent_.size();
+  intensities_.unmoved = intensities_.moving;
+  const std::size_t used = reads_images ? valid_.size() : bent_.size();
   const std::int64_t wanted = sampler.is_random() ? sampler.count : std::ssize(indices);
   if (used > 0) valid_share_ = static_cast<double>(used) / static_cast<double>(wanted);
 }
@@ -94,6 +122,11 @@ double Cost::value_of(const Chain& chain) const {
       moved.moving[i] += valid_[i].gradient.dot(transform(valid_[i].point) - valid_[i].mapped);
     }
     value = spec_.similarity_weight * similarity(*spec_.similarity, moved);
+  }
+  for (std::size_t i = 0; spec_.similarity && !spec_.similarity->reads_images() && i < bent_.size(); ++i) {
+    const Vec3 mapped = transform(bent_[i]);
+    value += spec_.similarity_weight / static_cast<double>(bent_.size()) *
+             (targets_.empty() ? (mapped - bent_[i]).squaredNorm() : (mapped - targets_[i]).norm());
   }
   // Unlike in elastix, the bending of earlier links does not count while a linear link is active.
   if (spec_.bending_weight && std::holds_alternative<SplineLink>(spec_.active.shape)) {

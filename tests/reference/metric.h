@@ -46,7 +46,8 @@ class Cost {
   Chain chain_;
   std::vector<Sample> valid_;
   Intensities intensities_;
-  std::vector<Vec3> bent_;  ///< Bending heeds the moving mask, but not the moving image's extent.
+  std::vector<Vec3> bent_;     ///< Bending heeds the moving mask, but not the moving image's extent.
+  std::vector<Vec3> targets_;  ///< Of those, if they are landmarks.
   double valid_share_ = 0;
 };
 

@@ -36,6 +36,20 @@ double correlation(const Intensities& in, bool subtract_mean) {
   return std::sqrt(ff * mm) < 1e-14 ? 0 : -fm / std::sqrt(ff * mm);
 }
 
+/// The counts of foreground do not change with a small move. elastix's derivative treats the moving intensity
+/// as a smooth count, so `unmoved` gives the counts, and the change from it adds to them.
+double kappa(const Intensities& in, const SimilarityOptions& options) {
+  const auto counts = [&](double v) { return is_foreground(options, v) ? 1.0 : 0.0; };
+  double areas = 0;
+  double both = 0;
+  for (std::size_t i = 0; i < in.fixed.size(); ++i) {
+    const double moving = counts(in.unmoved[i]) + in.moving[i] - in.unmoved[i];
+    areas += counts(in.fixed[i]) + moving;
+    both += counts(in.fixed[i]) * moving;
+  }
+  return options.complement ? 1 - 2 * both / areas : 2 * both / areas;
+}
+
 /// One side of the Parzen histogram of Thevenaz and Unser (2000).
 class Bins {
  public:
@@ -103,7 +117,12 @@ double information(const Intensities& in, const SimilarityOptions& options) {
 
 }  // namespace
 
+bool is_foreground(const SimilarityOptions& options, double value) {
+  return options.foreground ? std::abs(value - *options.foreground) < 0.001 : value > 0.001;
+}
+
 double similarity(const SimilarityOptions& options, const Intensities& intensities) {
+  if (options.kind == SimilarityKind::kappa) return kappa(intensities, options);
   if (options.has_histogram()) return information(intensities, options);
   return options.kind == SimilarityKind::mean_squares ? mean_squares(intensities, options.normalize)
                                                       : correlation(intensities, options.subtract_mean);

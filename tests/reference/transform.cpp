@@ -31,6 +31,18 @@ Affine linear_map(const LinearLink& link) {
   std::size_t translation = p.size() - dimension;
   if (link.kind == LinearKind::affine) {
     for (int i = 0; i < dimension * dimension; ++i) a(i / dimension, i % dimension) = p[i];
+  } else if (link.kind == LinearKind::affine_log) {
+    Mat3 logarithm = Mat3::Zero();
+    for (int i = 0; i < dimension * dimension; ++i) logarithm(i / dimension, i % dimension) = p[i];
+    Mat3 term = Mat3::Identity();
+    for (int n = 1; n < 40; ++n) a += term = term * logarithm / n;
+  } else if (link.kind == LinearKind::affine_dti && dimension == 2) {
+    a = rotation(2, -p[0]) * Mat3{{1, p[1], 0}, {0, 1, 0}, {0, 0, 1}} *
+        Mat3{{1, 0, 0}, {p[2], 1, 0}, {0, 0, 1}} * Vec3(p[3], p[4], 1).asDiagonal();
+  } else if (link.kind == LinearKind::affine_dti) {
+    a = rotation(0, -p[0]) * rotation(1, -p[1]) * rotation(2, -p[2]) *
+        Mat3{{1, 0, p[3]}, {0, 1, 0}, {0, 0, 1}} * Mat3{{1, 0, 0}, {p[4], 1, 0}, {0, 0, 1}} *
+        Mat3{{1, 0, 0}, {0, 1, 0}, {0, p[5], 1}} * Vec3(p[6], p[7], p[8]).asDiagonal();
   } else if (link.kind == LinearKind::euler && dimension == 2) {
     a = rotation(2, p[0]);
   } else if (link.kind == LinearKind::euler) {
@@ -95,16 +107,30 @@ Expansion added(const Expansion& a, const Expansion& b, const Vec3& x) {
 Transform::Transform(Chain chain) : chain_(std::move(chain)) {
   for (const Link& link : chain_) {
     const auto* spline = std::get_if<SplineLink>(&link.shape);
-    maps_.push_back(spline ? spline->lattice.point_to_index() : linear_map(std::get<LinearLink>(link.shape)));
+    const auto* linear = std::get_if<LinearLink>(&link.shape);
+    maps_.push_back(spline ? spline->lattice.point_to_index() : linear ? linear_map(*linear) : Affine{});
+    others_.emplace_back();
+    if (is_a<FieldLink>(link)) others_.back() = field_displacement(std::get<FieldLink>(link.shape));
+    if (is_a<KernelLink>(link)) others_.back() = kernel_displacement(std::get<KernelLink>(link.shape));
   }
 }
 
 Vec3 Transform::apply_link(std::size_t link, const Vec3& x) const {
+  if (others_[link]) return x + others_[link](x);
   const auto* spline = std::get_if<SplineLink>(&chain_[link].shape);
   return spline ? Vec3(x + displacement(*spline, maps_[link](x), {})) : maps_[link](x);
 }
 
 Expansion Transform::expand_link(std::size_t link, const Vec3& x) const {
+  if (others_[link]) {
+    constexpr double kStep = 1.0 / (1 << 17);  // Exact beside a far origin.
+    Expansion result{apply_link(link, x)};
+    for (int a = 0; a < 3; ++a) {
+      result.jacobian.col(a) +=
+          (others_[link](x + kStep * Vec3::Unit(a)) - others_[link](x - kStep * Vec3::Unit(a))) / (2 * kStep);
+    }
+    return result;
+  }
   const Affine& map = maps_[link];
   const auto* spline = std::get_if<SplineLink>(&chain_[link].shape);
   if (spline == nullptr) return {map(x), map.matrix};

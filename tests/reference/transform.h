@@ -4,11 +4,12 @@
 #include <array>
 #include <vector>
 
-#include "core/transform.h"
+#include "reference/links.h"
 
 namespace voxwarp::reference {
 
-/// T(x) with its derivatives by x. They are exact, because differences fail at the knots of low orders.
+/// T(x) with its derivatives by x. A B-spline's are exact, because differences fail at the knots of low
+/// orders. Fields and spline kernels count as unbent.
 struct Expansion {
   Vec3 value = Vec3::Zero();
   Mat3 jacobian = Mat3::Identity();
@@ -30,6 +31,7 @@ class Transform {
 
   Chain chain_;
   std::vector<Affine> maps_;  ///< Of each link: the link itself, or from points to its lattice's indices.
+  std::vector<Displacement> others_;  ///< Of each link that is a field or a spline kernel.
 };
 
 }  // namespace voxwarp::reference

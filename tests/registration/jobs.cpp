@@ -8,6 +8,10 @@ namespace {
 struct Listener : Observer {
   void progress(std::string_view name, double /*fraction*/) override { operation = name; }
   void warning(const std::string& text) override { record.heard.push_back(text); }
+  Detail level_started(LevelId /*level*/) override { return Detail::rows; }
+  void iterated(LevelId /*level*/, std::span<const IterationRow> rows, const Link* /*reached*/) override {
+    record.rows.insert(record.rows.end(), rows.begin(), rows.end());
+  }
 
   EngineOptions watching(EngineOptions options) {
     options.opencl.inject = [this, inject = options.opencl.inject](opencl::Command command,
@@ -74,10 +78,15 @@ std::shared_ptr<Mask> box_mask(const Grid& grid, const Box& box) {
 
 Aligned align(const ImagePair& images, const std::vector<StageOptions>& stages, const EngineOptions& options,
               const Chain& initial) {
+  return align_pairs({&images, 1}, stages, options, initial);
+}
+
+Aligned align_pairs(std::span<const ImagePair> pairs, const std::vector<StageOptions>& stages,
+                    const EngineOptions& options, const Chain& initial) {
   Listener listener;
   Timers timers;
   Engine engine(listener.watching(options), {}, listener, timers);
-  Chain chain = engine.align({&images, 1}, initial, stages);
+  Chain chain = engine.align(pairs, initial, stages);
   return {listener.close(engine), std::move(chain)};
 }
 

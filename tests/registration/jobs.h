@@ -37,6 +37,7 @@ struct Record {
   Summary summary;
   std::vector<std::string> heard;                  ///< The warnings that reached the observer.
   std::map<std::string, std::int64_t> peak_bytes;  ///< On the device, by operation.
+  std::vector<IterationRow> rows;                  ///< Of all levels.
 };
 
 struct Aligned : Record {
@@ -45,6 +46,9 @@ struct Aligned : Record {
 
 Aligned align(const ImagePair& images, const std::vector<StageOptions>& stages,
               const EngineOptions& options = on_cpu(), const Chain& initial = {});
+
+Aligned align_pairs(std::span<const ImagePair> pairs, const std::vector<StageOptions>& stages,
+                    const EngineOptions& options = on_cpu(), const Chain& initial = {});
 
 struct Warped : Record {
   template <class Pixel>

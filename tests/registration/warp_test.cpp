@@ -52,5 +52,64 @@ TEST(Warp, WritesSlabsInStorageOrderAndFillsTheOutside) {
   EXPECT_TRUE(warp(job).as<float>() == expected);
 }
 
+TEST(Warp, PutsChannelsSideBySide) {
+  WarpJob job = bent_warp({19, 13, 7});
+  Random random(1);
+  const std::shared_ptr<const Image> second = noise_image(job.moving->grid, random);
+  job.other_channels = {second};
+  const std::vector<float> both = warp(job).as<float>();
+  job.other_channels.clear();
+  const std::vector<float> first_alone = warp(job).as<float>();
+  job.moving = second;
+  const std::vector<float> second_alone = warp(job).as<float>();
+  std::vector<float> expected;
+  for (std::size_t i = 0; i < first_alone.size(); ++i)
+    expected.insert(expected.end(), {first_alone[i], second_alone[i]});
+  EXPECT_EQ(both, expected);
+}
+
+TEST(Warp, LooksLabelsUpWithoutRoundingThem) {
+  const std::array<std::uint64_t, 2> table{(std::uint64_t{1} << 60) + 1, 16777217};
+  const auto ranks = constant_image({.dimension = 2, .size = {3, 1, 1}}, 0);
+  ranks->voxels[2] = 1;
+  WarpJob job{.grid = ranks->grid,
+              .moving = ranks,
+              .options = {.default_value = 5, .pixel_type = PixelType::uint64},
+              .labels = std::as_bytes(std::span(table))};
+  job.grid.origin.mm[0] = 0.7;
+  EXPECT_THAT(warp(job).as<std::uint64_t>(), ElementsAre(table[0], table[1], 5));
+}
+
+TEST(Warp, WarnsOfAResultThatIsOutsideButNotOfOneThatIsEmpty) {
+  WarpJob job = bent_warp({19, 13, 7});
+  job.options.default_value = 0;
+  job.moving = constant_image(job.moving->grid, 0);
+  EXPECT_THAT(warp(job).heard, IsEmpty());
+  job.grid.origin.mm[1] += 500;
+  EXPECT_THAT(warp(job).heard, ElementsAre(HasSubstr("wholly outside")));
+}
+
+TEST(Warp, AnInverseReportsItsResidualAndWarnsOfAGap) {
+  const Grid grid{.dimension = 2, .size = {40, 30, 1}};
+  SplineLink spline{
+      .lattice = {.dimension = 2, .size = {8, 8, 1}, .spacing = {20, 20, 1}, .origin = {{-50, -50, 0}}}};
+  spline.parameters.assign(128, 6);
+  WarpJob job{.name = "field",
+              .grid = grid,
+              .chain = {{spline}},
+              .output = ResampleOutput::displacement,
+              .inverse = true};
+  const Warped exact = warp(job);
+  EXPECT_THAT(widened(exact.as<float>()), ::testing::Each(DoubleNear(-6, 1e-4)));
+  EXPECT_LT(exact.summary.residuals.at(0).largest_mm, 1e-4);
+  EXPECT_THAT(exact.heard, IsEmpty());
+
+  spline.lattice.origin.mm[0] = -9.5;  // It now starts at x = 10.5, and nothing lands between there and 16.5.
+  job.chain = {{spline}};
+  const Warped gapped = warp(job);
+  EXPECT_EQ(gapped.summary.residuals.at(0).unreached, 6 * 30);
+  EXPECT_THAT(gapped.heard, ElementsAre(HasSubstr("no inverse")));
+}
+
 }  // namespace
 }  // namespace voxwarp::testing

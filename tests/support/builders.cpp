@@ -4,7 +4,7 @@
 #include <limits>
 #include <numbers>
 
-#include "core/mapping.h"
+#include "core/metric_layout.h"
 #include "reference/raster.h"
 #include "reference/transform.h"
 
@@ -114,6 +114,28 @@ Link random_spline(int order, const Grid& grid, Random& random, Combination comb
   return {spline, combination};
 }
 
+Link random_field(int order, const Grid& grid, Random& random, Combination combination) {
+  auto field = std::make_shared<Field>(grid_over(grid, 2, random));
+  for (Field::Vector& vector : field->vectors.span()) {
+    const Eigen::Vector3f drawn = random.vector(grid.dimension, 0.3).cast<float>();
+    vector = {drawn[0], drawn[1], drawn[2], 0};
+  }
+  return {FieldLink{field, order}, combination};
+}
+
+Link random_kernel(const KernelOptions& options, const Grid& grid, Random& random, Combination combination) {
+  std::vector<Point> landmarks(13);
+  std::vector<double> targets;
+  for (Point& landmark : landmarks) {
+    landmark = grid.to_point({(to_vector(grid.size) - Vec3::Ones())
+                                  .cwiseProduct(Vec3::Constant(0.5) + random.vector(grid.dimension, 0.5))});
+    for (int axis = 0; axis < grid.dimension; ++axis)
+      targets.push_back(landmark.mm[axis] + random.uniform(-0.5, 0.5));
+  }
+  return {KernelLink{std::make_shared<KernelSpline>(options, grid.dimension, landmarks), targets},
+          combination};
+}
+
 Chain random_chain(const Grid& grid, Random& random) {
   return {random_linear(LinearKind::euler, grid, random),
           random_spline(3, grid, random),
@@ -149,6 +171,8 @@ MetricSpec spec_on(Backend& backend, const reference::MetricProblem& problem, co
   fill(spec.fixed, problem.fixed,
        spec.sampler.kind == SamplerKind::random_coordinate ? spec.sampler.fixed_order : 0);
   fill(spec.moving, problem.moving, spec.interpolation.spline_order());
+  if (spec.similarity && spec.similarity->kind == SimilarityKind::kappa)
+    spec.foreground = foreground_of(*problem.moving, *spec.similarity);
   return spec;
 }
 

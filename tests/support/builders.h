@@ -57,6 +57,11 @@ Link random_linear(LinearKind kind, const Grid& grid, Random& random, Combinatio
 /// Moves points by up to 1.5 mm. The lattice is oblique to `grid`, whose corners lie off its support.
 Link random_spline(int order, const Grid& grid, Random& random, Combination = Combination::compose,
                    double spacing_voxels = 6);
+/// Moves points by up to 0.3 mm, on voxels that are oblique to `grid` and twice as large.
+Link random_field(int order, const Grid& grid, Random& random, Combination = Combination::compose);
+/// Moves 13 landmarks, spread over `grid`, by up to half a millimetre.
+Link random_kernel(const KernelOptions& options, const Grid& grid, Random& random,
+                   Combination = Combination::compose);
 /// Six links, among them B-splines of each order, both composed and added.
 Chain random_chain(const Grid& grid, Random& random);
 

@@ -91,7 +91,8 @@ struct MetricSpec {
   double similarity_weight = 1;
   /// Counts as zero where the active link is linear.
   std::optional<double> bending_weight;
-  Landmarks landmarks;  ///< For the sampler of that name.
+  std::shared_ptr<const Mask> foreground;  ///< Of the moving image, for kappa: see foreground_of().
+  Landmarks landmarks;                     ///< For the sampler of that name.
 };
 
 /// The rigidity penalty of Staring et al. (2007), at the control points of a B-spline.

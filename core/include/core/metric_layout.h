@@ -22,6 +22,11 @@ struct MetricLayout {
   portable::MetricConstants constants{};
 };
 
+/// The voxels that kappa counts. As in elastix, its gradient is not the interpolator's: along each axis it is
+/// the difference between the two neighbours of the nearest voxel here, whatever the spacing, and zero at the
+/// border.
+std::shared_ptr<const Mask> foreground_of(const Image& moving, const SimilarityOptions& options);
+
 /// How a sampler reads the fixed image.
 inline Interpolation fixed_interpolation_of(const SamplerOptions& sampler) {
   return {InterpolatorKind::spline, sampler.kind == SamplerKind::random_coordinate ? sampler.fixed_order : 0};

@@ -29,17 +29,17 @@ void displace_and_bend(const MetricJob& job, const SampleBlock& block, Triple& o
   unpack<kDim>(sums, out);
 }
 
-HWY_INLINE V foreground_of(const portable::Similarity& s, V values) {
+HWY_INLINE V counted_by_kappa(const portable::Similarity& s, V values) {
   return one_where(s.any_foreground != 0 ? values > all(0.001F)
                                          : hn::Abs(values - all(s.fixed_centre)) < all(0.001F));
 }
 HWY_INLINE V fixed_terms(const portable::Similarity& s, const SampleBlock& block, int i) {
-  if (s.kind == portable::kKappa) return foreground_of(s, load(block.fixed, i));
+  if (s.kind == portable::kKappa) return counted_by_kappa(s, load(block.fixed, i));
   const V centre = s.kind == portable::kMeanSquares ? load(block.moving, i) : all(s.fixed_centre);
   return (load(block.fixed, i) - centre) * all(s.fixed_scale);
 }
 HWY_INLINE V moving_terms(const portable::Similarity& s, const SampleBlock& block, int i) {
-  if (s.kind == portable::kKappa) return foreground_of(s, load(block.moving, i));
+  if (s.kind == portable::kKappa) return counted_by_kappa(s, load(block.moving, i));
   return (load(block.moving, i) - all(s.moving_centre)) * all(s.moving_scale);
 }
 
@@ -124,6 +124,26 @@ inline float sum_of_products(const Floats& a, const Floats& b) {
   return sum_of(sum);
 }
 
+/// portable::foreground_slope for a block.
+template <int kDim>
+void foreground_slopes(const MetricJob& job, const Triple& at, Triple& slopes) {
+  const portable::MaskShape& shape = job.layout->constants.foreground;
+  for (int axis = 0; axis < kDim; ++axis) {
+    Floats inside[2];
+    for (int side = 0; side < 2; ++side) {
+      Triple beside = at;
+      for (int i = 0; i < kBlock; i += kLanes)
+        store(load(at[axis], i) + all(side == 0 ? -1 : 1), beside[axis], i);
+      test_mask<kDim>(shape, job.foreground, beside, inside[side]);
+    }
+    for (int i = 0; i < kBlock; i += kLanes) {
+      const V cell = load(at[axis], i) + all(shape.cell.column[3][axis]);
+      const M inner = hn::And(cell >= all(1), cell < all(static_cast<float>(shape.size[axis] - 1)));
+      store(hn::IfThenElseZero(inner, load(inside[1], i) - load(inside[0], i)), slopes[axis], i);
+    }
+  }
+}
+
 /// portable::geometric_term for a block.
 template <int kDim>
 void measure_misses(const portable::Similarity& similarity, const Triple& displacement, SampleBlock& block) {
@@ -181,7 +201,12 @@ void measure_block(const MetricJob& job, SampleBlock& block, float4* adjoints, d
   for (int i = 0; i < kBlock; i += kLanes) store(load(valid, i) * load(block.bent, i), valid, i);
   block.totals[portable::kValid] = sum_of_products(valid, valid);
   Triple slopes;
-  interpolate<kDim, true>(job.moving, layout.moving_interpolation, at, block.moving, &slopes);
+  if (c.similarity.kind == portable::kKappa) {
+    foreground_slopes<kDim>(job, at, slopes);
+    interpolate<kDim, false>(job.moving, layout.moving_interpolation, at, block.moving, nullptr);
+  } else {
+    interpolate<kDim, true>(job.moving, layout.moving_interpolation, at, block.moving, &slopes);
+  }
 
   Floats factor = valid;
   if (portable::has_histogram(c.similarity.kind)) {

@@ -51,6 +51,7 @@ struct TermOptions {
   bool erode_moving_mask = true;  ///< ErodeMask, ErodeMovingMask
 
   bool is_bending() const { return !similarity && !rigidity; }
+  bool is_kappa() const { return similarity && similarity->kind == SimilarityKind::kappa; }
   bool reads_images() const { return similarity && similarity->reads_images(); }
 };
 

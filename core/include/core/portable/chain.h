@@ -13,7 +13,7 @@ VW_BEGIN
 VW_FUNCTION Jet read_field(VW_GLOBAL const Lattice* field, VW_GLOBAL const float4* vectors, int dim,
                            int depth, bool nearest, float4 u) {
   Jet jet = zero_jet();
-  size_t stride[3] = {0, 0, 0};  // From a vector to the next on each axis; 0 at the far edge.
+  size_t stride[3] = {0, 0, 0};  // From a vector to the next on each axis; 0 in the outer half voxel.
   float t[3] = {0.0f, 0.0f, 0.0f};
   size_t pitch = 1;
   size_t closest = 0;
@@ -24,7 +24,7 @@ VW_FUNCTION Jet read_field(VW_GLOBAL const Lattice* field, VW_GLOBAL const float
     const float at = max(lane(u, axis) - 0.5f, 0.0f);
     const int cell = (int)at;
     t[axis] = at - (float)cell;
-    stride[axis] = cell + 1 < size ? pitch : 0;
+    stride[axis] = lane(u, axis) >= 0.5f && cell + 1 < size ? pitch : 0;
     corner += (size_t)cell * pitch;
     closest += (size_t)(int)lane(u, axis) * pitch;
     pitch *= (size_t)size;

@@ -24,7 +24,7 @@ VW_FUNCTION int adjoint_count(int bending, int dim) {
 /// input: a lattice position, or the offset from the centre of a linear link or a spline kernel.
 typedef struct {
   Sampling sampling;
-  MaskShape fixed_mask, moving_mask;
+  MaskShape fixed_mask, moving_mask, foreground;
   Step active;
   Placement base;
   Placement displaced;  ///< Likewise, T(x) - x is this plus d.
@@ -38,6 +38,16 @@ typedef struct {
   int bending;
   float similarity_weight, bending_weight;
 } MetricConstants;
+
+/// Kappa's gradient along one axis of the moving image, at an index on it.
+VW_FUNCTION float foreground_slope(VW_GLOBAL const MaskShape* foreground, VW_GLOBAL const uint* words,
+                                   int axis, float4 at) {
+  const float cell = lane(at, axis) + lane(foreground->cell.column[3], axis);
+  if (cell < 1.0f || cell >= (float)(foreground->size[axis] - 1)) return 0.0f;
+  const float4 step = make4(axis == 0 ? 1.0f : 0.0f, axis == 1 ? 1.0f : 0.0f, axis == 2 ? 1.0f : 0.0f, 0.0f);
+  return (in_mask(foreground, words, at + step) ? 1.0f : 0.0f) -
+         (in_mask(foreground, words, at - step) ? 1.0f : 0.0f);
+}
 
 /// The weighted sum of the terms, and the share of samples on which it rests.
 VW_FUNCTION Outcome outcome_of(VW_GLOBAL const MetricConstants* c, const real* totals, float similarity) {
