@@ -42,7 +42,10 @@ TEST(Components, PreconditionedAndQuasiNewtonDescentBendABSpline) {
   const testdata::Phantom phantom = flat_phantom(2);
   const Chain affine = align(pair_of(phantom), {linear_stage(LinearKind::affine, correlation)}).chain;
   for (const OptimizerKind kind : {OptimizerKind::preconditioned, OptimizerKind::lbfgs}) {
-    const StageOptions stage = with_optimizer(with_term(spline_stage(correlation), bending_term(1)), kind);
+    StageOptions stage = with_optimizer(with_term(spline_stage(correlation), bending_term(1)), kind);
+    stage.levels.pop_back();  // As in elastix, a preconditioner that is made near the optimum runs away.
+    stage.levels[0].grid_spacing_factor = Vec3::Ones();
+    stage.levels[0].descent.max_step_mm = 0.5;
     EXPECT_LT(error_mm(phantom, align(pair_of(phantom), {stage}, on_cpu(), affine).chain),
               error_mm(phantom, affine) / 2);
   }
@@ -88,8 +91,13 @@ TEST(Components, TheRigidityPenaltyKeepsDistancesWhereItsImageSays) {
   const auto bone = constant_image(phantom.fixed->grid, 0);
   std::fill_n(bone->voxels.data(), bone->grid.count() / 3, 1);  // y below -33.
   const auto strain = [&](double weight, double y) {
-    const TermOptions term{.rigidity = RigidityOptions{.fixed = bone, .dilation = 0.1}, .weight = weight};
-    const Chain chain = align(pair_of(phantom), {with_term(spline_stage(correlation, 300), term)}).chain;
+    const TermOptions term{
+        .rigidity = RigidityOptions{.conditions = {.linearity = 1e4}, .fixed = bone, .dilation = 0.1},
+        .weight = weight};
+    const Chain chain =
+        align(pair_of(phantom),
+              {with_optimizer(with_term(spline_stage(correlation, 100), term), OptimizerKind::lbfgs)})
+            .chain;
     double sum = 0;
     for (int x = -40; x < 40; x += 10) {
       const std::vector<Point> ends = map_points(chain, {{Vec3(x, y, 0)}, {Vec3(x + 5, y + 5, 0)}});
