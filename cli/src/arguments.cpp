@@ -1,120 +1,55 @@
 #include <fmt/core.h>
 
-#include <CLI/CLI.hpp>
-#include <charconv>
-#include <cmath>
-
 #include "commands.h"
 #include "console.h"
-#include "params/spelling.h"
+#include "flags.h"
 #include "test_case.h"
 
 namespace voxwarp::cli {
 namespace {
 
-DeviceRequest parse_device(const std::string& text) {
-  using Kind = DeviceRequest::Kind;
-  if (text == "auto") return {Kind::automatic};
-  if (text == "cpu") return {Kind::cpu};
-  if (text == "opencl") return {Kind::opencl};
-  constexpr std::string_view kPrefix = "opencl:";
-  if (text.starts_with(kPrefix)) {
-    int index = -1;
-    const char* end = text.data() + text.size();
-    if (std::from_chars(text.data() + kPrefix.size(), end, index).ptr == end && index >= 0) {
-      return {Kind::opencl, DeviceType::any, index};
-    }
-  }
-  throw UsageError(fmt::format(
-      "--device {} is unknown; use auto, cpu, opencl, or opencl:N with a number from `voxwarp devices`",
-      text));
-}
-
-/// "512M", "1.5 GB", "2GiB": all in powers of 1024, as cards are sold.
-std::int64_t parse_size(const std::string& text) {
-  double amount = 0;
-  const char* end = text.data() + text.size();
-  const std::string unit =
-      CLI::detail::to_lower(CLI::detail::trim_copy({std::from_chars(text.data(), end, amount).ptr, end}));
-  const std::size_t power = unit.empty() ? 0 : std::string_view("bkmgt").find(unit.front());
-  const bool known =
-      power <= 4 && (unit.size() <= 1 || (power > 0 && (unit.substr(1) == "b" || unit.substr(1) == "ib")));
-  const double bytes = known ? amount * std::pow(1024.0, static_cast<double>(power)) : 0;
-  if (!(bytes >= 1 && bytes < 1e18))
-    throw UsageError(fmt::format("--device-memory {} is not a size such as 512M or 1.5G", text));
-  if (unit.empty() && bytes < 1 << 16)
-    throw UsageError(fmt::format("--device-memory {0} needs a unit: {0}M or {0}G", text));
-  return static_cast<std::int64_t>(bytes);
-}
-
-CLI::Option* add_path(CLI::App& command, const std::string& flag, fs::path& path, const std::string& help,
-                      const std::string& kind = "FILE") {
-  const auto store = [&path, flag](const std::string& text) {
-    if (text.empty()) throw UsageError(flag.substr(0, flag.find(',')) + " is empty; give it a path");
-    path = text;
-  };
-  return command.add_option_function<std::string>(flag, store, help)->type_name(kind);
-}
-
-void add_compute_options(CLI::App& command, ComputeArguments& compute) {
-  command
-      .add_option_function<std::string>(
-          "--device", [&](const std::string& text) { compute.device = parse_device(text); },
-          "Where to compute. Default: as the parameter file says, else auto")
-      ->type_name("auto|cpu|opencl[:N]");
-  command.add_flag("--no-fallback", compute.no_fallback, "Fail instead of moving from OpenCL to the CPU");
-  command
-      .add_option_function<std::string>(
-          "--device-memory", [&](const std::string& text) { compute.device_memory = parse_size(text); },
-          "Use no more device memory than this, such as 512M or 2G")
-      ->type_name("SIZE");
-  command.add_option("--threads", compute.threads, "The most threads to use. Default: one for each core")
-      ->type_name("N")
-      ->check(CLI::Range(0, 1 << 20).description(""));
-  command.add_flag("--profile", compute.profile, "Print nested timers, and each kernel's time on a device");
-}
-
-void add_job_options(CLI::App& command, ComputeArguments& compute) {
-  add_path(command, "--out", compute.out, "The folder for the results; it is made if need be", "DIR");
-  add_compute_options(command, compute);
-  command.add_flag("--dry-run", compute.dry_run, "Print the plan and its memory from the headers, and stop");
-  command
-      .add_option_function<std::string>(
-          "--loglevel", [&](const std::string& level) { compute.quiet = level != "info"; },
-          "Any level but info leaves out the progress bar and the summary")
-      ->type_name("off|error|warning|info")
-      ->check(CLI::IsMember({"off", "error", "warning", "info"}).description(""));
-  command.add_option("--priority")->group("");  // elastix heeds it on Windows only.
-}
+using TypedWords = std::span<const std::string>;
 
 /// Returns -f, -m and -p, which belong together.
-std::array<CLI::Option*, 3> add_inputs(CLI::App& command, RegisterArguments& arguments) {
+std::array<CLI::Option*, 3> add_inputs(CLI::App& command, RegisterArguments& arguments, TypedWords words) {
   const auto store = [&](const std::vector<std::string>& files) {
     arguments.parameters.assign(files.begin(), files.end());
   };
-  const std::array needed{add_path(command, "-f,--f0", arguments.fixed, "The fixed image"),
-                          add_path(command, "-m,--m0", arguments.moving, "The moving image"),
-                          command
-                              .add_option_function<std::vector<std::string>>(
-                                  "-p", store, "A parameter file; repeat it for each stage")
-                              ->type_name("FILE")
-                              ->allow_extra_args(false)};
-  add_path(command, "--fMask,--fMask0", arguments.fixed_mask,
-           "Sample the fixed image only where this is not 0");
-  add_path(command, "--mMask,--mMask0", arguments.moving_mask, "Drop samples that land where this is 0");
+  const std::array needed{
+      add_numbered_paths(command, "f", arguments.fixed, "The fixed image; -f1 is that of Metric 1, and so on",
+                         words),
+      add_numbered_paths(command, "m", arguments.moving, "The moving image, numbered likewise", words),
+      command
+          .add_option_function<std::vector<std::string>>("-p", store,
+                                                         "A parameter file; repeat it for each stage")
+          ->type_name("FILE")
+          ->allow_extra_args(false)};
+  add_numbered_paths(command, "fMask", arguments.fixed_masks,
+                     "Sample the fixed image only where this is not 0", words);
+  add_numbered_paths(command, "mMask", arguments.moving_masks, "Drop samples that land where this is 0",
+                     words);
+  add_path(command, "--fp", arguments.fixed_points, "Landmarks in the fixed image");
+  add_path(command, "--mp", arguments.moving_points, "The same landmarks in the moving image");
   add_path(command, "--t0", arguments.initial, "A transform file to start from");
   return needed;
 }
 
-CLI::App* add_register(CLI::App& app, RegisterArguments& arguments) {
+void check_numbers(const RegisterArguments& arguments) {
+  check_no_gap("f", arguments.fixed);
+  check_no_gap("m", arguments.moving);
+  check_no_gap("fMask", arguments.fixed_masks);
+  check_no_gap("mMask", arguments.moving_masks);
+}
+
+CLI::App* add_register(CLI::App& app, RegisterArguments& arguments, TypedWords words) {
   CLI::App& command =
       *app.add_subcommand("register", "Align a moving image to a fixed one, by elastix parameter files");
-  for (CLI::Option* option : add_inputs(command, arguments)) option->required();
+  for (CLI::Option* option : add_inputs(command, arguments, words)) option->required();
   add_job_options(command, arguments.compute);
   return &command;
 }
 
-CLI::App* add_bench(CLI::App& app, BenchArguments& arguments) {
+CLI::App* add_bench(CLI::App& app, BenchArguments& arguments, TypedWords words) {
   CLI::App& command = *app.add_subcommand(
       "bench", "Time the CPU, each OpenCL device and elastix, on built-in jobs or your own");
   arguments.compute.out = "voxwarp-bench";
@@ -132,7 +67,7 @@ CLI::App* add_bench(CLI::App& app, BenchArguments& arguments) {
       ->expected(0, 1);
   add_path(command, "--elastix", arguments.elastix,
            "The elastix to compare with, or none. Default: the one on PATH", "PROGRAM");
-  add_inputs(command, arguments.job);
+  add_inputs(command, arguments.job, words);
   add_compute_options(command, arguments.compute);
   command.get_option("--device")->description("Time only this, beside the CPU. Default: all");
   command.add_option("--part", arguments.part)->group("");
@@ -142,7 +77,7 @@ CLI::App* add_bench(CLI::App& app, BenchArguments& arguments) {
 
 CLI::App* add_transform(CLI::App& app, TransformArguments& arguments) {
   CLI::App& command = *app.add_subcommand("transform", "Apply a transform file to an image or to points");
-  add_path(command, "--tp", arguments.transform, "The transform file")->required();
+  add_path(command, "--tp", arguments.transform, "The transform file, elastix's or ITK's")->required();
   add_path(command, "--in", arguments.image, "An image to warp");
   const auto points_or_field = [&](const std::string& text) {
     arguments.field = text == "all";
@@ -161,6 +96,10 @@ CLI::App* add_transform(CLI::App& app, TransformArguments& arguments) {
   };
   add_all("--jac", arguments.determinant, "Write the determinant of the Jacobian");
   add_all("--jacmat", arguments.jacobian, "Write the Jacobian matrix");
+  command.add_flag("--inverse", arguments.inverse,
+                   "Apply the inverse of the transform, and print its residual");
+  command.add_flag("--labels", arguments.labels, "Keep the pixel type and the exact values of the image");
+  add_path(command, "--like", arguments.like, "Take the output grid from this image", "IMAGE");
   add_job_options(command, arguments.compute);
   return &command;
 }
@@ -188,40 +127,6 @@ CLI::App* add_demo(CLI::App& app, DemoArguments& arguments) {
   return &command;
 }
 
-/// elastix's spelling of a flag, where elastix has it.
-std::string as_typed(const std::string& name) {
-  constexpr std::array kOneDash{"out",   "threads", "loglevel", "priority", "f0",    "m0",
-                                "fMask", "fMask0",  "mMask",    "mMask0",   "t0",    "tp",
-                                "in",    "def",     "ipp",      "jac",      "jacmat"};
-  return (std::find(kOneDash.begin(), kOneDash.end(), name) != kOneDash.end() ? "-" : "--") + name;
-}
-
-/// CLI11 reads `-out` as `-o ut`, so long flags get their second dash here. An unknown one is refused at
-/// once:
-/// `-fmask` must not pass for `-f mask`.
-void add_second_dashes(const CLI::App& command, std::span<std::string> words) {
-  for (std::size_t i = 0; i < words.size(); ++i) {
-    std::string& word = words[i];
-    const std::size_t dashes = word.find_first_not_of('-');
-    if (dashes == 0 || dashes > 2) continue;
-    const std::size_t equals = word.find('=');
-    const std::string name = word.substr(dashes, equals - dashes);
-    const std::string flag = (name.size() == 1 ? "-" : "--") + name;
-    const CLI::Option* option = command.get_option_no_throw(flag);
-    if (option == nullptr) {
-      std::vector<std::string_view> known;
-      for (const CLI::Option* each : command.get_options())
-        known.insert(known.end(), each->get_lnames().begin(), each->get_lnames().end());
-      const std::string nearest(params::likely_spelling(name, known).value_or(""));
-      throw UsageError(
-          fmt::format("voxwarp {} has no flag {}; {}", command.get_name(), word.substr(0, equals),
-                      nearest.empty() ? "--help lists them" : "did you mean " + as_typed(nearest) + "?"));
-    }
-    word = flag + (equals == std::string::npos ? "" : word.substr(equals));
-    if (option->get_items_expected_min() > 0 && equals == std::string::npos) ++i;
-  }
-}
-
 void check_job(const ComputeArguments& compute) {
   if (compute.out.empty() && !compute.dry_run)
     throw UsageError("-out is required: the folder for the results");
@@ -229,7 +134,7 @@ void check_job(const ComputeArguments& compute) {
 
 }  // namespace
 
-std::variant<Arguments, int> parse_arguments(std::vector<std::string> words) {
+std::optional<Arguments> parse_arguments(std::vector<std::string> words) {
   CLI::App app(
       "Registers images as elastix does, from the same parameter files, on the CPU or an OpenCL device.",
       "voxwarp");
@@ -241,11 +146,11 @@ std::variant<Arguments, int> parse_arguments(std::vector<std::string> words) {
   ConvertArguments converting;
   DemoArguments demo;
   BenchArguments bench;
-  const CLI::App* register_command = add_register(app, registering);
+  const CLI::App* register_command = add_register(app, registering, words);
   const CLI::App* transform_command = add_transform(app, transforming);
   const CLI::App* convert_command = add_convert(app, converting);
   const CLI::App* demo_command = add_demo(app, demo);
-  const CLI::App* bench_command = add_bench(app, bench);
+  const CLI::App* bench_command = add_bench(app, bench, words);
   app.add_subcommand("devices", "List the OpenCL devices, their limits, and the one that auto takes");
 
   if (words.empty()) words.emplace_back("--help");
@@ -264,13 +169,15 @@ std::variant<Arguments, int> parse_arguments(std::vector<std::string> words) {
     std::reverse(words.begin(), words.end());
     app.parse(words);
   } catch (const CLI::Success& done) {
-    return app.exit(done);
+    app.exit(done);
+    return std::nullopt;
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());
   }
 
   if (register_command->parsed()) {
     check_job(registering.compute);
+    check_numbers(registering);
     return registering;
   }
   if (transform_command->parsed()) {
@@ -279,6 +186,8 @@ std::variant<Arguments, int> parse_arguments(std::vector<std::string> words) {
         !transforming.determinant && !transforming.jacobian) {
       throw UsageError("there is nothing to do: give -in, -def, -jac or -jacmat");
     }
+    if (transforming.labels && transforming.image.empty())
+      throw UsageError("--labels needs an image: give -in");
     return transforming;
   }
   if (bench_command->parsed()) {
@@ -286,6 +195,7 @@ std::variant<Arguments, int> parse_arguments(std::vector<std::string> words) {
     if (!input_flags(job).empty() && (job.fixed.empty() || job.moving.empty() || job.parameters.empty())) {
       throw UsageError("a job of your own needs -f, -m and -p");
     }
+    check_numbers(job);
     return bench;
   }
   if (convert_command->parsed()) return converting;

@@ -14,6 +14,7 @@ namespace voxwarp::cli {
 namespace fs = std::filesystem;
 
 class Console;
+class ElastixLog;
 
 /// What every command that computes takes.
 struct ComputeArguments {
@@ -24,18 +25,22 @@ struct ComputeArguments {
   bool profile = false;
   bool dry_run = false;
   bool quiet = false;
+  bool writes_summary = true;
   fs::path out;
 };
 
 struct RegisterArguments {
   ComputeArguments compute;
-  fs::path fixed, moving, fixed_mask, moving_mask, initial;
+  std::vector<fs::path> fixed, moving, fixed_masks, moving_masks;  ///< By the number in their flags.
+  fs::path fixed_points, moving_points, initial;
   std::vector<fs::path> parameters;
 };
 
 struct TransformArguments {
   ComputeArguments compute;
-  fs::path transform, image, points;
+  fs::path transform, image, points, like;
+  bool inverse = false;
+  bool labels = false;
   bool field = false;
   bool determinant = false;
   bool jacobian = false;
@@ -71,11 +76,11 @@ struct DevicesArguments {
 using Arguments = std::variant<RegisterArguments, TransformArguments, ConvertArguments, DemoArguments,
                                BenchArguments, DevicesArguments>;
 
-/// Gives an exit status instead if it has printed the help or the version. Throws UsageError.
-std::variant<Arguments, int> parse_arguments(std::vector<std::string> words);
+/// Gives nothing if it has printed the help or the version. Throws UsageError.
+std::optional<Arguments> parse_arguments(std::vector<std::string> words);
 
 /// Returns the whole chain, or nothing after a dry run.
-std::optional<Chain> run(const RegisterArguments& arguments, Console& console);
+std::optional<Chain> run(const RegisterArguments& arguments, Console& console, ElastixLog* log = nullptr);
 void run(const TransformArguments& arguments, Console& console);
 void run(const ConvertArguments& arguments, Console& console);
 void run(const DemoArguments& arguments, Console& console);

@@ -5,7 +5,7 @@
 
 #include <atomic>
 #include <csignal>
-#include <cstdio>
+#include <new>
 
 namespace voxwarp::cli {
 namespace {
@@ -13,13 +13,12 @@ namespace {
 std::atomic<int> received_signal =
     0;  // NOLINT(*-non-const-global-variables): a handler has nowhere else to write.
 
-/// A closed or full stream is no reason to lose the results.
-void put(std::FILE* stream, const std::string& text) {
-  std::fputs(text.c_str(), stream);
+}  // namespace
+
+void put(std::FILE* stream, std::string_view text) {
+  std::fwrite(text.data(), 1, text.size(), stream);
   std::fflush(stream);
 }
-
-}  // namespace
 
 void catch_interrupts() {
   struct sigaction action {};
@@ -95,6 +94,25 @@ void Console::error(const std::string& text) {
 void Console::line(std::string_view text) {
   clear_bar();
   if (!quiet_) put(stdout, printable(text) + "\n");
+}
+
+int exit_status(Console& console, int for_usage_error, const std::function<void()>& work) {
+  constexpr int kSignalled = 128;
+  try {
+    work();
+    return 0;
+  } catch (const Cancelled& error) {
+    console.error(error.what());
+    return kSignalled + interrupt_signal();
+  } catch (const UsageError& error) {
+    console.error(error.what());
+    return for_usage_error;
+  } catch (const std::bad_alloc&) {
+    console.error("out of memory; --dry-run shows what the job needs");
+  } catch (const std::exception& error) {
+    console.error(error.what());
+  }
+  return 1;
 }
 
 }  // namespace voxwarp::cli

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdio>
+
 #include "core/error.h"
 #include "registration/engine.h"
 
@@ -21,6 +23,9 @@ std::string printable(std::string_view text);
 /// A word as a shell would need it typed.
 std::string shell_word(const std::string& word);
 
+/// Writes at once. A closed or full stream is no reason to lose the results, so it cannot fail.
+void put(std::FILE* stream, std::string_view text);
+
 /// Results go to standard output; progress, warnings and errors go to standard error.
 class Console : public Observer {
  public:
@@ -29,8 +34,9 @@ class Console : public Observer {
 
   void progress(std::string_view operation, double fraction) override;
   void warning(const std::string& text) override;
-  void error(const std::string& text);
-  void line(std::string_view text = "");
+  virtual void error(const std::string& text);
+  virtual void line(std::string_view text);
+  void line() { line(""); }
   void stop_if_interrupted() const;
 
  private:
@@ -41,5 +47,8 @@ class Console : public Observer {
   bool bar_drawn_ = false;
   Stopwatch since_drawn_;
 };
+
+/// Runs `work` and returns 0, or reports what it threw and returns the exit status for that.
+int exit_status(Console& console, int for_usage_error, const std::function<void()>& work);
 
 }  // namespace voxwarp::cli

@@ -1,47 +1,37 @@
-#include <new>
-
 #include "commands.h"
 #include "console.h"
 #include "core/parallel.h"
+#include "dropin/program.h"
 
 namespace voxwarp::cli {
 namespace {
 
-constexpr int kFailure = 1;
-constexpr int kUsage = 2;
-constexpr int kSignalled = 128;
-
-int run_command(std::vector<std::string> words) {
-  const std::variant<Arguments, int> parsed = parse_arguments(std::move(words));
-  if (const int* status = std::get_if<int>(&parsed)) return *status;
-  std::visit(
-      [](const auto& arguments) {
-        Console console(arguments.compute.quiet);
-        with_threads(std::min(arguments.compute.threads, core_count()), [&] { run(arguments, console); });
-      },
-      std::get<Arguments>(parsed));
-  return 0;
+int run_voxwarp(const std::vector<std::string>& words) {
+  constexpr int kUsage = 2;
+  Console errors;
+  return exit_status(errors, kUsage, [&] {
+    const std::optional<Arguments> parsed = parse_arguments(words);
+    if (!parsed) return;
+    std::visit(
+        [](const auto& arguments) {
+          Console console(arguments.compute.quiet);
+          with_threads(std::min(arguments.compute.threads, core_count()), [&] { run(arguments, console); });
+        },
+        *parsed);
+  });
 }
 
-int run_and_report(int count, char** words) {
-  try {
-    catch_interrupts();
-    return run_command({words + 1, words + count});
-  } catch (const Cancelled& error) {
-    Console().error(error.what());
-    return kSignalled + interrupt_signal();
-  } catch (const UsageError& error) {
-    Console().error(error.what());
-    return kUsage;
-  } catch (const std::bad_alloc&) {
-    Console().error("out of memory; --dry-run shows what the job needs");
-  } catch (const std::exception& error) {
-    Console().error(error.what());
-  }
-  return kFailure;
+int run_as(const fs::path& name, const std::vector<std::string>& words) {
+  catch_interrupts();
+  if (name == "elastix") return run_drop_in(DropIn::elastix, words);
+  if (name == "transformix") return run_drop_in(DropIn::transformix, words);
+  return run_voxwarp(words);
 }
 
 }  // namespace
 }  // namespace voxwarp::cli
 
-int main(int count, char** words) { return voxwarp::cli::run_and_report(count, words); }
+int main(int count, char** words) {
+  if (count == 0) return 2;
+  return voxwarp::cli::run_as(std::filesystem::path(words[0]).filename(), {words + 1, words + count});
+}

@@ -3,38 +3,10 @@
 
 #include "commands.h"
 #include "console.h"
-#include "io/image_file.h"
-#include "params/parameter_file.h"
+#include "image_output.h"
 #include "report.h"
 
 namespace voxwarp::cli {
-
-/// An image that a command will write.
-struct ImageOutput {
-  /// `grid` has the direction that the file will state, whatever UseDirectionCosines says.
-  ImageOutput(const fs::path& stem, const Grid& grid, ResampleOutput kind,
-              const params::ResultSettings& given, const params::KeyLines& keys);
-
-  Operation outline(const Chain& chain, const std::optional<Grid>& moving, std::int64_t held_bytes) const;
-
-  fs::path file;
-  io::ImageHeader header;
-  ResampleOutput output;
-  params::ResultSettings settings;
-  bool last_use_of_moving = false;
-};
-
-/// The grid as elastix sees it: without its direction, if UseDirectionCosines is off.
-Grid as_seen(Grid grid, bool use_direction_cosines);
-
-struct ImageInput {
-  fs::path file;
-  PixelType internal_type = PixelType::float32;
-  bool is_mask = false;
-
-  std::shared_ptr<const Image> image;
-  std::shared_ptr<const Mask> mask;
-};
 
 class Run {
  public:
@@ -43,11 +15,16 @@ class Run {
   void warn(const std::vector<std::string>& warnings);
 
   /// Checks that the operations fit, makes the folder, and opens the device. Returns false after a dry run.
-  bool start(const std::vector<Operation>& operations, const std::optional<DeviceRequest>& from_file);
-  /// Reads, side by side, those that have a file.
-  void read(std::span<ImageInput> inputs, bool use_direction_cosines);
+  /// The engine reports to `observer`, or else to the console.
+  bool start(const std::vector<Operation>& operations, const std::optional<DeviceRequest>& from_file,
+             Observer* observer = nullptr);
+  /// Times `load`, and passes on the warnings that it returns.
+  void read(const std::function<std::vector<std::string>()>& load);
   void write_text(const fs::path& file, std::string_view text);
-  void write_image(const ImageOutput& output, const Chain& chain, const std::shared_ptr<const Image>& moving);
+  /// `source` is null for a field or a Jacobian.
+  void write_image(const ImageOutput& output, const Chain& chain, const WarpSource* source);
+  /// Lists a file that was written by other means.
+  void wrote(const fs::path& file) { report_.files.push_back(file.filename().string()); }
   /// Prints the summary and writes summary.json.
   void finish();
 

@@ -30,7 +30,8 @@ Json stage_json(const StageSummary& stage, const std::string& file) {
     levels.push_back(placed_json(level.placed));
     levels.back().update({{"iterations", level.iterations},
                           {"final_metric", number_or_null(level.metric)},
-                          {"gain_a", level.gain_a}});
+                          {"gain_a", level.gain_a},
+                          {"stop_reason", level.stop_reason}});
   }
   return {{"parameter_file", file},
           {"device", device_of(stage)},
@@ -43,6 +44,18 @@ Json setbacks_json(const std::vector<Setback>& setbacks) {
   Json json = Json::array();
   for (const Setback& setback : setbacks)
     json.push_back({{"operation", setback.operation}, {"reason", setback.reason}});
+  return json;
+}
+
+Json residuals_json(const std::vector<InverseResidual>& residuals) {
+  Json json = Json::array();
+  for (const InverseResidual& residual : residuals) {
+    json.push_back({{"name", residual.output},
+                    {"points", residual.points},
+                    {"mean", residual.mean_mm},
+                    {"largest", residual.largest_mm},
+                    {"unreached", residual.unreached}});
+  }
   return json;
 }
 
@@ -59,7 +72,10 @@ Json opencl_json(const Summary& summary) {
           {"build_seconds", counts.build_seconds},
           {"programs_compiled", counts.programs_compiled},
           {"event_seconds", counts.seconds},
-          {"on_host", "files, masks, initialisation, and the Jacobian statistics of the step-size estimate"}};
+          {"on_host",
+           "files, masks, points, initialisation, the Jacobian statistics of the step-size estimate, the "
+           "preconditioner's estimate, the decisions of line searches and regular steps, the dilation of "
+           "rigidity images, and the check of an inverse"}};
 }
 
 }  // namespace
@@ -83,6 +99,7 @@ std::string summary_json(const Report& report) {
                   {"opencl", opencl_json(summary)},
                   {"stages", stages},
                   {"outputs", outputs},
+                  {"inverse_residuals", residuals_json(summary.residuals)},
                   {"seconds", report.seconds},
                   {"phase_seconds", phases},
                   {"warnings", report.warnings},

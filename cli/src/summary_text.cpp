@@ -48,6 +48,10 @@ void print_summary(const Report& report, Console& console) {
                     device_of(stage), stage.seconds,
                     metric ? fmt::format("final metric {:.6g}", *metric) : "no iterations"));
   }
+  for (const InverseResidual& residual : summary.residuals) {
+    row("Inverse", fmt::format("{}: residual {:.2g} on average and {:.2g} at most, over {} points",
+                               residual.output, residual.mean_mm, residual.largest_mm, residual.points));
+  }
   for (const Setback& cut : summary.budget_cuts) row("Replanned", cut.operation + ": " + cut.reason);
   for (const Setback& fallback : summary.fallbacks)
     row("Fallback", fallback.operation + " ran on the CPU, for the reason above");
@@ -61,9 +65,12 @@ void print_summary(const Report& report, Console& console) {
     row("", fmt::format("{:.2f} s of that built kernels, which are now cached",
                         summary.device_counts.build_seconds));
   }
-  if (!report.warnings.empty())
-    row("Warnings", fmt::format("{}, above and in summary.json", report.warnings.size()));
-  row("Wrote", fmt::format("{}: {}", report.folder.string(), fmt::join(report.files, ", ")));
+  if (!report.warnings.empty()) row("Warnings", fmt::format("{}, above", report.warnings.size()));
+  constexpr std::size_t kMostNames = 12;
+  const auto named = std::span(report.files).first(std::min(kMostNames, report.files.size()));
+  const std::size_t others = report.files.size() - named.size();
+  row("Wrote", fmt::format("{}: {}{}", report.folder.string(), fmt::join(named, ", "),
+                           others > 0 ? fmt::format(" and {} more", others) : ""));
 }
 
 void print_profile(const Report& report, Console& console) {

@@ -1,70 +1,124 @@
 #include <fmt/core.h>
 
-#include "params/point_file.h"
-#include "params/transform_file.h"
+#include "point_set.h"
 #include "run.h"
+#include "transform_input.h"
 
 namespace voxwarp::cli {
 namespace {
 
-std::vector<ImageOutput> wanted_images(const TransformArguments& arguments,
-                                       const params::TransformFile& file) {
-  std::vector<ImageOutput> outputs;
-  const auto add = [&](bool wanted, const std::string& name, ResampleOutput output) {
-    if (!wanted) return;
-    if (!file.grid)
-      throw InputError(fmt::format("{}: Size is missing, and {} needs an output grid", file.keys.file, name));
-    outputs.emplace_back(arguments.compute.out / name, *file.grid, output, file.result, file.keys)
-        .last_use_of_moving = true;
-  };
-  add(!arguments.image.empty(), file.result.name, ResampleOutput::image);
-  add(arguments.field, "deformationField", ResampleOutput::displacement);
-  add(arguments.determinant, "spatialJacobian", ResampleOutput::determinant);
-  add(arguments.jacobian, "fullSpatialJacobian", ResampleOutput::jacobian);
-  return outputs;
+/// The image's own format, if that holds any pixel type and geometry.
+std::string format_like(const fs::path& image) {
+  for (const std::string format : {"nii.gz", "nii", "nrrd", "mhd"}) {
+    if (image.string().ends_with("." + format)) return format;
+  }
+  return "mha";
 }
+
+/// Everything is read and checked before anything is written.
+class Transformation {
+ public:
+  Transformation(const TransformArguments& arguments, Console& console)
+      : arguments_(arguments), run_("transform", arguments.compute, console) {
+    const Timers::Scope timer(run_.timers(), "reading");
+    file_ = read_transform_input(arguments.transform);
+    run_.warn(file_.warnings);
+    if (!arguments.like.empty()) {
+      file_.grid = header_of(arguments.like).grid;
+      file_.start_index = {0, 0, 0};
+    }
+    if (!arguments.points.empty()) read_points();
+    if (!arguments.image.empty()) source_ = {arguments.image, header_of(arguments.image), arguments.labels};
+    if (file_.is_itk) {
+      file_.result.format = format_like(source_ ? arguments.image : arguments.like);
+      if (source_) file_.result.warp.pixel_type = source_->header.pixel_type;
+    }
+    if (const double outside = file_.result.warp.default_value; arguments.labels && outside != 0) {
+      run_.warn({fmt::format("{}: DefaultPixelValue {} becomes the label of voxels outside the image",
+                             file_.keys.locate("DefaultPixelValue"), outside)});
+    }
+    plan(source_.has_value(), file_.result.name, ResampleOutput::image);
+    plan(arguments.field, "deformationField", ResampleOutput::displacement);
+    plan(arguments.determinant, "spatialJacobian", ResampleOutput::determinant);
+    plan(arguments.jacobian, "fullSpatialJacobian", ResampleOutput::jacobian);
+  }
+
+  void run() {
+    if (!run_.start(operations_, file_.device)) return;
+    if (source_) run_.read([&] { return source_->load(file_.result); });
+    if (arguments_.labels)
+      outputs_.front() = output(file_.result.name, ResampleOutput::image);  // Their type is now certain.
+    if (points_) write_points();
+    for (const ImageOutput& each : outputs_) run_.write_image(each, file_.chain, source());
+    run_.finish();
+  }
+
+ private:
+  const WarpSource* source() const { return source_ ? &*source_ : nullptr; }
+  Grid seen(const Grid& grid) const { return as_seen(grid, file_.result.use_direction_cosines); }
+  std::optional<Grid> moving() const {
+    return source_ ? std::optional(seen(source_->header.grid)) : std::nullopt;
+  }
+
+  io::ImageHeader header_of(const fs::path& image) const {
+    io::ImageHeader header = io::read_header(image);
+    if (header.grid.dimension == file_.dimension) return header;
+    throw InputError(fmt::format("{}: the image is {}D, and the transform is {}D", image.string(),
+                                 header.grid.dimension, file_.dimension));
+  }
+
+  [[noreturn]] void fail_for_grid(const std::string& user) const {
+    throw InputError(fmt::format("{}: {}, and {} needs an output grid; give --like IMAGE", file_.keys.file,
+                                 file_.is_itk ? "an ITK transform has no Size" : "Size is missing", user));
+  }
+
+  void read_points() {
+    Grid grid = seen(file_.grid.value_or(Grid{.dimension = file_.dimension}));
+    points_.emplace(arguments_.points, grid, file_.start_index);
+    const auto states = [&](const char* key) { return file_.keys.lines.contains(key); };
+    if (file_.grid || !(file_.is_itk || states("Spacing") || states("Origin") || states("Direction"))) return;
+    // The unit grid is then a guess, on which the points must not depend.
+    grid.origin.mm[0] = 1;
+    const std::vector<Point>& points = points_->points();
+    if (!points.empty() && PointSet(arguments_.points, grid).points().front().mm != points.front().mm)
+      fail_for_grid("a file of indices");
+  }
+
+  ImageOutput output(const std::string& name, ResampleOutput kind) const {
+    if (!file_.grid) fail_for_grid(name);
+    ImageOutput made(arguments_.compute.out / name, *file_.grid, kind, file_.result, file_.keys, source());
+    made.last_use_of_moving = true;
+    made.inverse = arguments_.inverse;
+    return made;
+  }
+
+  void plan(bool wanted, const std::string& name, ResampleOutput kind) {
+    if (!wanted) return;
+    const ImageOutput& planned = outputs_.emplace_back(output(name, kind));
+    run_.warn(planned.warnings);
+    operations_.push_back(planned.outline(file_.chain, moving(), source_ ? source_->bytes() : 0));
+  }
+
+  void write_points() {
+    const Timers::Scope timer(run_.timers(), "points");
+    const std::vector<Point> moved =
+        arguments_.inverse ? run_.engine().invert(file_.chain, file_.dimension, points_->points())
+                           : map_points(file_.chain, points_->points());
+    for (const io::TextFile& answer : points_->answer(arguments_.compute.out, moved, moving()))
+      run_.write_text(answer.file, answer.text);
+  }
+
+  const TransformArguments& arguments_;
+  Run run_;
+  TransformInput file_;
+  std::optional<PointSet> points_;
+  std::optional<WarpSource> source_;
+  std::vector<ImageOutput> outputs_;
+  std::vector<Operation> operations_;
+};
 
 }  // namespace
 
-void run(const TransformArguments& arguments, Console& console) {
-  Run run("transform", arguments.compute, console);
-  std::optional<Timers::Scope> timer(std::in_place, run.timers(), "reading");
-  const params::TransformFile file = params::read_transform_file(arguments.transform);
-  run.warn(file.warnings);
-  const bool directed = file.result.use_direction_cosines;
-  const Grid grid = as_seen(file.grid.value_or(Grid{.dimension = file.dimension}), directed);
-  const std::vector<Point> points = arguments.points.empty()
-                                        ? std::vector<Point>()
-                                        : params::read_point_file(arguments.points, grid, file.start_index);
-
-  std::optional<Grid> moving;
-  if (!arguments.image.empty()) {
-    moving = as_seen(io::read_header(arguments.image).grid, directed);
-    if (moving->dimension != file.dimension) {
-      throw InputError(fmt::format("{}: the image is {}D, and the transform is {}D", arguments.image.string(),
-                                   moving->dimension, file.dimension));
-    }
-  }
-  const std::vector<ImageOutput> outputs = wanted_images(arguments, file);
-  std::vector<Operation> operations;
-  operations.reserve(outputs.size());
-  for (const ImageOutput& output : outputs) {
-    operations.push_back(
-        output.outline(file.chain, moving, moving ? moving->count() * std::int64_t{sizeof(float)} : 0));
-  }
-  timer.reset();
-  if (!run.start(operations, file.device)) return;
-
-  std::array<ImageInput, 1> input{{{arguments.image, file.result.warp.internal_type}}};
-  run.read(input, directed);
-  if (!arguments.points.empty()) {
-    const Timers::Scope mapping(run.timers(), "points");
-    run.write_text(
-        arguments.compute.out / "outputpoints.txt",
-        params::format_output_points(points, map_points(file.chain, points), grid, file.start_index, moving));
-  }
-  for (const ImageOutput& output : outputs) run.write_image(output, file.chain, input[0].image);
-  run.finish();
-}
+void run(const TransformArguments& arguments, Console& console) { Transformation(arguments, console).run(); }
 
 }  // namespace voxwarp::cli

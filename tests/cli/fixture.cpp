@@ -2,6 +2,7 @@
 
 #include <sstream>
 
+#include "params/point_file.h"
 #include "testdata/parameter_text.h"
 
 namespace voxwarp::testing {
@@ -47,6 +48,25 @@ Words Program::files_in(const std::string& name) const {
 
 nlohmann::json Program::summary(const std::string& name) const {
   return nlohmann::json::parse(contents_of(folder_ / name / "summary.json"));
+}
+
+std::vector<Point> Program::output_points(const std::string& name) const {
+  const std::string text = text_of(name + "/outputpoints.txt");
+  std::vector<Point> points;
+  for (std::size_t at = 0; (at = text.find("OutputPoint = [", at)) != std::string::npos;) {
+    at = text.find('[', at) + 1;
+    Vec3& mm = points.emplace_back().mm;
+    std::istringstream(text.substr(at, 80)) >> mm[0] >> mm[1];
+  }
+  return points;
+}
+
+double Program::landmark_error_mm(const std::string& transform) const {
+  folder_.write("points.txt", params::format_point_file(phantom_.fixed_points, 2));
+  succeed("transform -def points.txt -out points -tp " + transform);
+  const std::vector<Point> mapped = output_points("points");
+  EXPECT_EQ(mapped.size(), phantom_.moving_points.size());
+  return testdata::mean_distance(mapped, phantom_.moving_points);
 }
 
 Conditions Program::without_opencl() const {

@@ -32,6 +32,12 @@ class Program : public ::testing::Test {
   Words files_in(const std::string& name) const;
   nlohmann::json summary(const std::string& name = "out") const;
   Conditions without_opencl() const;
+  /// The OutputPoint of each line of outputpoints.txt in that folder.
+  std::vector<Point> output_points(const std::string& name) const;
+  /// Of the phantom's landmarks under a transform file.
+  double landmark_error_mm(const std::string& transform) const;
+  /// The text of a file in the folder.
+  std::string text_of(const std::string& name) const { return contents_of(folder_ / name); }
 
   static Words words_of(const std::string& line);
 

@@ -17,10 +17,12 @@ class Memory : public Program {
   }
 
   /// A cube of bytes that are 0, apart from the first half of them if `filled`. Zeros take no disk.
+  /// It has two headers, since one file would be read only once.
   void write_cube(std::int64_t side, bool filled) const {
     folder_.write("cube.mhd", fmt::format("ObjectType = Image\nNDims = 3\nDimSize = {0} {0} {0}\n"
                                           "ElementType = MET_UCHAR\nElementDataFile = cube.raw\n",
                                           side));
+    folder_.write("twin.mhd", text_of("cube.mhd"));
     folder_.write("cube.raw", std::string(filled ? side * side * side / 2 : 0, 'x'));
     fs::resize_file(folder_ / "cube.raw", side * side * side);
   }
@@ -38,7 +40,7 @@ class Memory : public Program {
     return largest;
   }
 
-  const std::string cubes_ = "register -f cube.mhd -m cube.mhd -out out --device cpu -threads 2 ";
+  const std::string cubes_ = "register -f cube.mhd -m twin.mhd -out out --device cpu -threads 2 ";
 };
 
 TEST_F(Memory, ADryRunReadsNoVoxelsAndWritesNothing) {
@@ -88,6 +90,32 @@ TEST_F(Memory, ThePredictionCoversThePeakAndIsNotFarAboveIt) {
     if (!job.second.empty()) continue;  // How many masks are being read at once depends on the threads.
     EXPECT_LT(predicted, 1.1 * measured + (job.first.ends_with(no_result) ? kRounding : kSlabs));
   }
+}
+
+TEST_F(Memory, AFileNamedTwiceIsHeldOnce) {
+  write_cube(200, true);
+  folder_.write("job.txt", kShortStage + std::string("(WriteResultImage false)\n"));
+  EXPECT_LT(
+      succeed("register -f cube.mhd -m ./cube.mhd -p job.txt -out out --device cpu -threads 2").peak_bytes,
+      succeed(cubes_ + "-p job.txt").peak_bytes - (24 << 20));
+}
+
+TEST_F(Memory, TheTransformsOfIterationsAreNotHeld) {
+  // 100 iterations of 20,000 parameters would take 16 MB.
+  const auto peak_after = [&](int iterations) {
+    folder_.write("job.txt", fmt::format(R"text((Transform BSplineTransform)
+(Metric AdvancedMattesMutualInformation)
+(Optimizer StandardGradientDescent)
+(ImageSampler RandomCoordinate)
+(NumberOfResolutions 1)
+(FinalGridSpacingInPhysicalUnits 2)
+(WriteResultImageAfterEachIteration true)
+(MaximumNumberOfIterations {})
+)text",
+                                         iterations));
+    return succeed(register_ + "-p job.txt --device cpu").peak_bytes;
+  };
+  EXPECT_LT(peak_after(100), peak_after(2) + (8 << 20));
 }
 
 }  // namespace

@@ -41,7 +41,8 @@ Words environment_with(Words settings) {
 }  // namespace
 
 Process::Process(const std::filesystem::path& folder, Words words, const Conditions& conditions) {
-  words.insert(words.begin(), VOXWARP_PROGRAM);
+  words.insert(words.begin(), conditions.drop_in.empty() ? VOXWARP_PROGRAM
+                                                         : VOXWARP_DROP_IN_FOLDER "/" + conditions.drop_in);
   Words environment = environment_with(conditions.environment);
   const std::vector<char*> arguments = pointers_to(words);
   const std::vector<char*> variables = pointers_to(environment);

@@ -20,6 +20,7 @@ struct Conditions {
   Words environment;             ///< NAME=value, over the test's own.
   std::map<int, rlim_t> limits;  ///< By RLIMIT_ number.
   bool terminal = false;         ///< Standard error is one.
+  std::string drop_in;           ///< "elastix" or "transformix", to run in place of voxwarp.
 };
 
 struct Finished {

@@ -1,27 +1,9 @@
-#include <sstream>
-
 #include "cli/fixture.h"
-#include "params/point_file.h"
 
 namespace voxwarp::testing {
 namespace {
 
-class Results : public Program {
- protected:
-  double landmark_error_mm(const std::string& transform) const {
-    folder_.write("points.txt", params::format_point_file(phantom_.fixed_points, 2));
-    succeed("transform -def points.txt -out points -tp " + transform);
-    const std::string text = contents_of(folder_ / "points/outputpoints.txt");
-    std::vector<Point> mapped;
-    for (std::size_t at = 0; (at = text.find("OutputPoint = [", at)) != std::string::npos;) {
-      at = text.find('[', at) + 1;
-      Vec3& mm = mapped.emplace_back().mm;
-      std::istringstream(text.substr(at, 80)) >> mm[0] >> mm[1];
-    }
-    EXPECT_EQ(mapped.size(), phantom_.moving_points.size());
-    return testdata::mean_distance(mapped, phantom_.moving_points);
-  }
-};
+using Results = Program;
 
 Words keys_of(const nlohmann::json& object) {
   Words keys;
@@ -84,8 +66,8 @@ TEST_F(Results, AreSummarisedInFormatOne) {
   EXPECT_EQ(stage.at("parameter_file"), "short.txt");
   EXPECT_EQ(stage.at("device"), "cpu");
   EXPECT_LT(stage.at("final_metric").get<double>(), 0);
-  EXPECT_THAT(keys_of(stage.at("levels").at(2)),
-              IsSupersetOf({"name", "device", "plan", "iterations", "final_metric", "gain_a"}));
+  EXPECT_THAT(keys_of(stage.at("levels").at(2)), IsSupersetOf({"name", "device", "plan", "iterations",
+                                                               "final_metric", "gain_a", "stop_reason"}));
   EXPECT_EQ(stage.at("levels").at(2).at("iterations"), 3);
   EXPECT_EQ(json.at("outputs").at(0).at("name"), "result.0.mha");
 }

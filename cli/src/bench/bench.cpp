@@ -190,7 +190,7 @@ class Bench {
         child(Words{"register"} + input_flags(arguments_.job), {"--dry-run", "--device", "cpu"});
     if (!checked.succeeded)
       throw InputError(checked.complaint().substr(checked.complaint().find("error: ") + 7));
-    const Grid grid = io::read_header(arguments_.job.fixed).grid;
+    const Grid grid = io::read_header(arguments_.job.fixed.front()).grid;
     Landmarks landmarks;
     for (const ContinuousIndex& voxel :
          grid_points(grid_of_about(1000, grid.box(), grid.dimension), grid, nullptr)) {
@@ -239,7 +239,8 @@ class Bench {
     for (std::string line; std::getline(lines, line);) console_.line("  " + line);
   }
 
-  static void score(const fs::path& transform, const std::string& device, Landmarks& landmarks, Row& row) {
+  static void score(fs::path transform, const std::string& device, Landmarks& landmarks, Row& row) {
+    if (!fs::exists(transform)) transform.replace_extension("toml");
     if (!fs::exists(transform)) return;
     std::vector<Point> mapped = map_points(params::read_transform_file(transform).chain, landmarks.from);
     if (landmarks.to.empty()) {

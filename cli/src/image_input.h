@@ -1,0 +1,44 @@
+// Input images, as elastix sees them.
+#pragma once
+
+#include "commands.h"
+#include "core/mask.h"
+#include "io/image_file.h"
+#include "params/parameter_file.h"
+
+namespace voxwarp::cli {
+
+/// The grid without its direction, if UseDirectionCosines is off.
+Grid as_seen(Grid grid, bool use_direction_cosines);
+
+/// False if either is absent.
+bool is_same_file(const fs::path& a, const fs::path& b);
+
+/// An image or mask to register by. Colour becomes luminance.
+struct ImageInput {
+  fs::path file;
+  PixelType internal_type = PixelType::float32;
+  bool is_mask = false;
+
+  std::shared_ptr<const Image> image;
+  std::shared_ptr<const Mask> mask;
+};
+
+/// Reads those that have a file, side by side, and each file once. Returns warnings.
+std::vector<std::string> load_images(std::span<ImageInput> inputs, bool use_direction_cosines);
+
+/// An image to warp.
+struct WarpSource {
+  /// Returns warnings. Labels that the file scales may turn out to need a wider type than its header has.
+  std::vector<std::string> load(const params::ResultSettings& settings);
+  std::int64_t bytes() const { return header.grid.count() * header.channels * std::int64_t{sizeof(float)}; }
+
+  fs::path file;
+  io::ImageHeader header;  ///< As the file states it.
+  bool are_labels = false;
+
+  std::vector<std::shared_ptr<const Image>> channels;
+  std::vector<std::byte> labels;  ///< As WarpJob takes them.
+};
+
+}  // namespace voxwarp::cli

@@ -1,0 +1,97 @@
+#include "image_output.h"
+
+#include <fmt/core.h>
+#include <strings.h>
+
+#include "core/error.h"
+
+namespace voxwarp::cli {
+namespace {
+
+std::string type_name(PixelType type) {
+  return with_pixel_type(type, []<class Pixel>(Pixel) {
+    const char* kind = std::is_floating_point_v<Pixel> ? "float" : std::is_signed_v<Pixel> ? "int" : "uint";
+    return fmt::format("{}{}", kind, 8 * sizeof(Pixel));
+  });
+}
+
+/// Among integers the source's own type comes first: 8-bit values in a 16-bit PNG would look black.
+PixelType nearest_storable(const fs::path& file, io::ImageHeader header, const WarpSource* source) {
+  const PixelType nearest = io::storable_type(file, header);
+  if (nearest == header.pixel_type || !is_integer(nearest) || source == nullptr) return nearest;
+  header.pixel_type = source->header.pixel_type;
+  return io::storable_type(file, header) == header.pixel_type ? header.pixel_type : nearest;
+}
+
+void check_holds_labels(const fs::path& file, const io::ImageHeader& header) {
+  const std::string ending = file.extension().string();
+  const bool lossy = strcasecmp(ending.c_str(), ".jpg") == 0 || strcasecmp(ending.c_str(), ".jpeg") == 0;
+  if (!lossy && io::storable_type(file, header) == header.pixel_type) return;
+  throw OutputError(fmt::format("it cannot keep {} labels as they are; choose mha, nii or nrrd",
+                                type_name(header.pixel_type)));
+}
+
+}  // namespace
+
+ImageOutput::ImageOutput(const fs::path& stem, const Grid& grid, ResampleOutput kind,
+                         const params::ResultSettings& given, const params::KeyLines& keys,
+                         const WarpSource* source)
+    : file(stem.string() + "." + given.format),
+      header{grid, PixelType::float32, channels_of(kind, grid.dimension)},
+      output(kind),
+      settings(given) {
+  const bool image = kind == ResampleOutput::image;
+  const std::string format =
+      fmt::format("{}: ResultImageFormat \"{}\"", keys.locate("ResultImageFormat"), settings.format);
+  WarpOptions& warp = settings.warp;
+  settings.compress = settings.compress && image;
+  if (image && source != nullptr) header = source->header;
+  header.grid = grid;
+  try {
+    if (image && source != nullptr && source->are_labels) {
+      check_holds_labels(file, header);
+      warp = {{InterpolatorKind::nearest, 0}, warp.default_value, header.pixel_type};
+    } else if (image) {
+      header.pixel_type = warp.pixel_type;
+      header.pixel_type = warp.pixel_type = nearest_storable(file, header, source);
+      if (warp.pixel_type != given.warp.pixel_type) {
+        warnings.push_back(fmt::format("{} cannot hold {} pixels, so they are converted to {}", format,
+                                       type_name(given.warp.pixel_type), type_name(warp.pixel_type)));
+      }
+    }
+    io::check_writable(file, header);
+  } catch (const OutputError& error) {
+    throw InputError(fmt::format("{}: {}", format, error.what()));
+  }
+  if (const std::optional<std::string> lost = io::lost_geometry(file, header)) warnings.push_back(*lost);
+}
+
+Operation ImageOutput::outline(const Chain& chain, const std::optional<Grid>& moving,
+                               std::int64_t held_bytes) const {
+  if (!io::writes_in_pieces(file, settings.compress)) {
+    held_bytes +=
+        header.grid.count() * header.channels * static_cast<std::int64_t>(size_of(header.pixel_type));
+  }
+  const bool image = output == ResampleOutput::image;
+  return outline_warp(file.filename().string(),
+                      {header.grid, chain, output, image ? moving : std::nullopt, settings.warp.interpolation,
+                       image ? header.channels : 1, inverse},
+                      held_bytes);
+}
+
+WarpJob ImageOutput::job(const Chain& chain, const WarpSource* source) const {
+  WarpJob warp{.name = file.filename().string(),
+               .grid = as_seen(header.grid, settings.use_direction_cosines),
+               .chain = chain,
+               .output = output,
+               .options = settings.warp,
+               .may_overwrite_moving = last_use_of_moving,
+               .inverse = inverse};
+  if (output != ResampleOutput::image) return warp;
+  warp.moving = source->channels.front();
+  warp.other_channels.assign(source->channels.begin() + 1, source->channels.end());
+  warp.labels = source->labels;
+  return warp;
+}
+
+}  // namespace voxwarp::cli

@@ -1,0 +1,130 @@
+#include "register/job.h"
+
+#include <fmt/core.h>
+
+#include "point_set.h"
+
+namespace voxwarp::cli {
+namespace {
+
+/// The fixed image, moving image, fixed mask and moving mask of each pair: its own, or else number 0.
+std::vector<std::array<fs::path, 4>> pair_files(const RegisterArguments& arguments) {
+  const std::array lists{&arguments.fixed, &arguments.moving, &arguments.fixed_masks,
+                         &arguments.moving_masks};
+  std::vector<std::array<fs::path, 4>> pairs;
+  for (const auto* list : lists) pairs.resize(std::max(pairs.size(), list->size()));
+  for (std::size_t pair = 0; pair < pairs.size(); ++pair) {
+    for (std::size_t role = 0; role < lists.size(); ++role) {
+      const std::vector<fs::path>& list = *lists[role];
+      if (!list.empty()) pairs[pair][role] = list[pair < list.size() ? pair : 0];
+    }
+  }
+  return pairs;
+}
+
+void share_first_stage_settings(std::vector<params::ParameterFile>& files, Run& run) {
+  const params::ResultSettings first = files.front().result;
+  for (params::ParameterFile& file : files) {
+    const auto share = [&](auto& own, const auto& firsts, const char* key) {
+      if (std::exchange(own, firsts) == firsts || !file.keys.lines.contains(key)) return;
+      run.warn({fmt::format("{}: {} differs from the first parameter file's, which holds for every stage",
+                            file.keys.locate(key), key)});
+    };
+    share(file.result.use_direction_cosines, first.use_direction_cosines, "UseDirectionCosines");
+    share(file.result.fixed_internal_type, first.fixed_internal_type, "FixedInternalImagePixelType");
+    share(file.result.warp.internal_type, first.warp.internal_type, "MovingInternalImagePixelType");
+  }
+}
+
+bool takes_landmarks(const StageOptions& stage) {
+  const std::vector<TermOptions>& terms = stage.levels.front().terms;
+  return std::holds_alternative<KernelOptions>(stage.transform) ||
+         std::any_of(terms.begin(), terms.end(), [](const TermOptions& term) {
+           return term.similarity && term.similarity->kind == SimilarityKind::landmark_distance;
+         });
+}
+
+void give_landmarks(RegistrationJob& job, Run& run) {
+  const PairGrids& grids = job.grids.front();
+  if (grids.fixed.dimension != grids.moving.dimension) return;  // The outline will refuse the images.
+  const bool used = std::any_of(job.stages.begin(), job.stages.end(), takes_landmarks);
+  const auto read = [&](const char* flag, const fs::path& file, const Grid& grid) -> std::vector<Point> {
+    if (file.empty()) return {};
+    if (used) return PointSet(file, grid).points();
+    run.warn(
+        {fmt::format("{} has no effect: no stage has CorrespondingPointsEuclideanDistanceMetric or "
+                     "SplineKernelTransform",
+                     flag)});
+    return {};
+  };
+  const Landmarks landmarks{read("-fp", job.arguments.fixed_points, grids.fixed),
+                            read("-mp", job.arguments.moving_points, grids.moving)};
+  for (StageOptions& stage : job.stages) {
+    if (takes_landmarks(stage)) stage.landmarks = landmarks;
+  }
+}
+
+}  // namespace
+
+RegistrationJob::RegistrationJob(const RegisterArguments& given, Run& run) : arguments(given) {
+  const Timers::Scope timer(run.timers(), "reading");
+  std::map<fs::path, io::ImageHeader> headers;
+  const auto header_of = [&](const fs::path& file) {
+    if (!headers.contains(file)) headers.emplace(file, io::read_header(file));
+    return headers.at(file);
+  };
+  fixed = header_of(arguments.fixed.front());
+  for (const fs::path& file : arguments.parameters) {
+    files.push_back(params::read_parameter_file(file, fixed.grid.dimension));
+    stages.push_back(files.back().stage);
+    run.warn(files.back().warnings);
+    run.report().parameter_files.push_back(file.string());
+  }
+  share_first_stage_settings(files, run);
+  if (!arguments.initial.empty()) {
+    initial = read_transform_input(arguments.initial, fixed.grid.dimension);
+    run.warn(initial.warnings);
+  }
+  moving = header_of(arguments.moving.front());
+  const auto grid_of = [&](const fs::path& file) {
+    return file.empty() ? std::nullopt
+                        : std::optional(as_seen(header_of(file).grid, first().use_direction_cosines));
+  };
+  for (const auto& pair : pair_files(arguments))
+    grids.push_back({*grid_of(pair[0]), *grid_of(pair[1]), grid_of(pair[2]), grid_of(pair[3])});
+  give_landmarks(*this, run);
+}
+
+Chain RegistrationJob::up_to(std::size_t stage, const Chain& chain) const {
+  return {chain.begin(), chain.begin() + static_cast<std::ptrdiff_t>(initial.chain.size() + stage + 1)};
+}
+
+bool RegistrationJob::wants(std::size_t stage, bool params::LevelOutputs::*output) const {
+  const std::vector<params::LevelOutputs>& levels = files[stage].outputs.levels;
+  return std::any_of(levels.begin(), levels.end(), std::mem_fn(output));
+}
+
+std::optional<DeviceRequest> RegistrationJob::device() const {
+  for (const params::ParameterFile& file : files) {
+    if (file.device) return file.device;
+  }
+  return std::nullopt;
+}
+
+std::vector<ImagePair> RegistrationJob::load_pairs(Run& run) const {
+  std::vector<ImageInput> inputs;
+  for (const auto& pair : pair_files(arguments)) {
+    // Each image stands beside its mask, so that two threads get like shares.
+    inputs.insert(inputs.end(), {{pair[0], first().fixed_internal_type},
+                                 {.file = pair[2], .is_mask = true},
+                                 {pair[1], first().warp.internal_type},
+                                 {.file = pair[3], .is_mask = true}});
+  }
+  run.read([&] { return load_images(inputs, first().use_direction_cosines); });
+  std::vector<ImagePair> pairs;
+  for (std::size_t at = 0; at < inputs.size(); at += 4)
+    pairs.push_back({inputs[at].image, inputs[at + 2].image, inputs[at + 1].mask, inputs[at + 3].mask});
+  return pairs;
+}
+
+}  // namespace voxwarp::cli

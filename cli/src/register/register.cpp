@@ -1,0 +1,131 @@
+#include <fmt/core.h>
+
+#include "register/recorder.h"
+
+namespace voxwarp::cli {
+namespace {
+
+/// Everything is read and checked before any voxel is, and no transform or image is written until every stage
+/// has succeeded.
+class Registration {
+ public:
+  Registration(const RegisterArguments& arguments, Console& console, ElastixLog* log)
+      : run_("register", arguments.compute, console),
+        job_(arguments, run_),
+        transforms_(job_, run_),
+        recorder_(job_, transforms_, run_, console, log),
+        source_{arguments.moving.front(), job_.moving} {}
+
+  std::optional<Chain> run() {
+    try {
+      if (!run_.start(outline(), job_.device(), &recorder_)) return std::nullopt;
+      return align_and_write();
+    } catch (const SettingError& error) {
+      throw InputError(
+          fmt::format("{}: {}", job_.files[error.stage()].keys.locate(error.key()), error.what()));
+    }
+  }
+
+ private:
+  using LevelOutputs = params::LevelOutputs;
+
+  fs::path result_stem(std::size_t stage) const {
+    return job_.folder() / fmt::format("{}.{}", job_.files[stage].result.name, stage);
+  }
+
+  ImageOutput pyramid_output(const std::string& name, std::size_t stage, const Grid& grid) const {
+    const params::ParameterFile& file = job_.files[stage];
+    return {job_.folder() / name, grid, ResampleOutput::image, file.result, file.keys};
+  }
+
+  std::vector<Operation> outline() {
+    const Timers::Scope timer(run_.timers(), "reading");
+    const RegistrationOutline outline = outline_registration(job_.grids, job_.initial.chain, job_.stages);
+    std::vector<Operation> operations;
+    for (const auto& levels : outline.stages)
+      operations.insert(operations.end(), levels.begin(), levels.end());
+    for (std::size_t stage = 0; stage < job_.files.size(); ++stage) {
+      const params::ParameterFile& file = job_.files[stage];
+      if (job_.wants(stage, &LevelOutputs::pyramids))
+        pyramid_output("FixedImagePyramid0", stage, job_.fixed.grid);
+      if (!file.write_result && !job_.wants(stage, &LevelOutputs::result) &&
+          !job_.wants(stage, &LevelOutputs::result_each_iteration)) {
+        continue;
+      }
+      const ImageOutput output(result_stem(stage), job_.fixed.grid, ResampleOutput::image, file.result,
+                               file.keys, &source_);
+      run_.warn(output.warnings);
+      // The other images are gone by then.
+      operations.push_back(
+          output.outline(job_.up_to(stage, outline.shapes), job_.grids.front().moving, source_.bytes()));
+      results_.emplace(stage, output);
+    }
+    return operations;
+  }
+
+  Chain align_and_write() {
+    std::vector<ImagePair> pairs = job_.load_pairs(run_);
+    Chain chain = run_.engine().align(pairs, job_.initial.chain, job_.stages);
+    transforms_.write(chain);
+    for (std::size_t stage = 0; stage < job_.stages.size(); ++stage) {
+      if (!job_.wants(stage, &LevelOutputs::pyramids)) continue;
+      write_pyramids("Fixed", stage, job_.stages[stage].fixed_pyramids, pairs, &ImagePair::fixed);
+      write_pyramids("Moving", stage, job_.stages[stage].moving_pyramids, pairs, &ImagePair::moving);
+    }
+    source_.channels = {pairs.front().moving};
+    pairs.clear();
+    if (job_.moving.channels > 1 && !results_.empty()) run_.read([&] { return source_.load(job_.first()); });
+    recorder_.replay([&](const Snapshot& snapshot) { write_snapshot(snapshot, chain); });
+    write_results(chain);
+    run_.finish();
+    return chain;
+  }
+
+  void write_pyramids(const char* side, std::size_t stage, const std::vector<PyramidOptions>& pyramids,
+                      const std::vector<ImagePair>& pairs, std::shared_ptr<const Image> ImagePair::*image) {
+    for (std::size_t i = 0; i < std::max(pyramids.size(), pairs.size()); ++i) {
+      const auto write_level = [&](int level, const Image& made) {
+        if (!job_.files[stage].outputs.levels[level].pyramids) return;
+        const ImageOutput output =
+            pyramid_output(fmt::format("{}ImagePyramid{}.{}.R{}", side, i, stage, level), stage, made.grid);
+        run_.warn(output.warnings);
+        io::write_image(output.file, made, output.header.pixel_type);
+        run_.wrote(output.file);
+      };
+      run_.engine().make_pyramid(pairs[i < pairs.size() ? i : 0].*image,
+                                 pyramids[i < pyramids.size() ? i : 0], write_level);
+    }
+  }
+
+  void write_snapshot(const Snapshot& snapshot, const Chain& chain) {
+    if (snapshot.transform) transforms_.write_early(snapshot.stage, snapshot.tag, snapshot.link);
+    if (!snapshot.result) return;
+    ImageOutput output = results_.at(snapshot.stage);
+    output.file =
+        fmt::format("{}{}.{}", result_stem(snapshot.stage).string(), snapshot.tag, output.settings.format);
+    Chain so_far = job_.up_to(snapshot.stage, chain);
+    so_far.back() = snapshot.link;
+    run_.write_image(output, so_far, &source_);
+  }
+
+  void write_results(const Chain& chain) {
+    std::erase_if(results_, [&](const auto& result) { return !job_.files[result.first].write_result; });
+    if (!results_.empty()) results_.rbegin()->second.last_use_of_moving = true;
+    for (const auto& [stage, output] : results_) run_.write_image(output, job_.up_to(stage, chain), &source_);
+  }
+
+  Run run_;
+  RegistrationJob job_;
+  TransformFiles transforms_;
+  Recorder recorder_;
+  WarpSource source_;
+  std::map<std::size_t, ImageOutput> results_;  ///< By stage.
+};
+
+}  // namespace
+
+std::optional<Chain> run(const RegisterArguments& arguments, Console& console, ElastixLog* log) {
+  return Registration(arguments, console, log).run();
+}
+
+}  // namespace voxwarp::cli
