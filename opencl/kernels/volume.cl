@@ -66,7 +66,7 @@ VW_FUNCTION float sum4(float4 v) { return (v.x + v.y) + (v.z + v.w); }
 VW_FUNCTION float pick(float4 v, int k) { return sum4(select((float4)(0.0f), v, (int4)(0, 1, 2, 3) == k)); }
 VW_FUNCTION float4 first_four(const float* taps) { return (float4)(taps[0], taps[1], taps[2], taps[3]); }
 
-/// As take_lane().
+/// Takes the first tap and moves the others up. Indexing by a loop counter would move the array to memory.
 VW_FUNCTION float take_tap(float* taps) {
   const float first = taps[0];
   VW_UNROLL for (int i = 1; i < kMaxTaps; ++i) taps[i - 1] = taps[i];

@@ -110,21 +110,14 @@ VW_FUNCTION float4 blend(float4 a, float4 b, float4 c, float4 d, float4 weights)
   return (a * lane(weights, 0) + b * lane(weights, 1)) + (c * lane(weights, 2) + d * lane(weights, 3));
 }
 
-/// Takes the first lane and moves the others up. Indexing by a loop counter would move the vector to memory.
-VW_FUNCTION float take_lane(float4* v) {
-  const float first = lane(*v, 0);
-  *v = make4(lane(*v, 1), lane(*v, 2), lane(*v, 3), 0.0f);
-  return first;
-}
-
 /// The displacement at u, and its derivatives by u up to order `depth`.
 VW_FUNCTION Jet walk(VW_GLOBAL const Lattice* lattice, VW_GLOBAL const float4* points, int dim, int depth,
                      float4 u) {
   Jet jet = zero_jet();
   if (!has_support(lattice, dim, u)) return jet;
-  Support s = support_at(lattice, dim, u);
+  const Support s = support_at(lattice, dim, u);
   const int planes = dim == 3 ? 4 : 1;
-  VW_ROLLED for (int k = 0; k < planes; ++k) {
+  VW_UNROLL for (int k = 0; k < planes; ++k) {
     Jet plane = zero_jet();
     VW_UNROLL for (int j = 0; j < 4; ++j) {
       VW_GLOBAL const float4* row = points + (s.first + (k * lattice->size[1] + j) * lattice->size[0]);
@@ -139,9 +132,9 @@ VW_FUNCTION Jet walk(VW_GLOBAL const Lattice* lattice, VW_GLOBAL const float4* p
       plane.curve[1] += value * lane(s.curve[1], j);
       plane.curve[2] += along_x * lane(s.slope[1], j);
     }
-    const float weight = take_lane(&s.weight[2]);
-    const float slope = take_lane(&s.slope[2]);
-    const float curve = take_lane(&s.curve[2]);
+    const float weight = lane(s.weight[2], k);
+    const float slope = lane(s.slope[2], k);
+    const float curve = lane(s.curve[2], k);
     jet.value += plane.value * weight;
     if (depth < 1) continue;
     jet.slope[0] += plane.slope[0] * weight;
