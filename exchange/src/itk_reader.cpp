@@ -148,6 +148,9 @@ ItkTransform read_itk_transform(const std::filesystem::path& path) {
     file.refuse("lists {} transforms, and no CompositeTransform to say how they combine", records.size());
   }
   result.chain[1].combination = Combination::add;
+  std::optional<Chain> composed = without_addition(result.chain, result.dimension);
+  if (!composed) file.refuse("has a singular bulk transform");
+  result.chain = std::move(*composed);
   return result;
 }
 

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "core/limits.h"
-#include "exchange/chains.h"
+#include "exchange/itk_transform.h"
 #include "types.h"
 
 namespace voxwarp::exchange {
@@ -52,13 +52,15 @@ std::vector<double> grid_numbers(const Grid& grid) {
 }
 
 /// itk::BSplineTransform applies on the upper faces of its domain, where its users often put an image's last
-/// voxels; a SplineLink stops just short of them. Growing the lattice a little about its centre takes them
-/// in.
-void take_in_faces(Grid& lattice) {
-  constexpr double kGrowth = 1 + 1e-10;
+/// voxels; a SplineLink stops just short of them. Growing the lattice about its centre takes them in, by a
+/// share that outweighs rounding in double, or in float.
+constexpr double kGrowthForPoints = 1e-10;
+constexpr double kGrowthForVoxels = 2e-6;
+
+void grow(Grid& lattice, double share) {
   const Vec3 centre = lattice.centre().mm;
-  lattice.spacing.head(lattice.dimension) *= kGrowth;
-  lattice.origin.mm = centre + kGrowth * (lattice.origin.mm - centre);
+  lattice.spacing.head(lattice.dimension) *= 1 + share;
+  lattice.origin.mm += share * (lattice.origin.mm - centre);
 }
 
 SplineLink spline_link(const TypedRecord& typed) {
@@ -66,7 +68,7 @@ SplineLink spline_link(const TypedRecord& typed) {
   SplineLink link{.lattice = fixed_grid(typed, typed.order + 1, kMaxControlPoints),
                   .order = typed.order,
                   .parameters = typed.record.parameters};
-  if (typed.name == "BSpline") take_in_faces(link.lattice);
+  if (typed.name == "BSpline") grow(link.lattice, kGrowthForPoints);
   return link;
 }
 
@@ -138,6 +140,24 @@ std::optional<Link> warping_link(const TypedRecord& typed, std::vector<std::stri
     return kernel_link(typed, warnings);
   }
   return std::nullopt;
+}
+
+void take_in_outer_voxels(Chain& chain, const Grid& grid) {
+  constexpr double kOnFaceCells = 1e-5;
+  const auto first = std::find_if_not(chain.begin(), chain.end(), is_a<LinearLink>);
+  if (first == chain.end() || !is_a<SplineLink>(*first)) return;
+  auto& spline = std::get<SplineLink>(first->shape);
+  const Affine to_lattice =
+      spline.lattice.point_to_index() * linear_part({chain.begin(), first}) * grid.index_to_point();
+  const Bounds voxels = map_bounds(to_lattice, centres_of(grid.box()));
+  const double margin = (spline.order - 1) / 2.0;
+  for (int axis = 0; axis < grid.dimension; ++axis) {
+    const double end = static_cast<double>(spline.lattice.size[axis] - 1) - margin;
+    if (std::abs(voxels.lower[axis] - margin) < kOnFaceCells ||
+        std::abs(voxels.upper[axis] - end) < kOnFaceCells) {
+      return grow(spline.lattice, kGrowthForVoxels);
+    }
+  }
 }
 
 std::optional<std::string_view> obstacle(const Link& link) {

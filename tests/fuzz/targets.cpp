@@ -116,7 +116,7 @@ void read_small_image(const fs::path& file) {
 }
 
 void seed_images(const fs::path& folder, std::string_view ending) {
-  const bool picture = ending == ".png" || ending == ".jpg";
+  const bool picture = ending == ".png" || ending == ".jpg" || ending == ".dcm";
   for (const bool compress : {false, true}) {
     const io::ImageHeader header{picture || compress ? Grid{2, {3, 2, 1}} : Grid{3, {3, 2, 2}},
                                  PixelType::uint8};
@@ -146,6 +146,7 @@ const std::vector<FuzzTarget>& fuzz_targets() {
       {"tif", ".tif", read_small_image, seed_images},
       {"png", ".png", read_small_image, seed_images},
       {"jpg", ".jpg", read_small_image, seed_images},
+      {"dcm", ".dcm", read_small_image, seed_images},
   };
   return targets;
 }

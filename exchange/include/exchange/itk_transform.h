@@ -11,7 +11,7 @@
 namespace voxwarp::exchange {
 
 struct ItkTransform {
-  Chain chain;  ///< Never empty.
+  Chain chain;  ///< Never empty, and every link is composed.
   int dimension = 3;
   std::vector<std::string> warnings;
 };
@@ -24,6 +24,10 @@ bool is_itk_transform_file(const std::filesystem::path& file);
 
 /// Throws InputError.
 ItkTransform read_itk_transform(const std::filesystem::path& file);
+
+/// For a chain of ITK's that will be resampled on `grid`. If the outer voxels lie on the faces of its
+/// B-spline's domain, where ITK applies it, widens that so that rounding to float leaves them inside.
+void take_in_outer_voxels(Chain& chain, const Grid& grid);
 
 /// Writes HDF5 for .h5 and .hdf5, one affine for .mat, and text for any other name. A chain that ITK cannot
 /// hold is sampled on `domain`, which may be null. Returns warnings; throws OutputError.
