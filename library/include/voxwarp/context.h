@@ -1,0 +1,112 @@
+// Registration and warping.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "voxwarp/errors.h"
+#include "voxwarp/transform.h"
+
+namespace voxwarp {
+
+enum class Device {
+  automatic,  ///< What a stage's OpenCLDevice keys ask for; else a GPU if there is one and a job repays
+              ///< starting it.
+  cpu,
+  opencl,  ///< Any OpenCL device.
+};
+
+struct ContextSettings {
+  Device device = Device::automatic;
+  std::optional<int>
+      device_index;            ///< With `opencl`: its number in `voxwarp devices`. Default: the most capable.
+  bool allow_fallback = true;  ///< If not, any move from OpenCL to the CPU is a DeviceError.
+  std::int64_t device_memory = 0;  ///< The most bytes to use there; 0 for no cap.
+  int threads = 0;                 ///< The most to use; 0 for one a core. Results do not depend on it.
+  /// The host memory in which the last fixed image's pyramids, and the last warped image's coefficients, are
+  /// kept.
+  std::int64_t kept_bytes = std::int64_t{2} << 30;
+  /// A folder in which built OpenCL programs outlast the process, which saves seconds. Default: none.
+  std::filesystem::path program_cache;
+};
+
+/// Hears how much of a call is done, from 0 to 1, on the calling thread. Returning false ends the call with
+/// Cancelled.
+using ProgressCallback = std::function<bool(double fraction, const std::string& operation)>;
+
+/// The images that a metric compares. A mask may have any geometry, and holds its voxels that are not zero.
+struct Pair {
+  ImageView fixed, moving;
+  std::optional<ImageView> fixed_mask = {}, moving_mask = {};
+};
+
+struct AlignSettings {
+  std::optional<Transform> initial;  ///< It becomes the start of the result.
+  std::vector<Pair> more_pairs;      ///< For the second metric of a stage, the third, and so on.
+  std::vector<Coordinates> fixed_points,
+      moving_points;  ///< For the metric and the transform that take landmarks.
+  ProgressCallback progress;
+};
+
+struct StageOutcome {
+  int iterations = 0;            ///< Over all levels.
+  std::optional<double> metric;  ///< At the last of them.
+  double seconds = 0;
+};
+
+/// What a call really did.
+struct RunSummary {
+  std::string device;                  ///< "cpu", or the OpenCL device's name.
+  std::vector<std::string> fallbacks;  ///< Each part that ran on the CPU instead, and why.
+  std::vector<std::string> warnings;
+  std::vector<StageOutcome> stages;
+  /// Of a warp through an inverse: the farthest that the forward transform sends a checked voxel from its
+  /// place.
+  std::optional<double> inverse_residual;
+  double seconds = 0;
+};
+
+struct Alignment {
+  Transform transform;
+  RunSummary summary;
+};
+
+/// What Context::sample gives at each voxel x.
+enum class Quantity {
+  displacement,  ///< T(x) - x: a channel for each axis.
+  determinant,   ///< Of dT/dx.
+  jacobian,      ///< dT/dx, row by row: 4 or 9 channels.
+};
+
+/// Keeps a device, its programs and the fixed image's pyramids from one call to the next. Calls to one
+/// context take turns, so a callback must not use it; separate contexts run side by side. A context stays
+/// usable after an error.
+class VOXWARP_EXPORT Context {
+ public:
+  explicit Context(const ContextSettings& settings = {});
+  Context(Context&&) noexcept;
+  Context& operator=(Context&&) noexcept;
+  ~Context();
+
+  /// Runs the stages in order, each from where the one before ended.
+  Alignment align(const Pair& images, const std::vector<Stage>& stages, const AlignSettings& settings = {});
+
+  /// Gives each voxel x of the target the moving image's value at T(x), channel by channel.
+  RunSummary warp(const Transform& transform, const ImageView& moving, const ImageTarget& target,
+                  const WarpSettings& settings = {}, const ProgressCallback& progress = {});
+
+  RunSummary sample(const Transform& transform, Quantity quantity, const ImageTarget& target,
+                    const ProgressCallback& progress = {});
+
+ private:
+  friend struct Internals;
+  struct Contents;
+  std::unique_ptr<Contents> contents_;
+};
+
+/// Such as "0.1.0".
+VOXWARP_EXPORT const char* version();
+
+}  // namespace voxwarp

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "voxwarp/image.h"
+#include "voxwarp/stage.h"
+
+namespace voxwarp {
+
+enum class Interpolator {
+  nearest,  ///< For labels: it keeps their values exactly, if the target has the image's pixel type.
+  linear,
+  cubic,  ///< A B-spline through the voxels.
+};
+
+/// What is left unset comes from the transform's last stage or file, or else is cubic and 0.
+struct WarpSettings {
+  std::optional<Interpolator> interpolator;
+  std::optional<double> outside;  ///< The value of voxels that fall off the image.
+};
+
+/// Maps points of the fixed image to points of the moving image. It never changes, so copies are cheap and
+/// threads may share it.
+class VOXWARP_EXPORT Transform {
+ public:
+  /// x -> matrix x + offset.
+  static Transform affine(int dimension, const Matrix& matrix, const Coordinates& offset);
+  /// x -> x + a physical displacement, which has a channel for each axis. It is copied, and read linearly;
+  /// beyond its voxels it is zero.
+  static Transform from_field(const ImageView& displacements);
+  /// From the keys of elastix's transform files, the first to apply first.
+  static Transform from_maps(const std::vector<ParameterMap>& maps);
+  /// Reads elastix's file with the chain behind it, or one of ITK, ANTs or 3D Slicer.
+  static Transform load(const std::filesystem::path& file);
+
+  /// Writes by the name's ending: elastix's txt or toml, or ITK's tfm, h5 or mat. For NAME.txt, the earlier
+  /// links of a chain go beside it as NAME.0.txt and so on. Returns warnings; throws OutputError.
+  std::vector<std::string> save(const std::filesystem::path& file) const;
+  /// The keys of each link. Throws InputError for a field that no file holds.
+  std::vector<ParameterMap> to_maps() const;
+
+  int dimension() const;
+  bool is_linear() const;
+  /// The fixed image's, where that is known. An inverse has the moving image's.
+  std::optional<Geometry> geometry() const;
+
+  Coordinates map(const Coordinates& point) const;
+  std::vector<Coordinates> map(const std::vector<Coordinates>& points) const;
+  /// Context::warp, on a context of its own.
+  void warp(const ImageView& moving, const ImageTarget& target, const WarpSettings& settings = {}) const;
+
+  /// Unless this is linear, the inverse is solved for wherever it is used. To be saved, chained or started
+  /// from, it is sampled as a field on its geometry(), which it must then have.
+  Transform inverse() const;
+  /// x -> next(this(x)).
+  Transform then(const Transform& next) const;
+
+ private:
+  friend struct Internals;
+  struct Contents;
+  explicit Transform(std::shared_ptr<const Contents> contents);
+  std::shared_ptr<const Contents> contents_;
+};
+
+}  // namespace voxwarp

@@ -1,0 +1,8 @@
+// voxwarp's whole public API. docs/library.md is its guide.
+#pragma once
+
+#include "voxwarp/context.h"
+#include "voxwarp/errors.h"
+#include "voxwarp/image.h"
+#include "voxwarp/stage.h"
+#include "voxwarp/transform.h"
