@@ -40,7 +40,7 @@ voxwarp_settings(voxwarp)
 target_include_directories(voxwarp PRIVATE src)
 target_compile_definitions(voxwarp PRIVATE VOXWARP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(voxwarp PRIVATE
-  voxwarp_exchange voxwarp_io voxwarp_params voxwarp_registration voxwarp_testdata CLI11::CLI11 nlohmann_json::nlohmann_json)
+  voxwarp_api voxwarp_testdata CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 # elastix and transformix are voxwarp under other names. Their folder is their own, so that they never shadow the real
 # ones unasked, and is called bin, because some wrappers take the folder above it.

@@ -14,6 +14,9 @@ function(voxwarp_library name)
   add_library(voxwarp_${name} STATIC ${ARGN})
   target_include_directories(voxwarp_${name} PUBLIC include PRIVATE src)
   voxwarp_settings(voxwarp_${name})
+  # They all go into the shared library, which exports the public API alone.
+  set_target_properties(voxwarp_${name} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 endfunction()
 
 # A library that the current folder's opens on first use, with io/module.h. It must not link to the others.

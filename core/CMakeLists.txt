@@ -15,4 +15,10 @@ voxwarp_library(core
   src/rigidity.cpp
   src/sampler.cpp
   src/transform.cpp)
+# The errors and the pixel types are public ones.
+target_include_directories(voxwarp_core PUBLIC ${PROJECT_SOURCE_DIR}/library/include)
 target_link_libraries(voxwarp_core PUBLIC Eigen3::Eigen fmt::fmt PRIVATE TBB::tbb)
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
+  set_source_files_properties(src/parallel.cpp PROPERTIES
+    COMPILE_OPTIONS -fno-sanitize=thread COMPILE_DEFINITIONS VOXWARP_THREAD_SANITIZER)
+endif()

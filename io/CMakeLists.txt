@@ -61,5 +61,6 @@ target_include_directories(voxwarp_dicom_module SYSTEM PRIVATE ${ITKGDCM_INCLUDE
 target_link_libraries(voxwarp_dicom_module PRIVATE ${ITKGDCM_LIBRARIES})
 
 foreach(module tiff dicom)
-  target_include_directories(voxwarp_${module}_module PRIVATE src ${PROJECT_SOURCE_DIR}/core/include)
+  target_include_directories(voxwarp_${module}_module PRIVATE src ${PROJECT_SOURCE_DIR}/core/include
+    ${PROJECT_SOURCE_DIR}/library/include)
 endforeach()

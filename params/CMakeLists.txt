@@ -2,6 +2,7 @@ find_package(tomlplusplus 3 REQUIRED)
 
 voxwarp_library(params
   src/audit.cpp
+  src/chain_files.cpp
   src/components.cpp
   src/descent_options.cpp
   src/document.cpp
@@ -22,4 +23,4 @@ voxwarp_library(params
   src/transform_options.cpp
   src/transform_reader.cpp
   src/transform_writer.cpp)
-target_link_libraries(voxwarp_params PUBLIC voxwarp_options PRIVATE voxwarp_exchange voxwarp_io tomlplusplus::tomlplusplus)
+target_link_libraries(voxwarp_params PUBLIC voxwarp_options voxwarp_io PRIVATE voxwarp_exchange tomlplusplus::tomlplusplus)

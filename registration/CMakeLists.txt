@@ -9,6 +9,7 @@ voxwarp_library(registration
   src/engine.cpp
   src/host_memory.cpp
   src/jacobian_statistics.cpp
+  src/kept_images.cpp
   src/lattice.cpp
   src/level.cpp
   src/level_costs.cpp

@@ -1,45 +1,11 @@
 #include "image_input.h"
 
-#include <fmt/core.h>
-
-#include <atomic>
 #include <map>
 
 #include "core/parallel.h"
 
 namespace voxwarp::cli {
 namespace {
-
-/// Passes the voxels through an integer type, as elastix does on loading. Returns whether any was out of
-/// range.
-bool pass_through(Image& image, PixelType type) {
-  constexpr std::int64_t kRun = 4096;
-  const std::span<float> voxels = image.voxels.span();
-  std::atomic<bool> clipped = false;
-  parallel_for(divide_up(std::ssize(voxels), kRun), [&](std::int64_t begin, std::int64_t end) {
-    std::array<std::byte, kRun * sizeof(std::int64_t)> pixels;
-    std::array<float, kRun> before;
-    for (std::int64_t at = begin * kRun; at < std::min(end * kRun, std::ssize(voxels)); at += kRun) {
-      const std::span<float> run = voxels.subspan(at, std::min(kRun, std::ssize(voxels) - at));
-      std::copy(run.begin(), run.end(), before.begin());
-      from_float(run, type, pixels.data());
-      to_float(type, pixels.data(), run);
-      if (!std::equal(run.begin(), run.end(), before.begin(),
-                      [](float a, float b) { return std::abs(a - b) < 1; }))
-        clipped = true;
-    }
-  });
-  return clipped;
-}
-
-void to_internal_type(Image& image, PixelType stored, PixelType internal, const fs::path& file,
-                      std::vector<std::string>& warnings) {
-  if (!is_integer(internal) || internal == stored || !pass_through(image, internal)) return;
-  warnings.push_back(
-      fmt::format("{}: some voxels do not fit the internal pixel type and were clipped; set "
-                  "FixedInternalImagePixelType and MovingInternalImagePixelType to \"float\"",
-                  file.string()));
-}
 
 std::shared_ptr<Image> copy_of(const Image& image) {
   auto copy = std::make_shared<Image>(image.grid);
@@ -64,17 +30,14 @@ std::vector<std::string> load_for(const std::vector<ImageInput*>& uses, bool use
     if (!image) image = images.size() == 1 ? loaded.image : copy_of(*loaded.image);
     use->image = image;
   }
-  for (const auto& [type, image] : images)
-    to_internal_type(*image, loaded.pixel_type, type, file, loaded.warnings);
+  for (const auto& [type, image] : images) {
+    if (const auto warning = to_internal_type(*image, loaded.pixel_type, type, file))
+      loaded.warnings.push_back(*warning);
+  }
   return loaded.warnings;
 }
 
 }  // namespace
-
-Grid as_seen(Grid grid, bool use_direction_cosines) {
-  if (!use_direction_cosines) grid.direction = Mat3::Identity();
-  return grid;
-}
 
 bool is_same_file(const fs::path& a, const fs::path& b) {
   std::error_code absent;
@@ -112,8 +75,9 @@ std::vector<std::string> WarpSource::load(const params::ResultSettings& settings
   }
   for (const std::shared_ptr<Image>& channel : loaded.channels) {
     channel->grid = as_seen(channel->grid, settings.use_direction_cosines);
-    if (!are_labels)
-      to_internal_type(*channel, loaded.pixel_type, settings.warp.internal_type, file, loaded.warnings);
+    const PixelType internal = are_labels ? PixelType::float32 : settings.warp.internal_type;
+    if (const auto warning = to_internal_type(*channel, loaded.pixel_type, internal, file))
+      loaded.warnings.push_back(*warning);
     channels.push_back(channel);
   }
   return loaded.warnings;

@@ -2,14 +2,9 @@
 #pragma once
 
 #include "commands.h"
-#include "core/mask.h"
-#include "io/image_file.h"
-#include "params/parameter_file.h"
+#include "library/internals.h"
 
 namespace voxwarp::cli {
-
-/// The grid without its direction, if UseDirectionCosines is off.
-Grid as_seen(Grid grid, bool use_direction_cosines);
 
 /// False if either is absent.
 bool is_same_file(const fs::path& a, const fs::path& b);

@@ -79,19 +79,28 @@ Operation ImageOutput::outline(const Chain& chain, const std::optional<Grid>& mo
                       held_bytes);
 }
 
-WarpJob ImageOutput::job(const Chain& chain, const WarpSource* source) const {
-  WarpJob warp{.name = file.filename().string(),
-               .grid = as_seen(header.grid, settings.use_direction_cosines),
-               .chain = chain,
-               .output = output,
-               .options = settings.warp,
-               .may_overwrite_moving = last_use_of_moving,
-               .inverse = inverse};
-  if (output != ResampleOutput::image) return warp;
-  warp.moving = source->channels.front();
-  warp.other_channels.assign(source->channels.begin() + 1, source->channels.end());
-  warp.labels = source->labels;
-  return warp;
+void ImageOutput::make(Context& context, const Chain& chain, const WarpSource* source,
+                       VoxelSink& sink) const {
+  const Transform transform = Internals::transform(
+      {.chain = chain, .dimension = header.grid.dimension, .inverted = inverse, .result = settings});
+  ImageTarget target(
+      [&](const void* rows, std::size_t bytes) {
+        sink.append({static_cast<const std::byte*>(rows), bytes});
+      },
+      header.pixel_type, geometry_of(header.grid));
+  target.name = file.filename().string();
+  if (output != ResampleOutput::image) {
+    context.sample(transform,
+                   output == ResampleOutput::displacement  ? Quantity::displacement
+                   : output == ResampleOutput::determinant ? Quantity::determinant
+                                                           : Quantity::jacobian,
+                   target);
+    return;
+  }
+  const ImageView moving = Internals::view(source->channels);
+  Internals::of(moving).prepared_labels = source->labels;
+  Internals::of(moving).may_overwrite = last_use_of_moving;
+  context.warp(transform, moving, target);
 }
 
 }  // namespace voxwarp::cli

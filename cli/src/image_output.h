@@ -14,7 +14,7 @@ struct ImageOutput {
               const WarpSource* source = nullptr);
 
   Operation outline(const Chain& chain, const std::optional<Grid>& moving, std::int64_t held_bytes) const;
-  WarpJob job(const Chain& chain, const WarpSource* source) const;
+  void make(Context& context, const Chain& chain, const WarpSource* source, VoxelSink& sink) const;
 
   fs::path file;
   io::ImageHeader header;

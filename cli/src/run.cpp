@@ -42,7 +42,9 @@ bool Run::start(const std::vector<Operation>& operations, const std::optional<De
   if (arguments_.dry_run) print_dry_run(operations, options, console_);
   check_host_memory(operations, host_memory());
   if (arguments_.dry_run) return false;
-  engine_.emplace(options, operations, observer != nullptr ? *observer : console_, timers());
+  Internals::of(context_).hosted = true;
+  Internals::of(context_).engine.emplace(options, operations, observer != nullptr ? *observer : console_,
+                                         timers());
   prepare_folder(arguments_.out);
   return true;
 }
@@ -62,7 +64,7 @@ void Run::write_image(const ImageOutput& output, const Chain& chain, const WarpS
   warn(output.warnings);
   const std::unique_ptr<io::ImageWriter> writer =
       io::open_image(output.file, output.header, output.settings.compress);
-  engine_->warp(output.job(chain, source), *writer);
+  output.make(context_, chain, source, *writer);
   const Timers::Scope timer(timers(), "writing");
   console_.stop_if_interrupted();
   writer->commit();
@@ -70,7 +72,7 @@ void Run::write_image(const ImageOutput& output, const Chain& chain, const WarpS
 }
 
 void Run::finish() {
-  report_.summary = engine_->summary();
+  report_.summary = engine().summary();
   const auto& later = report_.summary.warnings;
   report_.warnings.insert(report_.warnings.end(), later.begin(), later.end());
   report_.seconds = clock_.seconds();

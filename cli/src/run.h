@@ -28,7 +28,9 @@ class Run {
   /// Prints the summary and writes summary.json.
   void finish();
 
-  Engine& engine() { return *engine_; }
+  Context& context() { return context_; }
+  /// For what the public API leaves out: pyramid images, and the residual of inverted points.
+  Engine& engine() { return *Internals::of(context_).engine; }
   Timers& timers() { return report_.timers; }
   Report& report() { return report_; }
 
@@ -37,7 +39,7 @@ class Run {
   Console& console_;
   Stopwatch clock_;
   Report report_;
-  std::optional<Engine> engine_;
+  Context context_;
 };
 
 EngineOptions engine_options(const ComputeArguments& arguments,

@@ -8,7 +8,9 @@
 
 namespace voxwarp::detail {
 
-void FreePages::operator()(void* memory) const { std::free(memory); }
+void FreePages::operator()(void* memory) const {
+  if (owned) std::free(memory);
+}
 
 void* allocate_pages(std::size_t bytes) {
   constexpr std::size_t kSlack = 64;

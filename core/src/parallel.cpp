@@ -8,8 +8,43 @@
 #include <xmmintrin.h>
 #endif
 
+#ifdef VOXWARP_THREAD_SANITIZER
+#include <sanitizer/tsan_interface.h>
+#endif
+
 namespace voxwarp {
 namespace {
+
+/// Tells ThreadSanitizer that tasks start after their loop does, and end before it. It cannot see that inside
+/// TBB, and is therefore not let into this file.
+class Ordering {
+ public:
+  Ordering() { release(started_); }
+  ~Ordering() { acquire(ended_); }
+
+  template <class Task>
+  void run(Task task) {
+    acquire(started_);
+    try {
+      task();
+    } catch (...) {
+      release(ended_);
+      throw;
+    }
+    release(ended_);
+  }
+
+ private:
+#ifdef VOXWARP_THREAD_SANITIZER
+  static void acquire(char& mark) { __tsan_acquire(&mark); }
+  static void release(char& mark) { __tsan_release(&mark); }
+#else
+  static void acquire(char& /*mark*/) {}
+  static void release(char& /*mark*/) {}
+#endif
+
+  char started_ = 0, ended_ = 0;
+};
 
 class FlushDenormals {
 #ifdef __SSE__
@@ -34,16 +69,18 @@ int core_count() { return tbb::info::default_concurrency(); }
 int thread_count() { return tbb::this_task_arena::max_concurrency(); }
 
 void parallel_for(std::int64_t count, const std::function<void(std::int64_t, std::int64_t)>& work) {
+  Ordering ordering;
   tbb::parallel_for(tbb::blocked_range<std::int64_t>(0, count), [&](const auto& range) {
     [[maybe_unused]] const FlushDenormals flush;
-    work(range.begin(), range.end());
+    ordering.run([&] { work(range.begin(), range.end()); });
   });
 }
 
 void parallel_shares(int shares, const std::function<void(int)>& work) {
+  Ordering ordering;
   const auto flushed = [&](int share) {
     [[maybe_unused]] const FlushDenormals flush;
-    work(share);
+    ordering.run([&] { work(share); });
   };
   if (shares == 1) {
     flushed(0);

@@ -133,23 +133,28 @@ const std::vector<double>& Link::parameters() const {
   return std::visit([](const auto& link) -> const std::vector<double>& { return link.parameters; }, shape);
 }
 
-std::vector<Point> map_points(const Chain& chain, std::vector<Point> points) {
-  const std::vector<Point> starts = points;
-  for (const Link& link : chain) {
-    const std::vector<Point>& inputs = link.combination == Combination::compose ? points : starts;
-    std::visit(
-        [&](const auto& shape) {
-          const auto displace = displacer(shape);
-          parallel_for(std::ssize(points), [&](std::int64_t begin, std::int64_t end) {
-            for (std::int64_t i = begin; i < end; ++i) points[i].mm += displace(inputs[i].mm);
-          });
-        },
-        link.shape);
+PointMapper::PointMapper(const Chain& chain) : chain_(chain) {
+  for (const Link& link : chain)
+    std::visit([&](const auto& shape) { displacers_.emplace_back(displacer(shape)); }, link.shape);
+}
+
+Point PointMapper::operator()(const Point& point) const {
+  Point mapped = point;
+  for (std::size_t i = 0; i < chain_.size(); ++i) {
+    mapped.mm += displacers_[i](chain_[i].combination == Combination::compose ? mapped.mm : point.mm);
   }
+  return mapped;
+}
+
+std::vector<Point> map_points(const Chain& chain, std::vector<Point> points) {
+  const PointMapper mapper(chain);
+  parallel_for(std::ssize(points), [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t i = begin; i < end; ++i) points[i] = mapper(points[i]);
+  });
   return points;
 }
 
-Point map_point(const Chain& chain, const Point& point) { return map_points(chain, {point}).front(); }
+Point map_point(const Chain& chain, const Point& point) { return PointMapper(chain)(point); }
 
 bool is_linear(const Chain& chain) { return std::all_of(chain.begin(), chain.end(), is_a<LinearLink>); }
 

@@ -146,6 +146,23 @@ LoadedLabels load_labels(const std::filesystem::path& file, const Inspection& fo
 
 }  // namespace
 
+std::optional<LoadedLabels> rank_labels(const std::byte* pixels, PixelType type, const Grid& grid) {
+  return with_pixel_type(type, [&]<class Pixel>(Pixel zero) -> std::optional<LoadedLabels> {
+    constexpr std::int64_t kRun = 1 << 20;
+    const auto ranks = std::make_shared<Image>(grid);
+    Numbering numbering;
+    for (std::int64_t first = 0; first < grid.count(); first += kRun) {
+      Chunk chunk{};
+      chunk.bytes = pixels + first * sizeof(Pixel);
+      chunk.first = first;
+      chunk.count = std::min(kRun, grid.count() - first);
+      number_chunk(chunk, zero, numbering, ranks->voxels.data());
+      if (numbering.keys().size() > kMaxLabels) return std::nullopt;
+    }
+    return LoadedLabels{ranks, type, table_of(sort_labels<Pixel>(numbering, false, ranks->voxels.span()))};
+  });
+}
+
 LoadedLabels read_labels(const std::filesystem::path& file) {
   const Inspection found = inspect(file);
   if (found.header.channels != 1) {

@@ -6,18 +6,50 @@
 
 #include "core/error.h"
 #include "keys.h"
+#include "params/key_values.h"
 #include "params/spelling.h"
 #include "text.h"
 
 namespace voxwarp::params {
 
-Document::Document(const std::filesystem::path& file, std::size_t byte_limit) : file_(file) {
-  const std::string text = read_text(file, byte_limit);
+Document::Document(const std::filesystem::path& file, std::size_t byte_limit)
+    : Document(file, read_text(file, byte_limit)) {}
+
+Document::Document(const std::filesystem::path& file, std::string_view text) : file_(file) {
   if (has_ending(file, ".toml")) {
     parse_toml(text);
   } else {
     parse_text(text);
   }
+}
+
+Document::Document(const KeyValues& keys) : file_(keys.file) {
+  for (const auto& [key, values] : keys.values) {
+    const auto line = keys.lines.find(key);
+    Entry entry = start_entry(key, line != keys.lines.end() ? line->second : 0);
+    for (const std::string& value : values) add_value(entry, value);
+    add_entry(std::move(entry));
+  }
+}
+
+KeyValues Document::key_values() const {
+  KeyValues keys{file_};
+  for (const auto& [key, entry] : entries_) {
+    std::vector<std::string>& values = keys.values[key] = entry.values;
+    for (const double number : entry.numbers) values.push_back(fmt::to_string(number));
+    keys.lines[key] = entry.line;
+  }
+  return keys;
+}
+
+KeyValues read_key_values(const std::filesystem::path& file) {
+  return Document(file, kMaxDataFileBytes).key_values();
+}
+
+KeyValues transform_key_values(const Link& link, const Grid& grid, const ResultSettings& result) {
+  // From the root, no field is beside the file, so its name stays absolute.
+  const std::filesystem::path file = "/transform.txt";
+  return Document(file, format_transform_file(file, link, {}, grid, result)).key_values();
 }
 
 const Entry* Document::find(std::string_view key) const {

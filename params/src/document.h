@@ -10,6 +10,8 @@
 
 namespace voxwarp::params {
 
+struct KeyValues;
+
 constexpr std::size_t kMaxKeys = 2000;
 constexpr std::size_t kMaxKeyBytes = 128;
 /// In a whole file, apart from the numbers of `kBulkKey`.
@@ -32,6 +34,11 @@ class Document {
 
   /// Reads TOML if the name ends in .toml, and elastix's text form otherwise.
   Document(const std::filesystem::path& file, std::size_t byte_limit);
+  /// `text` is what such a file holds.
+  Document(const std::filesystem::path& file, std::string_view text);
+  explicit Document(const KeyValues& keys);
+
+  KeyValues key_values() const;
 
   const std::filesystem::path& file() const { return file_; }
   const Entries& entries() const { return entries_; }

@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "file_links.h"
 #include "io/image_file.h"
+#include "params/key_values.h"
 #include "shared_settings.h"
 #include "stage_parts.h"
 #include "text.h"
@@ -90,10 +91,7 @@ StageOptions read_stage(const Lookup& lookup) {
   return stage;
 }
 
-}  // namespace
-
-ParameterFile read_parameter_file(const std::filesystem::path& file, int dimension) {
-  Document document(file, kMaxParameterFileBytes);
+ParameterFile read_parameters_from(Document document, int dimension) {
   if (const Entry* entry = document.find(kBulkKey); entry != nullptr && document.find("Metric") == nullptr) {
     document.fail(*entry, "makes this a transform file; give it with -t0, and a parameter file with -p");
   }
@@ -108,6 +106,33 @@ ParameterFile read_parameter_file(const std::filesystem::path& file, int dimensi
   result.keys = key_lines(document);
   result.warnings = document.warnings();
   return result;
+}
+
+}  // namespace
+
+ParameterFile read_parameter_file(const std::filesystem::path& file, int dimension) {
+  return read_parameters_from({file, kMaxParameterFileBytes}, dimension);
+}
+
+std::vector<std::string> share_first_settings(std::vector<ParameterFile>& files) {
+  const ResultSettings first = files.front().result;
+  std::vector<std::string> warnings;
+  for (ParameterFile& file : files) {
+    const auto share = [&](auto& own, const auto& firsts, const char* key) {
+      if (std::exchange(own, firsts) == firsts || !file.keys.lines.contains(key)) return;
+      warnings.push_back(
+          fmt::format("{}: {} differs from the first parameter file's, which holds for every stage",
+                      file.keys.locate(key), key));
+    };
+    share(file.result.use_direction_cosines, first.use_direction_cosines, "UseDirectionCosines");
+    share(file.result.fixed_internal_type, first.fixed_internal_type, "FixedInternalImagePixelType");
+    share(file.result.warp.internal_type, first.warp.internal_type, "MovingInternalImagePixelType");
+  }
+  return warnings;
+}
+
+ParameterFile parse_parameters(const KeyValues& keys, int dimension) {
+  return read_parameters_from(Document(keys), dimension);
 }
 
 }  // namespace voxwarp::params

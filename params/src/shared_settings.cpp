@@ -145,7 +145,7 @@ std::string KeyLines::locate(const std::string& key) const {
       return use && (use->key->name == key || name == "Fixed" + key || name == "Moving" + key);
     });
   }
-  return found == lines.end() ? file : fmt::format("{}:{}", file, found->second);
+  return found == lines.end() || found->second == 0 ? file : fmt::format("{}:{}", file, found->second);
 }
 
 std::string_view pixel_type_name(PixelType type) {

@@ -10,7 +10,7 @@
 #include "exchange/itk_transform.h"
 #include "file_links.h"
 #include "io/image_file.h"
-#include "params/transform_file.h"
+#include "params/key_values.h"
 #include "shared_settings.h"
 #include "text.h"
 
@@ -233,25 +233,50 @@ std::optional<std::filesystem::path> add_link(Document& document, std::vector<st
   return initial->file;
 }
 
-}  // namespace
-
-TransformFile read_transform_file(const std::filesystem::path& file, int dimension) {
-  Document outermost(file, kMaxDataFileBytes);
-  TransformFile result{.dimension = dimension != 0 ? dimension : read_dimension(outermost)};
-  const Lookup lookup(outermost, result.dimension);
+/// All but the chain.
+TransformFile read_outermost(Document& document, int dimension) {
+  TransformFile result{.dimension = dimension != 0 ? dimension : read_dimension(document)};
+  const Lookup lookup(document, result.dimension);
   check_dimensions(lookup);
   read_output_grid(lookup, result);
   result.result = read_result_settings(lookup);
   result.device = read_device(lookup);
-  result.keys = key_lines(outermost);
+  result.keys = key_lines(document);
+  return result;
+}
 
+/// Adds the document's links and all before them, and puts the chain in order.
+void finish_chain(Document& document, TransformFile& result) {
   std::vector<std::filesystem::path> visited;
-  for (auto next = add_link(outermost, visited, result); next;) {
+  for (auto next = add_link(document, visited, result); next;) {
     Document initial(*next, kMaxDataFileBytes);
     next = add_link(initial, visited, result);
   }
   std::reverse(result.chain.begin(), result.chain.end());
   result.files.insert(result.files.begin(), visited.begin(), visited.end());
+}
+
+}  // namespace
+
+TransformFile read_transform_file(const std::filesystem::path& file, int dimension) {
+  Document outermost(file, kMaxDataFileBytes);
+  TransformFile result = read_outermost(outermost, dimension);
+  finish_chain(outermost, result);
+  return result;
+}
+
+TransformFile parse_transforms(std::span<const KeyValues> chain) {
+  if (chain.empty() || chain.size() > kMaxChainLinks)
+    throw InputError(fmt::format("a transform needs 1 to {} maps", kMaxChainLinks));
+  Document document(chain.back());
+  TransformFile result = read_outermost(document, 0);
+  for (std::size_t i = chain.size() - 1; i > 0; document = Document(chain[--i])) {
+    const Chain links = read_links(Lookup(document, result.dimension), result);
+    result.chain.insert(result.chain.end(), links.rbegin(), links.rend());
+    const std::vector<std::string> warnings = document.warnings();
+    result.warnings.insert(result.warnings.end(), warnings.begin(), warnings.end());
+  }
+  finish_chain(document, result);
   return result;
 }
 

@@ -11,28 +11,37 @@ namespace voxwarp {
 
 Dispatcher::Dispatcher(const EngineOptions& options, std::span<const Operation> ahead, Observer& observer,
                        Timers& timers)
-    : allow_fallback_(options.allow_fallback),
-      observer_(observer),
-      timers_(timers),
-      cpu_(cpu::make_backend()) {
+    : options_(options), cpu_(cpu::make_backend()), kept_(options.kept_bytes) {
+  restart(options.device, ahead, observer, timers);
+}
+
+void Dispatcher::restart(const DeviceRequest& request, std::span<const Operation> ahead, Observer& observer,
+                         Timers& timers) {
+  observer_ = &observer;
+  timers_ = &timers;
+  options_.device = request;
+  cache_.clear();
   const Timers::Scope timer(timers, "start-up");
-  summary_.instruction_set = cpu_instruction_set();
-  summary_.threads = thread_count();
-  const DeviceChoice choice = choose_device(options, ahead);
-  summary_.device = choice.device;
-  summary_.device_reason = choice.reason;
-  if (!choice.device) {
-    if (choice.device_wanted) fall_back("the whole job", choice.reason);
-    return;
-  }
-  try {
-    device_ = opencl::make_backend(*choice.device, options.opencl);
-  } catch (const DeviceError& error) {
-    fall_back("the whole job", error.what());
-    return;
+  summary_ = {.device_reason = summary_.device_reason,
+              .instruction_set = cpu_instruction_set(),
+              .threads = thread_count()};
+  if (!device_) {
+    const DeviceChoice choice = choose_device(options_, ahead);
+    summary_.device = choice.device;
+    summary_.device_reason = choice.reason;
+    if (!choice.device) {
+      if (choice.device_wanted) fall_back("the whole job", choice.reason);
+      return;
+    }
+    try {
+      device_ = opencl::make_backend(*choice.device, options_.opencl);
+    } catch (const DeviceError& error) {
+      fall_back("the whole job", error.what());
+      return;
+    }
   }
   summary_.device = device_->info();
-  limits_ = planning_limits(device_->info().limits, options, ahead);
+  limits_ = planning_limits(device_->info().limits, options_, ahead);
 }
 
 Summary& Dispatcher::summary() {
@@ -44,22 +53,22 @@ void Dispatcher::warn(const std::string& text) {
   auto& warnings = summary_.warnings;
   if (std::find(warnings.begin(), warnings.end(), text) != warnings.end()) return;
   warnings.push_back(text);
-  observer_.warning(text);
+  observer_->warning(text);
 }
 
 void Dispatcher::fall_back(const std::string& operation, const std::string& reason) {
-  if (!allow_fallback_) {
+  if (!options_.allow_fallback) {
     throw DeviceError(
         fmt::format("{} cannot run on OpenCL, and --no-fallback forbids the CPU: {}", operation, reason));
   }
   summary_.fallbacks.push_back({operation, reason});
-  observer_.warning(fmt::format("{} runs on the CPU: {}", operation, reason));
+  observer_->warning(fmt::format("{} runs on the CPU: {}", operation, reason));
 }
 
 void Dispatcher::work_on(Backend& backend, const Plan& plan, const std::function<void(const Site&)>& work) {
   const std::pair<const Backend*, Placement> site{&backend, plan.placement};
   if (std::exchange(cached_for_, site) != site) cache_.clear();
-  work({backend, plan, cache_});
+  work({backend, plan, cache_, kept_});
 }
 
 Placed Dispatcher::run(const std::string& operation, const std::function<Footprint(int)>& footprint,

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "kept_images.h"
 #include "registration/engine.h"
 
 namespace voxwarp {
@@ -16,12 +17,16 @@ struct Site {
   const Plan& plan;
   /// Emptied whenever the back end or the kind of plan changes. What it holds counts in a footprint.
   VolumeCache& cache;
+  KeptImages& kept;
 };
 
 class Dispatcher {
  public:
   Dispatcher(const EngineOptions& options, std::span<const Operation> ahead, Observer& observer,
              Timers& timers);
+
+  void restart(const DeviceRequest& request, std::span<const Operation> ahead, Observer& observer,
+               Timers& timers);
 
   /// Runs `work`, again and elsewhere if a device fails. It must keep its progress on the host, and resume
   /// from there.
@@ -35,8 +40,9 @@ class Dispatcher {
   }
 
   Backend& cpu() { return *cpu_; }
-  Timers& timers() { return timers_; }
-  Observer& observer() { return observer_; }
+  KeptImages& kept() { return kept_; }
+  Timers& timers() { return *timers_; }
+  Observer& observer() { return *observer_; }
   Summary& summary();
   /// Passes each different text on once.
   void warn(const std::string& text);
@@ -45,13 +51,14 @@ class Dispatcher {
   void work_on(Backend& backend, const Plan& plan, const std::function<void(const Site&)>& work);
   void fall_back(const std::string& operation, const std::string& reason);
 
-  bool allow_fallback_;
-  Observer& observer_;
-  Timers& timers_;
+  EngineOptions options_;
+  Observer* observer_ = nullptr;
+  Timers* timers_ = nullptr;
   Summary summary_;
   std::unique_ptr<Backend> cpu_;
   std::unique_ptr<opencl::DeviceBackend> device_;
   Limits limits_;
+  KeptImages kept_;
   VolumeCache cache_;
   std::pair<const Backend*, Placement> cached_for_{};
 };

@@ -41,6 +41,11 @@ Engine::Engine(const EngineOptions& options, std::span<const Operation> ahead, O
 
 Engine::~Engine() = default;
 
+void Engine::restart(const DeviceRequest& device, std::span<const Operation> ahead, Observer& observer,
+                     Timers& timers) {
+  dispatcher_->restart(device, ahead, observer, timers);
+}
+
 Chain Engine::align(std::span<const ImagePair> pairs, const Chain& initial,
                     std::span<const StageOptions> stages) {
   outline_registration(grids_of(pairs), initial, stages);
@@ -64,6 +69,7 @@ Chain Engine::align(std::span<const ImagePair> pairs, const Chain& initial,
     check_side(*pairs[pair].moving, pairs[pair].moving_mask.get(), read, "moving" + number);
   }
   dispatcher_->forget_volumes();
+  dispatcher_->kept().follow_fixed(pairs.front().fixed);
   Chain chain = initial;
   for (int number = 0; number < std::ssize(stages); ++number) {
     try {

@@ -58,8 +58,13 @@ LevelCosts::LevelCosts(const LevelJob& job, const std::map<const TermGroup*, Rig
   for (const int number : shape.used_views) {
     const View& view = shape.views.all[number];
     const ImagePair& images = job.images[number];
-    fixed_.try_emplace(number, site, view.fixed.make(shape.number, images.fixed, site), images.fixed_mask,
-                       shape.fixed_orders(number));
+    const auto make_fixed = [&] { return view.fixed.make(shape.number, images.fixed, site); };
+    fixed_.try_emplace(
+        number, site,
+        view.fixed.is_original(shape.number)
+            ? make_fixed()
+            : site.kept.level(images.fixed, view.fixed.options(), shape.number, backend_, make_fixed),
+        images.fixed_mask, shape.fixed_orders(number));
     const VolumePtr moving = view.moving.make(shape.number, images.moving, site);
     for (const TermGroup& group : shape.groups) {
       if (group.view == number && group.term->is_kappa())

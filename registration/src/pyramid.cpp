@@ -77,7 +77,8 @@ Vec3 generic_sigmas(const PyramidOptions& options, const std::vector<Index3>& fa
 
 }  // namespace
 
-Pyramid::Pyramid(const PyramidOptions& options, const Grid& original) : original_(original) {
+Pyramid::Pyramid(const PyramidOptions& options, const Grid& original)
+    : options_(options), original_(original) {
   const std::vector<Index3> factors = corrected_factors(options, original.dimension);
   const bool stepwise = options.kind == PyramidKind::recursive && divides_evenly(factors);
   levels_.resize(factors.size());

@@ -16,6 +16,7 @@ class Pyramid {
  public:
   Pyramid(const PyramidOptions& options, const Grid& original);
 
+  const PyramidOptions& options() const { return options_; }
   const PyramidLevel& operator[](int level) const { return levels_[level]; }
 
   /// Makes a level, which must be finer than the one before. Finer levels made on the way wait in the cache.
@@ -32,6 +33,7 @@ class Pyramid {
  private:
   const Grid& input_of(int level) const;
 
+  PyramidOptions options_;
   Grid original_;
   std::vector<PyramidLevel> levels_;
 };

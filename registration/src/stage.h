@@ -4,8 +4,6 @@
 
 namespace voxwarp {
 
-std::vector<PairGrids> grids_of(std::span<const ImagePair> pairs);
-
 /// Optimises the link that comes after `initial`, from the coarsest level to the finest.
 Link run_stage(const StageOptions& stage, int number, std::span<const ImagePair> pairs, const Chain& initial,
                Dispatcher& dispatcher);

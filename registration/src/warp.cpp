@@ -22,17 +22,28 @@ class SlabWriter {
   SlabWriter(VoxelSink& sink, const WarpOptions& options, std::span<const std::byte> labels, float snap,
              std::int64_t capacity)
       : sink_(sink),
+        memory_(sink.memory()),
         options_(options),
         labels_(labels),
         snap_(snap),
         pixel_bytes_(size_of(options.pixel_type)) {
-    for (HostArray<std::byte>& buffer : buffers_) buffer = HostArray<std::byte>(capacity * pixel_bytes_);
+    for (HostArray<std::byte>& buffer : buffers_)
+      buffer = HostArray<std::byte>(memory_ != nullptr ? 0 : capacity * pixel_bytes_);
+  }
+
+  /// Where the next slab can be made in its final place, if it needs no cast.
+  float* direct() const {
+    const bool as_is =
+        options_.pixel_type == PixelType::float32 && !is_integer(options_.internal_type) && labels_.empty();
+    return as_is ? reinterpret_cast<float*>(memory_) : nullptr;
   }
 
   void write(std::span<float> values) {
     constexpr std::int64_t kRun = 2048;
     std::swap(buffers_[0], buffers_[1]);
-    std::byte* pixels = buffers_[0].data();
+    std::byte* pixels = memory_ != nullptr ? memory_ : buffers_[0].data();
+    if (memory_ != nullptr) memory_ += values.size() * pixel_bytes_;
+    if (static_cast<void*>(pixels) == values.data()) return;
     parallel_for(divide_up(std::ssize(values), kRun), [&](std::int64_t begin, std::int64_t end) {
       for (std::int64_t at = begin * kRun; at < std::min(end * kRun, std::ssize(values)); at += kRun) {
         const std::span<float> run = values.subspan(at, std::min(kRun, std::ssize(values) - at));
@@ -48,6 +59,7 @@ class SlabWriter {
         from_float(run, options_.pixel_type, pixels + at * pixel_bytes_, snap_);
       }
     });
+    if (memory_ != nullptr) return;
     finish();
     writing_ =
         std::async(std::launch::async,
@@ -74,6 +86,7 @@ class SlabWriter {
   }
 
   VoxelSink& sink_;
+  std::byte* memory_;  ///< The rest of the sink's own, if it has any.
   WarpOptions options_;
   std::span<const std::byte> labels_;
   float snap_;
@@ -85,12 +98,12 @@ class SlabWriter {
 /// How far float rounding can leave an interpolated value short of the whole number that it should be.
 /// Without a prefilter it cannot: whole numbers come back exactly, on a voxel and between equal ones.
 float rounding_noise(const WarpJob& job, const std::vector<std::shared_ptr<const Image>>& channels,
-                     Backend& cpu) {
+                     Dispatcher& dispatcher) {
   const int order = job.shape().interpolation.spline_order();
   if (order < 2 || !(is_integer(job.options.pixel_type) || is_integer(job.options.internal_type))) return 0;
   double largest = 0;
   for (const auto& channel : channels) {
-    const IntensityRange range = cpu.range(cpu.hold(channel), nullptr);
+    const IntensityRange range = dispatcher.kept().range(channel, dispatcher.cpu());
     largest = std::max({largest, -range.lowest, range.highest});
   }
   return static_cast<float>(std::min(0.25, (order > 3 ? 2e-5 : 3e-6) * largest));
@@ -112,7 +125,9 @@ std::unique_ptr<Resampler> resampler_for(const WarpJob& job, const std::shared_p
     if (job.may_overwrite_moving && &site.backend == &cpu) {
       cpu::filter_over(const_cast<Image&>(*moving), prefilter);
     } else {
-      spec.moving = site.backend.filter(spec.moving, prefilter, site.plan);
+      spec.moving = site.kept.coefficients(moving, order, site.backend, [&] {
+        return site.backend.filter(spec.moving, prefilter, site.plan);
+      });
     }
   }
   return site.backend.resampler(spec, site.plan);
@@ -164,11 +179,16 @@ void run_warp(const WarpJob& job, VoxelSink& sink, Dispatcher& dispatcher) {
   std::vector<std::shared_ptr<const Image>> inputs{image ? job.moving : nullptr};
   if (image) inputs.insert(inputs.end(), job.other_channels.begin(), job.other_channels.end());
   const std::int64_t channels = channels_of(job.output, job.grid.dimension) * std::ssize(inputs);
-  const std::vector<Box> slabs = slabs_of(job.grid.size, kSlabValues / channels);
+  if (image) dispatcher.kept().follow_moving(inputs);
+  const Box region = job.region.value_or(job.grid.box());
+  std::vector<Box> slabs = slabs_of(region.size, kSlabValues / channels);
+  for (Box& slab : slabs) {
+    for (int axis = 0; axis < 3; ++axis) slab.start[axis] += region.start[axis];
+  }
   HostArray<float> values(slabs.front().count() * channels);
-  SlabWriter writer(sink, image ? job.options : WarpOptions{.pixel_type = PixelType::float32},
+  SlabWriter writer(sink, image ? job.options : WarpOptions{.pixel_type = job.field_type},
                     image ? job.labels : std::span<const std::byte>(),
-                    image ? rounding_noise(job, inputs, dispatcher.cpu()) : 0, std::ssize(values));
+                    image ? rounding_noise(job, inputs, dispatcher) : 0, std::ssize(values));
   const float outside = job.labels.empty() ? static_cast<float>(job.options.default_value) : kNoLabel;
 
   dispatcher.forget_volumes();
@@ -182,8 +202,9 @@ void run_warp(const WarpJob& job, VoxelSink& sink, Dispatcher& dispatcher) {
       resamplers.push_back(resampler_for(job, input, outside, site, dispatcher.cpu()));
     for (; done < slabs.size(); ++done) {
       dispatcher.observer().progress(job.name, static_cast<double>(done) / static_cast<double>(slabs.size()));
-      read_channels(resamplers, slabs[done], values.data());
-      const std::span<float> made = values.span().first(slabs[done].count() * channels);
+      const std::span<float> made(writer.direct() != nullptr ? writer.direct() : values.data(),
+                                  slabs[done].count() * channels);
+      read_channels(resamplers, slabs[done], made.data());
       blank = blank && std::all_of(made.begin(), made.end(), [&](float value) { return value == outside; });
       writer.write(made);
     }

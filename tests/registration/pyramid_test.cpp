@@ -79,9 +79,11 @@ class Pyramids : public ::testing::TestWithParam<int> {
     const std::unique_ptr<Backend> backend = cpu::make_backend();
     const Plan plan;
     VolumeCache cache;
+    KeptImages kept(0);
     for (int level = 0; level < std::ssize(expected); ++level) {
       SCOPED_TRACE(level);
-      const reference::Raster made(*backend->fetch(pyramid.make(level, image_, {*backend, plan, cache})));
+      const reference::Raster made(
+          *backend->fetch(pyramid.make(level, image_, {*backend, plan, cache, kept})));
       EXPECT_TRUE(same_voxels(made.grid, expected[level].grid));
       // Of a range of 100. The product cuts the kernel where 1e-5 of it is left.
       EXPECT_LT(largest_error(made.values, expected[level].values), 3e-3);

@@ -22,32 +22,11 @@ std::vector<std::array<fs::path, 4>> pair_files(const RegisterArguments& argumen
   return pairs;
 }
 
-void share_first_stage_settings(std::vector<params::ParameterFile>& files, Run& run) {
-  const params::ResultSettings first = files.front().result;
-  for (params::ParameterFile& file : files) {
-    const auto share = [&](auto& own, const auto& firsts, const char* key) {
-      if (std::exchange(own, firsts) == firsts || !file.keys.lines.contains(key)) return;
-      run.warn({fmt::format("{}: {} differs from the first parameter file's, which holds for every stage",
-                            file.keys.locate(key), key)});
-    };
-    share(file.result.use_direction_cosines, first.use_direction_cosines, "UseDirectionCosines");
-    share(file.result.fixed_internal_type, first.fixed_internal_type, "FixedInternalImagePixelType");
-    share(file.result.warp.internal_type, first.warp.internal_type, "MovingInternalImagePixelType");
-  }
-}
-
-bool takes_landmarks(const StageOptions& stage) {
-  const std::vector<TermOptions>& terms = stage.levels.front().terms;
-  return std::holds_alternative<KernelOptions>(stage.transform) ||
-         std::any_of(terms.begin(), terms.end(), [](const TermOptions& term) {
-           return term.similarity && term.similarity->kind == SimilarityKind::landmark_distance;
-         });
-}
-
 void give_landmarks(RegistrationJob& job, Run& run) {
   const PairGrids& grids = job.grids.front();
   if (grids.fixed.dimension != grids.moving.dimension) return;  // The outline will refuse the images.
-  const bool used = std::any_of(job.stages.begin(), job.stages.end(), takes_landmarks);
+  const bool used =
+      std::any_of(job.stages.begin(), job.stages.end(), std::mem_fn(&StageOptions::takes_landmarks));
   const auto read = [&](const char* flag, const fs::path& file, const Grid& grid) -> std::vector<Point> {
     if (file.empty()) return {};
     if (used) return PointSet(file, grid).points();
@@ -60,7 +39,7 @@ void give_landmarks(RegistrationJob& job, Run& run) {
   const Landmarks landmarks{read("-fp", job.arguments.fixed_points, grids.fixed),
                             read("-mp", job.arguments.moving_points, grids.moving)};
   for (StageOptions& stage : job.stages) {
-    if (takes_landmarks(stage)) stage.landmarks = landmarks;
+    if (stage.takes_landmarks()) stage.landmarks = landmarks;
   }
 }
 
@@ -80,7 +59,7 @@ RegistrationJob::RegistrationJob(const RegisterArguments& given, Run& run) : arg
     run.warn(files.back().warnings);
     run.report().parameter_files.push_back(file.string());
   }
-  share_first_stage_settings(files, run);
+  run.warn(params::share_first_settings(files));
   if (!arguments.initial.empty()) {
     initial = read_transform_input(arguments.initial, fixed.grid.dimension);
     run.warn(initial.warnings);
@@ -109,6 +88,33 @@ std::optional<DeviceRequest> RegistrationJob::device() const {
     if (file.device) return file.device;
   }
   return std::nullopt;
+}
+
+Chain RegistrationJob::align(const std::vector<ImagePair>& pairs, Context& context) const {
+  const auto view_of = [](const std::shared_ptr<const Mask>& mask) {
+    return mask ? std::optional(Internals::view(mask)) : std::nullopt;
+  };
+  AlignSettings settings;
+  for (const ImagePair& pair : pairs) {
+    settings.more_pairs.push_back({Internals::view(Channels{pair.fixed}),
+                                   Internals::view(Channels{pair.moving}), view_of(pair.fixed_mask),
+                                   view_of(pair.moving_mask)});
+  }
+  const Pair first_pair = settings.more_pairs.front();
+  settings.more_pairs.erase(settings.more_pairs.begin());
+  if (!initial.chain.empty()) settings.initial = Internals::transform({initial.chain, fixed.grid.dimension});
+  const auto with_points =
+      std::find_if(stages.begin(), stages.end(), std::mem_fn(&StageOptions::takes_landmarks));
+  if (with_points != stages.end()) {
+    std::ranges::transform(with_points->landmarks.fixed, std::back_inserter(settings.fixed_points),
+                           coordinates_of);
+    std::ranges::transform(with_points->landmarks.moving, std::back_inserter(settings.moving_points),
+                           coordinates_of);
+  }
+  std::vector<Stage> given;
+  std::ranges::transform(files, std::back_inserter(given), Internals::stage);
+  const Alignment alignment = context.align(first_pair, given, settings);
+  return Internals::of(alignment.transform).chain;
 }
 
 std::vector<ImagePair> RegistrationJob::load_pairs(Run& run) const {

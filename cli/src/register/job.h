@@ -19,6 +19,7 @@ struct RegistrationJob {
   std::optional<DeviceRequest> device() const;
 
   std::vector<ImagePair> load_pairs(Run& run) const;
+  Chain align(const std::vector<ImagePair>& pairs, Context& context) const;
 
   const RegisterArguments& arguments;
   io::ImageHeader fixed, moving;  ///< Number 0, as the files state them.

@@ -65,7 +65,7 @@ class Registration {
 
   Chain align_and_write() {
     std::vector<ImagePair> pairs = job_.load_pairs(run_);
-    Chain chain = run_.engine().align(pairs, job_.initial.chain, job_.stages);
+    Chain chain = job_.align(pairs, run_.context());
     transforms_.write(chain);
     for (std::size_t stage = 0; stage < job_.stages.size(); ++stage) {
       if (!job_.wants(stage, &LevelOutputs::pyramids)) continue;

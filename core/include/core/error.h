@@ -1,23 +1,13 @@
+// The public errors, and two kinds of them that only the project tells apart.
 #pragma once
 
 #include <cstdint>
-#include <stdexcept>
 #include <string>
 #include <utility>
 
+#include "voxwarp/errors.h"
+
 namespace voxwarp {
-
-/// Every failure that a user can cause or cure. The text is one line that says what to change.
-class Error : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
-
-/// A file or argument is unreadable, malformed or past a limit.
-class InputError : public Error {
- public:
-  using Error::Error;
-};
 
 /// A setting that is well formed, but does not suit the images. Whoever read the parameter file of
 /// `stage` can add the file and line of `key`.
@@ -36,24 +26,6 @@ class SettingError : public InputError {
   int stage_;
 };
 
-/// A result could not be written.
-class OutputError : public Error {
- public:
-  using Error::Error;
-};
-
-/// The optimisation could not go on: the images do not overlap, or it diverged.
-class RegistrationError : public Error {
- public:
-  using Error::Error;
-};
-
-/// An OpenCL device is missing or has failed.
-class DeviceError : public Error {
- public:
-  using Error::Error;
-};
-
 /// A sound device lacks the memory for an operation. A smaller plan may still succeed.
 class DeviceMemoryError : public DeviceError {
  public:
@@ -64,12 +36,6 @@ class DeviceMemoryError : public DeviceError {
 
  private:
   std::int64_t bytes_;
-};
-
-/// The caller asked the run to stop.
-class Cancelled : public Error {
- public:
-  Cancelled() : Error("interrupted") {}
 };
 
 }  // namespace voxwarp

@@ -9,6 +9,7 @@ namespace voxwarp {
 namespace detail {
 struct FreePages {
   void operator()(void* memory) const;
+  bool owned = true;
 };
 void* allocate_pages(std::size_t bytes);
 }  // namespace detail
@@ -21,6 +22,9 @@ class HostArray {
   HostArray() = default;
   explicit HostArray(std::size_t size)
       : data_(static_cast<T*>(detail::allocate_pages(size * sizeof(T)))), size_(size) {}
+
+  /// Over memory that stays its owner's, and has neither the alignment nor the zeros.
+  HostArray(T* borrowed, std::size_t size) : data_(borrowed, {false}), size_(size) {}
 
   std::size_t size() const { return size_; }
   T* data() { return data_.get(); }

@@ -13,6 +13,11 @@ namespace voxwarp {
 struct Image {
   explicit Image(Grid where) : grid(std::move(where)), voxels(grid.count()) {}
 
+  /// Over the caller's voxels. Kernels read past the end of rows shorter than kShortestBorrowedRow.
+  Image(Grid where, const float* borrowed)
+      : grid(std::move(where)), voxels(const_cast<float*>(borrowed), grid.count()) {}
+  static constexpr std::int64_t kShortestBorrowedRow = 8;
+
   float& at(std::int64_t x, std::int64_t y, std::int64_t z) {
     return voxels[(z * grid.size[1] + y) * grid.size[0] + x];
   }
@@ -30,6 +35,8 @@ class VoxelSink {
  public:
   virtual ~VoxelSink() = default;
   virtual void append(std::span<const std::byte> rows) = 0;
+  /// Where the whole image belongs, if it can be written there instead of appended.
+  virtual std::byte* memory() { return nullptr; }
 };
 
 }  // namespace voxwarp

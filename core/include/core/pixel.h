@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <span>
 
-namespace voxwarp {
+#include "voxwarp/base.h"
 
-enum class PixelType { int8, uint8, int16, uint16, int32, uint32, int64, uint64, float32, float64 };
+namespace voxwarp {
 
 /// Calls `action` with a zero of the C++ type that `type` names.
 template <class Action>

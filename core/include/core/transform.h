@@ -1,6 +1,7 @@
 // Transforms as data. A chain maps fixed physical points to moving physical points.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <variant>
@@ -80,7 +81,17 @@ struct Link {
 /// The first link applies first. An empty chain is the identity.
 using Chain = std::vector<Link>;
 
-/// Maps points in double precision.
+/// Maps points one at a time, in double precision. The chain must outlive it.
+class PointMapper {
+ public:
+  explicit PointMapper(const Chain& chain);
+  Point operator()(const Point& point) const;
+
+ private:
+  const Chain& chain_;
+  std::vector<std::function<Vec3(const Vec3&)>> displacers_;
+};
+
 std::vector<Point> map_points(const Chain& chain, std::vector<Point> points);
 Point map_point(const Chain& chain, const Point& point);
 

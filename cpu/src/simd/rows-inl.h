@@ -58,7 +58,10 @@ inline void range_row(const float* voxels, const Index3& start, std::int64_t cou
   V sum = all(0);
   V taken = all(0);
   const auto take = [&](const float* from, M wanted) {
-    const V value = hn::LoadU(df, from);
+    float tail[kLanes] = {};  // The row may end the caller's memory.
+    const std::int64_t left = voxels + count - from;
+    if (left < kLanes) std::copy_n(from, left, tail);
+    const V value = hn::LoadU(df, left < kLanes ? tail : from);
     lowest = hn::IfThenElse(wanted, hn::Min(lowest, value), lowest);
     highest = hn::IfThenElse(wanted, hn::Max(highest, value), highest);
     sum += hn::IfThenElseZero(wanted, value);

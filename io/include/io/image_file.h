@@ -61,6 +61,9 @@ LoadedLabels read_labels(const std::filesystem::path& file);
 /// Reads an image with a channel for each dimension, as displacements in LPS.
 LoadedField read_field(const std::filesystem::path& file);
 
+/// read_labels() for pixels in memory. Gives nothing if they have too many different values.
+std::optional<LoadedLabels> rank_labels(const std::byte* pixels, PixelType type, const Grid& grid);
+
 /// Writes an image under a temporary name. Nothing has the final name, and a file that had it stays whole,
 /// until commit() succeeds; a writer that is destroyed before then leaves nothing behind.
 class ImageWriter : public VoxelSink {

@@ -29,7 +29,8 @@ struct StageSettings {
   int levels = 4;        ///< Of the pyramid.
   int iterations = 256;  ///< At each level.
   int samples = 2048;    ///< At each iteration.
-  /// A linear first stage starts with the images' centres aligned, unless there is an initial transform.
+  /// A linear first stage starts with the images' centres aligned, unless there is an initial transform. A
+  /// translation always does.
   bool align_centres = false;
   double grid_spacing = 10;   ///< Of a B-spline at its last level, in physical units.
   double bending_weight = 1;  ///< Of a B-spline's bending energy, beside 1 for the measure.

@@ -62,4 +62,7 @@ struct ParameterFile {
 /// Reads the text or TOML form, for images of `dimension`, and the rigidity images that it names.
 ParameterFile read_parameter_file(const std::filesystem::path& file, int dimension);
 
+/// The images are loaded once, so the first file decides how, for all of them. Returns warnings.
+std::vector<std::string> share_first_settings(std::vector<ParameterFile>& files);
+
 }  // namespace voxwarp::params

@@ -47,6 +47,7 @@ struct EngineOptions {
   bool allow_fallback = true;      ///< If not, any move from OpenCL to the CPU is a DeviceError.
   std::int64_t device_memory = 0;  ///< A cap on what plans may use; 0 for none.
   opencl::DeviceOptions opencl;
+  std::int64_t kept_bytes = 0;  ///< For filtered images that a later run may need again.
 };
 
 struct ImagePair {
@@ -58,13 +59,15 @@ struct ImagePair {
   PairGrids grids() const;
 };
 
+std::vector<PairGrids> grids_of(std::span<const ImagePair> pairs);
+
 struct WarpJob {
   std::string name;
   Grid grid;
   Chain chain;
   ResampleOutput output = ResampleOutput::image;
   std::shared_ptr<const Image> moving;  ///< For an image.
-  WarpOptions options;                  ///< Likewise. Fields and Jacobians are always float.
+  WarpOptions options;                  ///< Likewise.
   /// The caller is done with `moving`, and did not create it const. That saves a copy of it.
   bool may_overwrite_moving = false;
   /// The channels after `moving`, on its grid. The result has them side by side.
@@ -73,6 +76,9 @@ struct WarpJob {
   /// The nearest is taken, whatever `options` says.
   std::span<const std::byte> labels;
   bool inverse = false;  ///< The inverse of the chain takes its place.
+
+  std::optional<Box> region;                  ///< The part of the grid to make; by default all.
+  PixelType field_type = PixelType::float32;  ///< Of displacements and Jacobians.
 
   ResampleShape shape() const;
 };
@@ -84,6 +90,11 @@ class Engine {
   /// Chooses the device for the work ahead, and opens it.
   Engine(const EngineOptions& options, std::span<const Operation> ahead, Observer& observer, Timers& timers);
   ~Engine();
+
+  /// Starts another run, with an empty summary. A device that is open stays; otherwise `device` is looked
+  /// for.
+  void restart(const DeviceRequest& device, std::span<const Operation> ahead, Observer& observer,
+               Timers& timers);
 
   /// Returns `initial` followed by one link for each stage. Term i of a stage reads pair i, or else the
   /// first.

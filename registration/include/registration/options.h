@@ -1,6 +1,7 @@
 // What to do, as plain data. Defaults are elastix's; each field names the key that sets it.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -180,6 +181,14 @@ struct StageOptions {
   std::vector<LevelOptions> levels;  ///< Coarsest first.
   std::uint32_t seed = 121212;       ///< RandomSeed
   Landmarks landmarks;               ///< -fp and -mp, for the metric and the transform that take them.
+
+  bool takes_landmarks() const {
+    const std::vector<TermOptions>& terms = levels.front().terms;
+    return std::holds_alternative<KernelOptions>(transform) ||
+           std::any_of(terms.begin(), terms.end(), [](const TermOptions& term) {
+             return term.similarity && term.similarity->kind == SimilarityKind::landmark_distance;
+           });
+  }
 };
 
 /// How a moving image becomes a result image.

@@ -1,0 +1,3 @@
+#include "voxwarp/context.h"
+
+const char* voxwarp::version() { return VOXWARP_VERSION; }

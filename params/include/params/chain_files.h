@@ -1,0 +1,25 @@
+#pragma once
+
+#include "io/text_file.h"
+#include "params/transform_file.h"
+
+namespace voxwarp::params {
+
+/// A whole chain as elastix's files. For NAME.txt, the earlier links go to NAME.0.txt, NAME.1.txt and so on,
+/// and a link's field to its own name with .field.mha, since MetaImage keeps any grid exactly.
+class ChainFiles {
+ public:
+  /// Touches no file. Without a grid, the files can map points only.
+  ChainFiles(const std::filesystem::path& file, Chain chain, int dimension, const std::optional<Grid>& grid,
+             const ResultSettings& result);
+
+  const std::vector<std::filesystem::path>& names() const { return names_; }
+  void write() const;
+
+ private:
+  Chain chain_;
+  std::vector<io::TextFile> texts_;
+  std::vector<std::filesystem::path> names_;
+};
+
+}  // namespace voxwarp::params

@@ -1,0 +1,52 @@
+#include "params/chain_files.h"
+
+#include "io/image_file.h"
+
+namespace voxwarp::params {
+namespace {
+
+/// Writes a field, up to the commit.
+std::unique_ptr<io::ImageWriter> start_field_file(const std::filesystem::path& file, const Field& field) {
+  const Grid& grid = field.grid;
+  std::unique_ptr<io::ImageWriter> writer = io::open_image(file, {grid, PixelType::float32, grid.dimension});
+  const std::int64_t plane = grid.size[0] * grid.size[1];
+  std::vector<float> values(plane * grid.dimension);
+  for (std::int64_t first = 0; first < grid.count(); first += plane) {
+    for (std::int64_t i = 0; i < plane; ++i) {
+      std::copy_n(field.vectors[first + i].begin(), grid.dimension, &values[i * grid.dimension]);
+    }
+    writer->append(std::as_bytes(std::span(values)));
+  }
+  return writer;
+}
+
+}  // namespace
+
+ChainFiles::ChainFiles(const std::filesystem::path& file, Chain chain, int dimension,
+                       const std::optional<Grid>& grid, const ResultSettings& result)
+    : chain_(std::move(chain)) {
+  const Grid stated = grid.value_or(Grid{dimension, {0, 0, dimension == 3 ? 0 : 1}});
+  for (Link& link : chain_) {
+    std::filesystem::path own = file;
+    if (&link != &chain_.back())
+      own.replace_extension(std::to_string(texts_.size()) + file.extension().string());
+    if (auto* field = std::get_if<FieldLink>(&link.shape))
+      field->file = names_.emplace_back(own).replace_extension("field.mha").string();
+    names_.push_back(own);
+    texts_.push_back(
+        {own, format_transform_file(own, link, texts_.empty() ? std::filesystem::path() : texts_.back().file,
+                                    stated, result)});
+  }
+}
+
+void ChainFiles::write() const {
+  std::vector<std::unique_ptr<io::ImageWriter>> fields;
+  for (const Link& link : chain_) {
+    if (const auto* field = std::get_if<FieldLink>(&link.shape))
+      fields.push_back(start_field_file(field->file, *field->field));
+  }
+  for (const auto& field : fields) field->commit();
+  io::write_texts(texts_);
+}
+
+}  // namespace voxwarp::params
