@@ -38,9 +38,12 @@ extern "C" int LLVMFuzzerInitialize(int* count, char*** words) {
   // A seed that is refused would leave most of its reader untried, so that ends the run.
   const voxwarp::testing::TemporaryFolder folder;
   chosen->write_seeds(folder.path(), chosen->ending);
-  for (const auto& seed : std::filesystem::directory_iterator(folder.path())) chosen->read(seed.path());
   std::filesystem::create_directories(seeds);
-  std::filesystem::copy(folder.path(), seeds, std::filesystem::copy_options::overwrite_existing);
+  for (const auto& seed : std::filesystem::directory_iterator(folder.path())) {
+    chosen->read(seed.path());
+    std::filesystem::copy_file(seed.path(), seeds / seed.path().filename(),
+                               std::filesystem::copy_options::overwrite_existing);
+  }
   return 0;
 }
 
@@ -56,3 +59,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t siz
   std::filesystem::remove(file);  // Overwriting a file makes some file systems wait for the disk.
   return 0;
 }
+
+/// ITK's copy of NrrdIO leaks a few bytes when it refuses a header.
+extern "C" const char* __lsan_default_suppressions() { return "leak:libITKNrrdIO"; }
