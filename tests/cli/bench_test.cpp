@@ -11,10 +11,13 @@ TEST_F(Bench, QuickRunGivesEachRowItsTimeMemoryAndError) {
   const Finished finished = succeed("bench --quick --device cpu --elastix none --json made/rows.json");
   EXPECT_THAT(finished.out, AllOf(HasSubstr("pyramid"), HasSubstr("resampler"), Not(HasSubstr("not found"))));
   const nlohmann::json rows = nlohmann::json::parse(std::ifstream(folder_ / "made/rows.json"))["rows"];
-  ASSERT_EQ(rows.size(), 4U);
+  ASSERT_EQ(rows.size(), 8U);
   for (const nlohmann::json& row : rows) {
     EXPECT_GT(row["median_seconds"], 0) << row;
     EXPECT_GT(row["peak_host_bytes"], 0) << row;
+    if (row["device"] == "itk") continue;  // The others' errors are measured from it.
+    EXPECT_EQ(row["times_faster_than_itk"].is_number(), row["job"].get<std::string>().starts_with("ITK"))
+        << row;
     EXPECT_LT(row["error"].get<double>(), 1) << row;
   }
   EXPECT_THAT(files_in("voxwarp-bench"), ElementsAre("bench.svg"));

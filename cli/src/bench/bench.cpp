@@ -10,6 +10,7 @@
 #include "core/parallel.h"
 #include "core/sampler.h"
 #include "io/text_file.h"
+#include "itk_rows.h"
 #include "params/point_file.h"
 #include "params/transform_file.h"
 #include "parts.h"
@@ -63,6 +64,7 @@ class Bench {
         runs_(arguments.quick ? 3 : 5),
         work_(arguments.compute.out) {
     find_elastix();
+    if (arguments_.job.fixed.empty()) find_itk();
     const int threads = thread_count();
     results_.contestants.push_back({"cpu", describe_cpu(cpu_instruction_set(), threads)});
     const DeviceRequest wanted = arguments.compute.device.value_or(DeviceRequest{});
@@ -85,15 +87,19 @@ class Bench {
     for (const Contestant& contestant : results_.contestants) console_.line(contestant.description);
     if (elastix_.empty() && arguments_.elastix != "none")
       console_.line("elastix was not found; --elastix names it");
+    if (itk_.empty() && arguments_.job.fixed.empty())
+      console_.line("The ITK rows are left out: libexec/voxwarp/bench-itk is missing or does not start");
     console_.line();
     console_.line(table_heading());
     if (!arguments_.job.fixed.empty()) {
       time_own_job();
     } else if (arguments_.quick) {
       time_parts({96, 96, 96});
+      time_itk_filter({96, 96, 96});
       time_phantom("quick", {64, 64, 64});
     } else {
       for (const Index3& size : {Index3{96, 96, 96}, kHead, kLarge}) time_parts(size);
+      for (const Index3& size : {Index3{96, 96, 96}, kHead}) time_itk_filter(size);
       for (const Index3& size : {Index3{256, 256, 1}, Index3{96, 96, 96}, kHead})
         time_phantom("deformable", size);
       time_phantom("affine", kLarge);
@@ -139,12 +145,22 @@ class Bench {
     }
   }
 
+  void find_itk() {
+    const fs::path program = fs::path(self_).parent_path().parent_path() / "libexec/voxwarp/bench-itk";
+    const Finished answer = run_logged({program, "--version"});
+    if (!answer.succeeded) return;
+    itk_ = program;
+    results_.contestants.push_back({"itk", answer.output.substr(0, answer.output.find('\n'))});
+  }
+
+  static bool is_ours(const std::string& device) { return device != "elastix" && device != "itk"; }
+
   /// Prints a job's rows once they are all there, since each needs the others for its ratios.
-  void time_each(const std::string& job, bool with_elastix,
+  void time_each(const std::string& job, const std::function<bool(const std::string&)>& takes_part,
                  const std::function<Row(const std::string&)>& time) {
     const std::size_t first = results_.rows.size();
     for (const Contestant& contestant : results_.contestants) {
-      if (contestant.name == "elastix" && !with_elastix) continue;
+      if (!takes_part(contestant.name)) continue;
       console_.progress(job, static_cast<double>(results_.rows.size() - first) /
                                  static_cast<double>(results_.contestants.size()));
       Row& row = results_.rows.emplace_back(time(contestant.name));
@@ -162,7 +178,7 @@ class Bench {
 
   void time_parts(const Index3& size) {
     for (const std::string part : {"pyramid", "resampler", "iteration"}) {
-      time_each(part + " " + size_text(size), false, [&](const std::string& device) {
+      time_each(part + " " + size_text(size), is_ours, [&](const std::string& device) {
         const Finished finished = child(
             part_words(part, size), device_flags(device) + (arguments_.quick ? Words{"--quick"} : Words{}));
         if (!finished.succeeded) return Row{.failure = finished.complaint()};
@@ -170,6 +186,23 @@ class Bench {
         row.peak_host_bytes = finished.peak_bytes;
         return row;
       });
+    }
+  }
+
+  /// voxwarp::ResampleFilter against itk::ResampleImageFilter, on the same number of threads.
+  void time_itk_filter(const Index3& size) {
+    if (itk_.empty()) return;
+    const auto on_host = [](const std::string& device) { return device == "itk" || device == "cpu"; };
+    for (const std::string interpolator : {"linear", "cubic"}) {
+      ItkRows rows;
+      time_each(fmt::format("ITK filter, {} {}", interpolator, size_text(size)), on_host,
+                [&](const std::string& device) {
+                  Words words{itk_, device, interpolator};
+                  for (const std::int64_t number :
+                       {size[0], size[1], size[2], std::int64_t{thread_count()}, std::int64_t{runs_}})
+                    words.push_back(std::to_string(number));
+                  return rows.read(run_logged(words));
+                });
     }
   }
 
@@ -200,9 +233,10 @@ class Bench {
   }
 
   void time_registration(const std::string& name, const RegisterArguments& job, Landmarks& landmarks) {
-    time_each(name, true, [&](const std::string& device) {
+    const auto registers = [](const std::string& device) { return device != "itk"; };
+    time_each(name, registers, [&](const std::string& device) {
       const fs::path out = work_.path / "out";
-      const bool ours = device != "elastix";
+      const bool ours = is_ours(device);
       const int threads = arguments_.compute.threads;
       const Words command =
           (ours ? Words{self_, "register"} + device_flags(device)
@@ -257,7 +291,7 @@ class Bench {
   int runs_;
   WorkFolder work_;
   std::string self_ = fs::read_symlink("/proc/self/exe");
-  std::string elastix_;
+  std::string elastix_, itk_;
   Results results_;
 };
 

@@ -31,7 +31,10 @@ std::string label(double x, int y, std::string_view text, std::string_view attri
 }
 
 std::string bar(int x, int y, double width, const std::string& device) {
-  const char* colour = device == "elastix" ? "#9aa0a6" : device == "cpu" ? "#1a73e8" : "#e8710a";
+  const char* colour = device == "elastix" ? "#9aa0a6"
+                       : device == "itk"   ? "#5f6368"
+                       : device == "cpu"   ? "#1a73e8"
+                                           : "#e8710a";
   return fmt::format("<rect x=\"{}\" y=\"{}\" width=\"{:.1f}\" height=\"13\" fill=\"{}\"/>\n", x, y - 11,
                      width, colour);
 }
@@ -57,12 +60,12 @@ std::string results_svg(const Results& results) {
       if (other.job == job && other.failure.empty()) slowest = std::max(slowest, other.median());
     }
     const double width = std::max(1.0, kLongestBar * row.median() / slowest);
-    const std::optional<double> times =
-        row.device == "elastix" ? std::nullopt : results.speed_up(row, "elastix");
+    const std::string rival = results.speed_up(row, "itk") ? "itk" : "elastix";
+    const std::optional<double> times = row.device == rival ? std::nullopt : results.speed_up(row, rival);
     body += label(kBarsLeft - 8, y, row.device, R"( text-anchor="end" fill="#5f6368")") +
             bar(kBarsLeft, y, width, row.device) +
             label(kBarsLeft + width + 6, y,
-                  format_seconds(row.median()) + (times ? fmt::format(", {:.1f}x elastix", *times) : ""));
+                  format_seconds(row.median()) + (times ? fmt::format(", {:.1f}x {}", *times, rival) : ""));
   }
   return fmt::format(
       "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{}\" height=\"{}\" font-family=\"sans-serif\" "

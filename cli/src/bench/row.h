@@ -9,7 +9,7 @@ namespace voxwarp::cli {
 
 struct Row {
   std::string job;
-  std::string device;  ///< "cpu", "opencl:N" or "elastix".
+  std::string device;  ///< "cpu", "opencl:N", "elastix" or "itk".
   std::vector<double> seconds;
   double peak_host_bytes = 0;
   // On an OpenCL device, from one more run with events on.
