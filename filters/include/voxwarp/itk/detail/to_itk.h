@@ -82,7 +82,7 @@ ItkLink<D> link_from_map(ParameterMap map) {
     put_link(map, "NoInitialTransform");
     return affine_link<D>(Transform::from_maps({map}));
   } else if ((name == "BSplineTransform" || name == "RecursiveBSplineTransform") &&
-             word_of(map, "BSplineTransformSplineOrder") == "3") {  // ITK's readers take any order for cubic.
+             word_of(map, "BSplineTransformSplineOrder") == "3") {  // ITK 5.2 reads any order back as cubic.
     link = itk::BSplineTransform<double, D, 3>::New();
     for (const char* key : {"GridSize", "GridOrigin", "GridSpacing"}) {
       for (const double number : numbers_of(map, key)) fixed.push_back(number);
