@@ -25,6 +25,7 @@ voxwarp_library(io
   src/inspect_nifti.cpp
   src/inspect_nrrd.cpp
   src/inspect_tiff.cpp
+  src/isolated.cpp
   src/itk_io.cpp
   src/jpeg_codec.cpp
   src/line_reader.cpp

@@ -7,8 +7,7 @@
 #include "core/inverse.h"
 #include "exchange/chains.h"
 #include "exchange/itk_transform.h"
-#include "io/text_file.h"
-#include "params/transform_file.h"
+#include "params/chain_files.h"
 #include "run.h"
 #include "transform_input.h"
 
@@ -61,21 +60,6 @@ TransformInput read_any_transform(const fs::path& file) {
   // elastix's default, short, would truncate images of unknown type.
   source.result.warp.pixel_type = PixelType::float32;
   return source;
-}
-
-/// Writes a field that is in memory, up to the commit.
-std::unique_ptr<io::ImageWriter> start_field_file(const fs::path& file, const Field& field) {
-  const Grid& grid = field.grid;
-  std::unique_ptr<io::ImageWriter> writer = io::open_image(file, {grid, PixelType::float32, grid.dimension});
-  const std::int64_t plane = grid.size[0] * grid.size[1];
-  std::vector<float> values(plane * grid.dimension);
-  for (std::int64_t first = 0; first < grid.count(); first += plane) {
-    for (std::int64_t i = 0; i < plane; ++i) {
-      std::copy_n(field.vectors[first + i].begin(), grid.dimension, &values[i * grid.dimension]);
-    }
-    writer->append(std::as_bytes(std::span(values)));
-  }
-  return writer;
 }
 
 class Conversion {
@@ -170,8 +154,6 @@ class Conversion {
     list_outputs();
   }
 
-  /// For NAME.txt, the earlier links go to NAME.0.txt, NAME.1.txt and so on, and a link's field to its own
-  /// name with .field.mha. MetaImage keeps any grid exactly.
   void write_elastix() {
     if (!source_.grid) {
       console_.warning(fmt::format(
@@ -179,35 +161,16 @@ class Conversion {
           arguments_.output.string()));
     }
     const int dimension = source_.dimension;
-    const Grid grid = source_.grid.value_or(Grid{dimension, {0, 0, dimension == 3 ? 0 : 1}});
-    std::vector<io::TextFile> texts;
-    std::vector<fs::path> outputs;
     for (Link& link : source_.chain) {
       // Some builds of transformix, such as Debian's, have no SimilarityTransform.
       if (auto* linear = std::get_if<LinearLink>(&link.shape);
           linear != nullptr && linear->kind == LinearKind::similarity && source_.is_itk) {
         *linear = exchange::affine_link(linear->affine(), dimension, linear->centre);
       }
-      fs::path file = arguments_.output;
-      if (&link != &source_.chain.back())
-        file.replace_extension(std::to_string(texts.size()) + file.extension().string());
-      if (auto* field = std::get_if<FieldLink>(&link.shape)) {
-        field->file = outputs.emplace_back(file).replace_extension("field.mha").string();
-      }
-      outputs.push_back(file);
-      texts.push_back(
-          {file, params::format_transform_file(file, link, texts.empty() ? fs::path() : texts.back().file,
-                                               grid, source_.result)});
     }
-    prepare(outputs);
-    std::vector<std::unique_ptr<io::ImageWriter>> fields;
-    for (const Link& link : source_.chain) {
-      if (const auto* field = std::get_if<FieldLink>(&link.shape))
-        fields.push_back(start_field_file(field->file, *field->field));
-    }
-    console_.stop_if_interrupted();
-    for (const auto& field : fields) field->commit();
-    io::write_texts(texts);
+    const params::ChainFiles files(arguments_.output, source_.chain, dimension, source_.grid, source_.result);
+    prepare(files.names());
+    files.write();
     list_outputs();
   }
 

@@ -81,8 +81,11 @@ Operation ImageOutput::outline(const Chain& chain, const std::optional<Grid>& mo
 
 void ImageOutput::make(Context& context, const Chain& chain, const WarpSource* source,
                        VoxelSink& sink) const {
-  const Transform transform = Internals::transform(
-      {.chain = chain, .dimension = header.grid.dimension, .inverted = inverse, .result = settings});
+  const Transform transform = Internals::transform({.chain = chain,
+                                                    .dimension = header.grid.dimension,
+                                                    .inverted = inverse,
+                                                    .result = settings,
+                                                    .is_itk = from_itk});
   ImageTarget target(
       [&](const void* rows, std::size_t bytes) {
         sink.append({static_cast<const std::byte*>(rows), bytes});

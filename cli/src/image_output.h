@@ -23,6 +23,7 @@ struct ImageOutput {
   std::vector<std::string> warnings;  ///< What the format will change or lose.
   bool last_use_of_moving = false;
   bool inverse = false;
+  bool from_itk = false;  ///< The chain is ITK's, whose B-splines include the faces of their domains.
 };
 
 }  // namespace voxwarp::cli

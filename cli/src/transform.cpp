@@ -89,6 +89,7 @@ class Transformation {
     ImageOutput made(arguments_.compute.out / name, *file_.grid, kind, file_.result, file_.keys, source());
     made.last_use_of_moving = true;
     made.inverse = arguments_.inverse;
+    made.from_itk = file_.is_itk;
     return made;
   }
 

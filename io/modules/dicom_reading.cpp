@@ -1,18 +1,15 @@
 // GDCM parses and decompresses. Geometry and scale come straight from the tags, because GDCM and ITK take
 // those of the first frame for all.
-#include <fcntl.h>
 #include <gdcmImageApplyLookupTable.h>
 #include <gdcmImageChangePhotometricInterpretation.h>
 #include <gdcmPixmapReader.h>
 #include <gdcmSequenceOfItems.h>
 #include <gdcmTrace.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <cstring>
-#include <future>
 #include <stdexcept>
 
 #include "dicom_module.h"
@@ -287,7 +284,7 @@ void restore_signs(const DataSet& set, std::span<std::byte> pixels) {
   }
 }
 
-void decode_aloud(const std::string& file, std::span<std::byte> pixels) {
+void decode(const std::string& file, std::span<std::byte> pixels) {
   try {
     gdcm::PixmapReader reader;  // ImageReader also interprets the geometry, and aborts on some.
     reader.SetFileName(file.c_str());
@@ -311,17 +308,6 @@ void decode_aloud(const std::string& file, std::span<std::byte> pixels) {
   } catch (const gdcm::Exception&) {
     fail("is corrupt: its pixels cannot be read");
   }
-}
-
-/// GDCM's JPEG codecs print to standard error, even for sound files. They run on a thread whose own
-/// descriptor 2 leads nowhere, so that other threads can still report. Before Linux 5.9 they stay audible.
-void decode(const std::string& file, std::span<std::byte> pixels) {
-  std::async(std::launch::async, [&] {
-    if (close_range(STDERR_FILENO, STDERR_FILENO, CLOSE_RANGE_UNSHARE) == 0) {
-      dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
-    }
-    decode_aloud(file, pixels);
-  }).get();
 }
 
 }  // namespace

@@ -40,7 +40,8 @@ struct DicomDescription {
 struct DicomModule {
   /// Reads no pixels. A file of `bytes` cannot hold more frames than that.
   DicomDescription (*describe)(const std::string& file, std::int64_t bytes);
-  /// Grey values that rise with brightness, or RGB side by side, without slope or intercept.
+  /// Grey values that rise with brightness, or RGB side by side, without slope or intercept. It may print,
+  /// and abort.
   void (*decode)(const std::string& file, std::span<std::byte> pixels);
   /// The start of a file in explicit little-endian syntax, up to its Pixel Data element.
   std::string (*start_of_file)(const StatedHeader& header);

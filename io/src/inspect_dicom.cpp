@@ -6,15 +6,19 @@
 #include <cstring>
 #include <limits>
 #include <map>
+#include <mutex>
 
-#include "core/parallel.h"
 #include "dicom_stack.h"
 #include "dicom_structure.h"
 #include "inspect.h"
+#include "isolated.h"
 #include "module_calls.h"
 
 namespace voxwarp::io {
 namespace {
+
+/// A child that started while another thread was inside GDCM could wait for that thread for ever.
+std::mutex gdcm_turn;
 
 /// Nothing for a file that is DICOM but no image.
 std::optional<DicomFile> describe_dicom(const InputFile& file) {
@@ -22,6 +26,7 @@ std::optional<DicomFile> describe_dicom(const InputFile& file) {
   if (!extent.has_pixels && extent.should_have_pixels)
     refuse_input(file.path(), "is truncated: it ends before its pixels");
   if (!extent.has_pixels) return std::nullopt;
+  const std::scoped_lock lock(gdcm_turn);
   DicomDescription description =
       reading(file.path(), [&] { return dicom_module().describe(file.path(), file.size()); });
   if (!description.is_image && extent.should_have_pixels)
@@ -146,19 +151,19 @@ void rescale_frame(const DicomFrame& frame, PixelType stored_type, const std::by
 }
 
 void decode_series(const std::vector<DicomFile>& files, const DicomStack& stack, PixelType type,
-                   std::span<std::byte> pixels) {
-  parallel_for(std::ssize(files), [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t i = begin; i < end; ++i) {
-      const DicomDescription& stored = files[i].description;
-      const std::size_t values = stored.columns * stored.rows * stored.channels;
-      HostArray<std::byte> frames(stored.frames.size() * values * size_of(stored.type));
-      reading(files[i].path, [&] { dicom_module().decode(files[i].path, frames.span()); });
-      for (std::size_t k = 0; k < stored.frames.size(); ++k) {
-        rescale_frame(stored.frames[k], stored.type, &frames[k * values * size_of(stored.type)], type,
-                      pixels.subspan(stack.slice_of[i][k] * values * size_of(type), values * size_of(type)));
-      }
+                   std::span<std::byte> result) {
+  const std::scoped_lock lock(gdcm_turn);
+  const auto died = run_isolated(std::ssize(files), result, [&](std::int64_t i, std::span<std::byte> pixels) {
+    const DicomDescription& stored = files[i].description;
+    const std::size_t values = stored.columns * stored.rows * stored.channels;
+    HostArray<std::byte> frames(stored.frames.size() * values * size_of(stored.type));
+    reading(files[i].path, [&] { dicom_module().decode(files[i].path, frames.span()); });
+    for (std::size_t k = 0; k < stored.frames.size(); ++k) {
+      rescale_frame(stored.frames[k], stored.type, &frames[k * values * size_of(stored.type)], type,
+                    pixels.subspan(stack.slice_of[i][k] * values * size_of(type), values * size_of(type)));
     }
   });
+  if (died) refuse_input(files[*died].path, "is corrupt: its pixels cannot be decoded");
 }
 
 }  // namespace
