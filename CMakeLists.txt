@@ -29,3 +29,5 @@ if(VOXWARP_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+add_subdirectory(packaging)

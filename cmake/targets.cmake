@@ -1,3 +1,8 @@
+option(VOXWARP_INSTALL "Add voxwarp to cmake --install" ${PROJECT_IS_TOP_LEVEL})
+if(NOT PROJECT_IS_TOP_LEVEL)
+  include(${CMAKE_CURRENT_LIST_DIR}/subproject.cmake)
+endif()
+
 # Compiler settings for every target of the project.
 function(voxwarp_settings target)
   # Parsing Eigen and the standard library takes most of a file's time, in g++ and in clang-tidy alike.
@@ -26,4 +31,5 @@ function(voxwarp_module name owner)
   set_target_properties(voxwarp_${name}_module PROPERTIES
     PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/voxwarp)
   add_dependencies(${owner} voxwarp_${name}_module)
+  set_property(GLOBAL APPEND PROPERTY VOXWARP_MODULES voxwarp_${name}_module)
 endfunction()

@@ -1,0 +1,68 @@
+# Defines voxwarp::itk. The filters are headers, so they take the caller's ITK, not the one voxwarp was built with.
+#
+# Loading ITK's package takes seconds, needs a C compiler and sets hundreds of variables. It is therefore loaded
+# inside a function, and only for projects that use the filters.
+
+# Adds ITK's headers and libraries to voxwarp::itk, and sets `found`.
+function(_voxwarp_attach_itk found)
+  get_target_property(attached voxwarp::itk VOXWARP_HAS_ITK)
+  if(NOT attached)
+    set(CMAKE_MESSAGE_LOG_LEVEL WARNING)  # ITK reports on modules that are not used here.
+    find_package(ITK 5.2 QUIET COMPONENTS ITKCommon ITKTransform ITKDisplacementField ITKMesh ITKIOImageBase)
+    set(attached ${ITK_FOUND})
+    if(attached)
+      target_include_directories(voxwarp::itk INTERFACE ${ITK_INCLUDE_DIRS})
+      target_link_libraries(voxwarp::itk INTERFACE ${ITK_LIBRARIES})
+      set_target_properties(voxwarp::itk PROPERTIES VOXWARP_HAS_ITK TRUE)
+    endif()
+  endif()
+  set(${found} ${attached} PARENT_SCOPE)
+endfunction()
+
+# Sets `result` to whether any target of the folder, or of one below it, links voxwarp::itk.
+function(_voxwarp_links_itk folder result)
+  set(${result} TRUE PARENT_SCOPE)
+  get_directory_property(built DIRECTORY "${folder}" BUILDSYSTEM_TARGETS)
+  get_directory_property(imported DIRECTORY "${folder}" IMPORTED_TARGETS)
+  foreach(target IN LISTS built imported)
+    if(TARGET ${target})  # The imported targets of a lower folder are out of sight.
+      get_target_property(own ${target} LINK_LIBRARIES)
+      get_target_property(passed_on ${target} INTERFACE_LINK_LIBRARIES)
+      if("${own};${passed_on}" MATCHES "voxwarp::itk")
+        return()
+      endif()
+    endif()
+  endforeach()
+  get_directory_property(children DIRECTORY "${folder}" SUBDIRECTORIES)
+  foreach(child IN LISTS children)
+    _voxwarp_links_itk("${child}" linked)
+    if(linked)
+      return()
+    endif()
+  endforeach()
+  set(${result} FALSE PARENT_SCOPE)
+endfunction()
+
+function(_voxwarp_attach_itk_if_linked)
+  _voxwarp_links_itk("${CMAKE_CURRENT_SOURCE_DIR}" linked)
+  if(NOT linked)
+    return()
+  endif()
+  if(NOT CMAKE_C_COMPILER_LOADED)
+    message(FATAL_ERROR "ITK needs the C language. Add C to project(), or call find_package(voxwarp COMPONENTS itk).")
+  endif()
+  _voxwarp_attach_itk(found)
+  if(NOT found)
+    message(FATAL_ERROR "voxwarp::itk needs ITK 5.2 or later. Set ITK_DIR to the folder of ITKConfig.cmake.")
+  endif()
+endfunction()
+
+if(NOT TARGET voxwarp::itk)
+  add_library(voxwarp::itk INTERFACE IMPORTED)
+  get_target_property(_voxwarp_headers voxwarp::voxwarp INTERFACE_INCLUDE_DIRECTORIES)
+  list(GET _voxwarp_headers 0 _voxwarp_headers)
+  target_include_directories(voxwarp::itk INTERFACE "${_voxwarp_headers}/voxwarp-itk")
+  target_link_libraries(voxwarp::itk INTERFACE voxwarp::voxwarp)
+  unset(_voxwarp_headers)
+  cmake_language(DEFER CALL _voxwarp_attach_itk_if_linked)
+endif()
