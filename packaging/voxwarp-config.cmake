@@ -12,8 +12,11 @@ if(CMAKE_VERSION VERSION_LESS 3.19)
 endif()
 cmake_policy(VERSION 3.19...3.25)
 
-include("${CMAKE_CURRENT_LIST_DIR}/voxwarp-targets.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/voxwarp-itk.cmake")
+# Debian's /lib is a link to /usr/lib, and has no include folder beside it.
+get_filename_component(_voxwarp_folder "${CMAKE_CURRENT_LIST_DIR}" REALPATH)
+include("${_voxwarp_folder}/voxwarp-targets.cmake")
+include("${_voxwarp_folder}/voxwarp-itk.cmake")
+unset(_voxwarp_folder)
 
 foreach(_voxwarp_component IN LISTS voxwarp_FIND_COMPONENTS)
   if(_voxwarp_component STREQUAL "itk")

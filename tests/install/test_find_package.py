@@ -31,6 +31,14 @@ def test_a_lower_folder_that_links_the_filters_gets_itk(project, tmp_path):
     assert "include/ITK-" in command
 
 
+def test_it_may_be_found_through_a_linked_lib_folder(project, tree, tmp_path):
+    (tmp_path / "lib").symlink_to(tree / "lib")
+    text = "find_package(voxwarp REQUIRED)\n" + LINK_FILTERS.replace("::itk", "::voxwarp")
+    done = project(text, f"-Dvoxwarp_DIR={tmp_path}/lib/cmake/voxwarp")
+    assert done.returncode == 0, done.stdout
+    assert f"{tree}/include" in (tmp_path / "build/build.ninja").read_text()
+
+
 @pytest.mark.parametrize(
     ("text", "languages", "message"),
     [
