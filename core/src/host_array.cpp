@@ -6,24 +6,30 @@
 #include <cstring>
 #include <new>
 
-namespace voxwarp::detail {
+#include "core/huge_pages.h"
 
-void FreePages::operator()(void* memory) const {
+namespace voxwarp {
+
+constexpr std::size_t kHugePage = std::size_t{2} << 20;
+
+void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  if (std::align(kHugePage, kHugePage, memory, bytes) != nullptr) madvise(memory, bytes, MADV_HUGEPAGE);
+#endif
+}
+
+void detail::FreePages::operator()(void* memory) const {
   if (owned) std::free(memory);
 }
 
-void* allocate_pages(std::size_t bytes) {
+void* detail::allocate_pages(std::size_t bytes) {
   constexpr std::size_t kSlack = 64;
-  constexpr std::size_t kHugePage = std::size_t{2} << 20;
-  const std::size_t alignment = bytes >= kHugePage ? kHugePage : kSlack;
   void* memory = nullptr;
-  if (posix_memalign(&memory, alignment, bytes + kSlack) != 0) throw std::bad_alloc();
-#ifdef MADV_HUGEPAGE
-  // One fault in place of 512 halves the time to fill an image, and random reads miss the TLB less.
-  if (alignment == kHugePage) madvise(memory, bytes, MADV_HUGEPAGE);
-#endif
+  if (posix_memalign(&memory, bytes >= kHugePage ? kHugePage : kSlack, bytes + kSlack) != 0)
+    throw std::bad_alloc();
+  prefer_huge_pages(memory, bytes);
   std::memset(static_cast<char*>(memory) + bytes, 0, kSlack);
   return memory;
 }
 
-}  // namespace voxwarp::detail
+}  // namespace voxwarp

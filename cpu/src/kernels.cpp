@@ -33,6 +33,7 @@ namespace {
 #include "simd/scan-inl.h"
 
 #include "simd/chain-inl.h"
+#include "simd/trilinear-inl.h"
 
 #include "simd/draw-inl.h"
 #include "simd/measure-inl.h"

@@ -6,6 +6,7 @@
 #include <future>
 
 #include "core/footprint.h"
+#include "core/huge_pages.h"
 #include "core/parallel.h"
 #include "cpu/cpu_backend.h"
 #include "residual.h"
@@ -185,6 +186,9 @@ void run_warp(const WarpJob& job, VoxelSink& sink, Dispatcher& dispatcher) {
   for (Box& slab : slabs) {
     for (int axis = 0; axis < 3; ++axis) slab.start[axis] += region.start[axis];
   }
+  if (sink.memory() != nullptr)
+    prefer_huge_pages(sink.memory(),
+                      region.count() * channels * size_of(image ? job.options.pixel_type : job.field_type));
   HostArray<float> values(slabs.front().count() * channels);
   SlabWriter writer(sink, image ? job.options : WarpOptions{.pixel_type = job.field_type},
                     image ? job.labels : std::span<const std::byte>(),

@@ -60,9 +60,48 @@ const Triple* invert_steps(const ResampleLayout& layout, const Triple& index, in
   return &shift;
 }
 
+/// A row of a linear chain, with linear interpolation: so little work a voxel that passing blocks from stage
+/// to stage would double it.
+template <int kDim>
+void warp_straight_row(const ResampleJob& job, const Index3& start, std::int64_t count, float* out) {
+  const VolumeView volume = job.moving;
+  const portable::Affine4& map = job.layout->output.from_index;
+  const float4 origin = portable::map_position(&map, to_float4(to_vector({0, start[1], start[2]})));
+  const float4 step = map.column[0];
+  const std::array<float, 3> end = ends_of(volume.size, -0.5F);
+  const V outside = all(job.default_value);
+  for (std::int64_t done = 0; done < count; done += kBlock) {
+    const int run = static_cast<int>(std::min<std::int64_t>(kBlock, count - done));
+    Cells<kDim> cells[kBlock / kLanes];
+    Floats inside;
+    for (int i = 0; i < run; i += kLanes) {
+      const V x = hn::Iota(df, 0) + all(static_cast<float>(start[0] + done + i));
+      V at[3];
+      V on = all(1);
+      VW_UNROLL for (int axis = 0; axis < kDim; ++axis) {
+        at[axis] = hn::MulAdd(x, all(step[axis]), all(origin[axis]));
+        on = hn::IfThenElseZero(hn::And(at[axis] >= all(-0.5F), at[axis] < all(end[axis])), on);
+      }
+      store(on, inside, i);
+      cells[i / kLanes].locate(volume, at);
+    }
+    for (int i = 0; i < run; i += kLanes) {
+      const M on = is_set(inside, i);
+      const V values = hn::AllFalse(df, on)
+                           ? outside
+                           : hn::IfThenElse(on, cells[i / kLanes].read(volume, volume.voxels), outside);
+      store_first(values, run - i, out + done + i);
+    }
+  }
+}
+
 template <int kDim>
 void map_row(const ResampleJob& job, const Index3& start, std::int64_t count, float* scratch, float* out) {
   const Mapping& mapping = job.layout->mapping;
+  if (mapping.steps().empty() && job.output == ResampleOutput::image &&
+      job.interpolation.kind == InterpolatorKind::linear && Cells<kDim>::reaches(job.moving)) {
+    return warp_straight_row<kDim>(job, start, count, out);
+  }
   const bool scans = !job.inverse && !mapping.steps().empty() && suits_scanning(mapping.steps().front());
   const std::int64_t pitch = scratch_floats(job) / 3;
   float* const scanned[3] = {scratch, scratch + pitch, scratch + 2 * pitch};

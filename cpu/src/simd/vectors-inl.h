@@ -17,6 +17,15 @@ HWY_INLINE V all(float value) { return hn::Set(df, value); }
 HWY_INLINE V load(const Floats& column, int i) { return hn::Load(df, column.at + i); }
 HWY_INLINE void store(V value, Floats& column, int i) { hn::Store(value, df, column.at + i); }
 HWY_INLINE void store(VI value, Ints& column, int i) { hn::Store(value, di, column.at + i); }
+/// Stores no more than `count` lanes.
+HWY_INLINE void store_first(V value, int count, float* to) {
+  if (HWY_LIKELY(count >= kLanes)) return hn::StoreU(value, df, to);
+  alignas(32) float lanes[kLanes];
+  hn::Store(value, df, lanes);
+  VW_UNROLL for (int i = 0; i < kLanes - 1; ++i) {
+    if (i < count) to[i] = lanes[i];
+  }
+}
 HWY_INLINE float sum_of(V value) { return hn::GetLane(hn::SumOfLanes(df, value)); }
 HWY_INLINE V4 load4(const float4& value) { return hn::Load(d4, reinterpret_cast<const float*>(&value)); }
 HWY_INLINE void store4(V4 value, float4& to) { hn::Store(value, d4, reinterpret_cast<float*>(&to)); }

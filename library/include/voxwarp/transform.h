@@ -55,7 +55,7 @@ class VOXWARP_EXPORT Transform {
   /// Unless this is linear, the inverse is solved for wherever it is used. To be saved, chained or started
   /// from, it is sampled as a field on its geometry(), which it must then have.
   Transform inverse() const;
-  /// x -> next(this(x)).
+  /// x -> next(this(x)), with this one's geometry and warp settings.
   Transform then(const Transform& next) const;
 
  private:
