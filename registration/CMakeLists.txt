@@ -4,9 +4,11 @@ target_include_directories(voxwarp_options INTERFACE include)
 target_link_libraries(voxwarp_options INTERFACE voxwarp_core)
 
 voxwarp_library(registration
+  src/agreement.cpp
   src/device_choice.cpp
   src/dispatcher.cpp
   src/engine.cpp
+  src/evidence.cpp
   src/host_memory.cpp
   src/jacobian_statistics.cpp
   src/kept_images.cpp
@@ -26,7 +28,10 @@ voxwarp_library(registration
   src/stage.cpp
   src/step_size.cpp
   src/suitability.cpp
+  src/survey.cpp
+  src/thumbnail.cpp
   src/timers.cpp
+  src/verdict.cpp
   src/views.cpp
   src/warp.cpp)
 target_link_libraries(voxwarp_registration PUBLIC voxwarp_core voxwarp_opencl PRIVATE voxwarp_cpu)

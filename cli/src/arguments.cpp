@@ -45,6 +45,7 @@ CLI::App* add_register(CLI::App& app, RegisterArguments& arguments, TypedWords w
   CLI::App& command =
       *app.add_subcommand("register", "Align a moving image to a fixed one, by elastix parameter files");
   for (CLI::Option* option : add_inputs(command, arguments, words)) option->required();
+  command.add_flag("--strict", arguments.strict, "End with status 3 unless the verdict is ok");
   add_job_options(command, arguments.compute);
   return &command;
 }

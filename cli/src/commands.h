@@ -34,6 +34,7 @@ struct RegisterArguments {
   std::vector<fs::path> fixed, moving, fixed_masks, moving_masks;  ///< By the number in their flags.
   fs::path fixed_points, moving_points, initial;
   std::vector<fs::path> parameters;
+  bool strict = false;
 };
 
 struct TransformArguments {

@@ -97,6 +97,7 @@ void Console::line(std::string_view text) {
 }
 
 int exit_status(Console& console, int for_usage_error, const std::function<void()>& work) {
+  constexpr int kNotOk = 3;
   constexpr int kSignalled = 128;
   try {
     work();
@@ -107,6 +108,9 @@ int exit_status(Console& console, int for_usage_error, const std::function<void(
   } catch (const UsageError& error) {
     console.error(error.what());
     return for_usage_error;
+  } catch (const VerdictError& error) {
+    console.error(error.what());
+    return kNotOk;
   } catch (const std::bad_alloc&) {
     console.error("out of memory; --dry-run shows what the job needs");
   } catch (const std::exception& error) {

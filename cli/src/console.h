@@ -13,6 +13,12 @@ class UsageError : public InputError {
   using InputError::InputError;
 };
 
+/// Every result has been written, but the verdict is not the `ok` that --strict asks for.
+class VerdictError : public Error {
+ public:
+  using Error::Error;
+};
+
 /// Makes Ctrl-C and SIGTERM end the run by way of Cancelled, so that files in progress are removed.
 void catch_interrupts();
 /// The signal that has asked the run to stop, or 0.

@@ -71,11 +71,21 @@ void Run::write_image(const ImageOutput& output, const Chain& chain, const WarpS
   wrote(output.file);
 }
 
-void Run::finish() {
+void Run::close_report() {
   report_.summary = engine().summary();
   const auto& later = report_.summary.warnings;
   report_.warnings.insert(report_.warnings.end(), later.begin(), later.end());
   report_.seconds = clock_.seconds();
+}
+
+void Run::record_failure(const std::string& reason) {
+  close_report();
+  report_.summary.judgement = {Verdict::failed, {reason}};
+  if (arguments_.writes_summary) write_text(arguments_.out / "summary.json", summary_json(report_));
+}
+
+void Run::finish() {
+  close_report();
   if (arguments_.writes_summary) write_text(arguments_.out / "summary.json", summary_json(report_));
   print_summary(report_, console_);
   if (!arguments_.profile) return;

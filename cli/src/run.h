@@ -27,6 +27,8 @@ class Run {
   void wrote(const fs::path& file) { report_.files.push_back(file.filename().string()); }
   /// Prints the summary and writes summary.json.
   void finish();
+  /// Writes the summary.json of a registration that could not go on.
+  void record_failure(const std::string& reason);
 
   Context& context() { return context_; }
   /// For what the public API leaves out: pyramid images, and the residual of inverted points.
@@ -35,6 +37,8 @@ class Run {
   Report& report() { return report_; }
 
  private:
+  void close_report();
+
   const ComputeArguments& arguments_;
   Console& console_;
   Stopwatch clock_;

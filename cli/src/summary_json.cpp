@@ -1,6 +1,9 @@
 // docs/command-line.md describes this format. Keys may be added; changing or removing one needs a new
 // version.
+#include <fmt/core.h>
+
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "registration/device_choice.h"
 #include "report.h"
@@ -24,6 +27,32 @@ Json placed_json(const Placed& placed) {
 
 Json number_or_null(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
 
+/// Means of equal runs of iterations, to five digits.
+Json curve_json(const std::vector<float>& curve) {
+  constexpr std::size_t kMostPoints = 50;
+  const std::size_t points = std::min(kMostPoints, curve.size());
+  Json json = Json::array();
+  for (std::size_t point = 0; point < points; ++point) {
+    const float* first = curve.data() + point * curve.size() / points;
+    const float* end = curve.data() + (point + 1) * curve.size() / points;
+    const double mean = std::accumulate(first, end, 0.0) / static_cast<double>(end - first);
+    json.push_back(std::strtod(fmt::format("{:.5g}", mean).c_str(), nullptr));
+  }
+  return json;
+}
+
+Json evidence_json(const Evidence& evidence) {
+  return {{"agreement", number_or_null(evidence.agreement)},
+          {"outline_agreement", number_or_null(evidence.outline_agreement)},
+          {"patches", evidence.patches},
+          {"overlap", evidence.overlap},
+          {"folded", evidence.folded},
+          {"least_scale", evidence.least_scale},
+          {"greatest_scale", evidence.greatest_scale},
+          {"mirrored", evidence.mirrored},
+          {"late_motion", number_or_null(evidence.late_motion)}};
+}
+
 Json stage_json(const StageSummary& stage, const std::string& file) {
   Json levels = Json::array();
   for (const LevelSummary& level : stage.levels) {
@@ -31,7 +60,8 @@ Json stage_json(const StageSummary& stage, const std::string& file) {
     levels.back().update({{"iterations", level.iterations},
                           {"final_metric", number_or_null(level.metric)},
                           {"gain_a", level.gain_a},
-                          {"stop_reason", level.stop_reason}});
+                          {"stop_reason", level.stop_reason},
+                          {"curve", curve_json(level.curve)}});
   }
   return {{"parameter_file", file},
           {"device", device_of(stage)},
@@ -75,7 +105,7 @@ Json opencl_json(const Summary& summary) {
           {"on_host",
            "files, masks, points, initialisation, the Jacobian statistics of the step-size estimate, the "
            "preconditioner's estimate, the decisions of line searches and regular steps, the dilation of "
-           "rigidity images, and the check of an inverse"}};
+           "rigidity images, the check of an inverse, and the verdict"}};
 }
 
 }  // namespace
@@ -91,21 +121,25 @@ std::string summary_json(const Report& report) {
   Json phases = Json::object();
   for (const Timers::Entry& phase : report.timers.phases()) phases[phase.name] = phase.seconds;
 
-  const Json json{{"format_version", kFormatVersion},
-                  {"voxwarp_version", VOXWARP_VERSION},
-                  {"command", report.command},
-                  {"device_reason", summary.device_reason},
-                  {"cpu", {{"instruction_set", summary.instruction_set}, {"threads", summary.threads}}},
-                  {"opencl", opencl_json(summary)},
-                  {"stages", stages},
-                  {"outputs", outputs},
-                  {"inverse_residuals", residuals_json(summary.residuals)},
-                  {"seconds", report.seconds},
-                  {"phase_seconds", phases},
-                  {"warnings", report.warnings},
-                  {"fallbacks", setbacks_json(summary.fallbacks)},
-                  {"budget_cuts", setbacks_json(summary.budget_cuts)},
-                  {"files", report.files}};
+  Json json{
+      {"format_version", kFormatVersion}, {"voxwarp_version", VOXWARP_VERSION}, {"command", report.command}};
+  if (const std::optional<Judgement>& judgement = summary.judgement) {
+    json["verdict"] = name_of(judgement->verdict);
+    json["reasons"] = judgement->reasons;
+    json["evidence"] = judgement->evidence ? evidence_json(*judgement->evidence) : Json();
+  }
+  json.update({{"device_reason", summary.device_reason},
+               {"cpu", {{"instruction_set", summary.instruction_set}, {"threads", summary.threads}}},
+               {"opencl", opencl_json(summary)},
+               {"stages", stages},
+               {"outputs", outputs},
+               {"inverse_residuals", residuals_json(summary.residuals)},
+               {"seconds", report.seconds},
+               {"phase_seconds", phases},
+               {"warnings", report.warnings},
+               {"fallbacks", setbacks_json(summary.fallbacks)},
+               {"budget_cuts", setbacks_json(summary.budget_cuts)},
+               {"files", report.files}});
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 

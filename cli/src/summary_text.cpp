@@ -71,6 +71,9 @@ void print_summary(const Report& report, Console& console) {
   const std::size_t others = report.files.size() - named.size();
   row("Wrote", fmt::format("{}: {}{}", report.folder.string(), fmt::join(named, ", "),
                            others > 0 ? fmt::format(" and {} more", others) : ""));
+  if (!summary.judgement) return;
+  row("Verdict", name_of(summary.judgement->verdict));
+  for (const std::string& reason : summary.judgement->reasons) row("", "- " + reason);
 }
 
 void print_profile(const Report& report, Console& console) {

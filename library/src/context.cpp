@@ -62,6 +62,10 @@ class Call : Observer {
       summary.stages.push_back(outcome);
     }
     if (!done.residuals.empty()) summary.inverse_residual = done.residuals.back().largest_mm;
+    if (done.judgement) {
+      summary.verdict = done.judgement->verdict;
+      summary.reasons = done.judgement->reasons;
+    }
     return summary;
   }
 
@@ -166,7 +170,9 @@ Alignment run_stages(Call& call, const Pair& images, const std::vector<Stage>& s
     std::vector<Operation> ahead;
     for (const auto& levels : outline_registration(grids_of(pairs), initial, options).stages)
       ahead.insert(ahead.end(), levels.begin(), levels.end());
-    Chain chain = call.start(ahead, device).align(pairs, initial, options);
+    Engine& engine = call.start(ahead, device);
+    Chain chain = engine.align(pairs, initial, options);
+    engine.judge(pairs.front(), initial, chain);
     return {Internals::transform({.chain = std::move(chain),
                                   .dimension = dimension,
                                   .from = Internals::of(images.fixed).grid,

@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "core/inverse.h"
 #include "core/sampler.h"
+#include "evidence.h"
 #include "pyramid.h"
 #include "residual.h"
 #include "stage.h"
@@ -80,6 +81,14 @@ Chain Engine::align(std::span<const ImagePair> pairs, const Chain& initial,
   }
   dispatcher_->forget_volumes();
   return chain;
+}
+
+void Engine::judge(const ImagePair& images, const Chain& initial, const Chain& result) {
+  const Timers::Scope timer(dispatcher_->timers(), "verdict");
+  Summary& summary = dispatcher_->summary();
+  const bool has_levels = !summary.stages.empty() && !summary.stages.back().levels.empty();
+  const Chain* late = has_levels ? summary.stages.back().levels.back().late.get() : nullptr;
+  summary.judgement = weigh_evidence(gather_evidence(images, initial, result, late));
 }
 
 void Engine::warp(const WarpJob& job, VoxelSink& sink) { run_warp(job, sink, *dispatcher_); }

@@ -46,6 +46,12 @@ class LevelRun {
     summary.iterations = state.iteration;
     summary.stop_reason =
         stopped_early() ? search_->stop_reason() : "the maximum number of iterations has been reached";
+    summary.curve = curve_;
+    if (late_ && !stopped_early()) {
+      Chain chain = job_.initial;
+      chain.push_back(*late_);
+      summary.late = std::make_shared<const Chain>(std::move(chain));
+    }
     if (rule_) {
       summary.metric = state.value;
       summary.gain_a =
@@ -66,13 +72,20 @@ class LevelRun {
   bool is_done() const { return checkpoint_.state.iteration >= options_.iterations || stopped_early(); }
   Link reached() const { return resident_result(job_.start, checkpoint_.parameters); }
 
+  /// Where the last quarter starts.
+  int late_iteration() const { return options_.iterations - std::max(1, options_.iterations / 4); }
+  void keep_if_late() {
+    if (job_.is_last && checkpoint_.state.iteration == late_iteration()) late_ = reached();
+  }
+
   void report_progress() const {
     dispatcher_.observer().progress(job_.name,
                                     static_cast<double>(checkpoint_.state.iteration) / options_.iterations);
   }
 
   /// `records` are those of the iterations that led to the checkpoint.
-  void report_steps(const std::vector<StepRecord>& records, double seconds) const {
+  void report_steps(const std::vector<StepRecord>& records, double seconds) {
+    for (const StepRecord& record : records) curve_.push_back(record.note.value);
     report_progress();
     if (detail_ == Detail::none || records.empty()) return;
     const std::vector<TermOptions>& terms = job_.shape.options.terms;
@@ -130,15 +143,16 @@ class LevelRun {
         *cost, costs.iterate());
     for (int batch = 1; !is_done();) {
       const int first = checkpoint_.state.iteration;
-      const int count = std::min(batch, options_.iterations - first);
+      keep_if_late();
+      const int end = job_.is_last && first < late_iteration() ? late_iteration() : options_.iterations;
+      const int count = std::min(batch, end - first);
       const Stopwatch clock;
       for (int i = 0; i < count; ++i) {
         cost->enqueue();
         descent->enqueue();
       }
       Checkpoint next = costs.iterate().read();
-      const std::vector<StepRecord> records =
-          detail_ == Detail::none ? std::vector<StepRecord>() : descent->history(first, next.state.iteration);
+      const std::vector<StepRecord> records = descent->history(first, next.state.iteration);
       checkpoint_ = std::move(next);
       batch = static_cast<int>(std::clamp<double>(kBatchSeconds * count / clock.seconds(), 1, largest_batch));
       const auto& parameters = checkpoint_.parameters;
@@ -169,6 +183,7 @@ class LevelRun {
       return Trial{};
     };
     while (!is_done()) {
+      keep_if_late();
       const Stopwatch clock;
       const std::optional<StepRecord> record = search_->step(objective);
       portable::DescentState& state = checkpoint_.state;
@@ -189,6 +204,8 @@ class LevelRun {
   std::optional<LevelRule> rule_;
   std::optional<Search> search_;
   Checkpoint checkpoint_;
+  std::vector<float> curve_;
+  std::optional<Link> late_;
 };
 
 }  // namespace

@@ -15,6 +15,7 @@ struct LevelJob {
   const Link& start;
   std::span<const double> inverse_scales;  ///< Empty for all ones.
   std::uint32_t key;
+  bool is_last = false;  ///< Of its stage.
 };
 
 /// Returns the link that it reaches.

@@ -69,9 +69,10 @@ Link run_stage(const StageOptions& stage, int number, std::span<const ImagePair>
       images[view] = level_images(views, view, options, level, pairs, level_name(id), dispatcher);
 
     timer.emplace(dispatcher.timers(), fmt::format("level {}", level));
-    link = optimise_level({id, level_name(id), shape, grids, std::move(images), initial, link, scales,
-                           portable::random4(stage.seed, number, level, 0).x},
-                          dispatcher, summary.levels.emplace_back());
+    link = optimise_level(
+        {id, level_name(id), shape, grids, std::move(images), initial, link, scales,
+         portable::random4(stage.seed, number, level, 0).x, level + 1 == std::ssize(stage.levels)},
+        dispatcher, summary.levels.emplace_back());
   }
   for (const View& view : views.all) {
     dispatcher.forget(&view.fixed);

@@ -42,7 +42,14 @@ TEST_F(Failures, InALaterStageLeaveNoResult) {
   folder_.write("wild.txt",
                 std::string(kShortStage) + "(AutomaticParameterEstimation \"false\")\n(SP_a 1e12)\n");
   EXPECT_THAT(fail(register_ + "-p short.txt -p wild.txt"), HasSubstr("stage 1"));
-  EXPECT_THAT(files_in("out"), IsEmpty());
+  EXPECT_THAT(files_in("out"), ElementsAre("summary.json"));
+  EXPECT_EQ(summary()["verdict"], "failed");
+  EXPECT_THAT(summary()["reasons"].at(0).get<std::string>(), HasSubstr("stage 1"));
+
+  succeed(register_ + "-p short.txt");
+  const std::string earlier = text_of("out/summary.json");
+  fail(register_ + "-p short.txt -p wild.txt");
+  EXPECT_EQ(text_of("out/summary.json"), earlier);
 }
 
 TEST_F(Failures, ToWriteTheImageKeepTheTransformAndAnEarlierImage) {

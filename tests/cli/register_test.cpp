@@ -156,7 +156,8 @@ TEST_F(Registering, ThatFailsLeavesItsTablesAlone) {
   folder_.write("wild.txt",
                 std::string(kShortStage) + "(AutomaticParameterEstimation \"false\")\n(SP_a 1e12)\n");
   fail(register_ + "-p stage.txt -p wild.txt");
-  EXPECT_THAT(files_in("out"), ElementsAre("IterationInfo.0.R0.txt", "IterationInfo.0.R1.txt"));
+  EXPECT_THAT(files_in("out"),
+              ElementsAre("IterationInfo.0.R0.txt", "IterationInfo.0.R1.txt", "summary.json"));
 }
 
 TEST_F(Registering, WritesTomlAndItkFilesThatHoldTheSameChain) {

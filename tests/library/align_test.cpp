@@ -12,7 +12,18 @@ TEST_F(Library, EveryModelFindsAShift) {
     EXPECT_EQ(found.summary.stages.at(0).iterations, 200);
     EXPECT_LT(found.summary.stages[0].metric.value(), model == Model::bspline ? -0.98 : -0.999);
     EXPECT_THAT(found.summary.warnings, IsEmpty());
+    EXPECT_EQ(found.summary.verdict, Verdict::ok);
   }
+}
+
+TEST_F(Library, SaysWhenImagesDoNotMatch) {
+  const std::vector<float> far = painted({25, 20, 0});
+  const RunSummary summary = context_
+                                 .align({pair_.fixed, {far.data(), plane()}},
+                                        {quick(Model::rigid).with("MaximumNumberOfIterations", {"1"})})
+                                 .summary;
+  EXPECT_NE(summary.verdict.value(), Verdict::ok);
+  EXPECT_THAT(summary.reasons.at(0), HasSubstr("agreement"));
 }
 
 TEST_F(Library, TakesAnyPixelTypeAndCountsNanAsZero) {

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "register/recorder.h"
 
@@ -23,6 +23,10 @@ class Registration {
     } catch (const SettingError& error) {
       throw InputError(
           fmt::format("{}: {}", job_.files[error.stage()].keys.locate(error.key()), error.what()));
+    } catch (const RegistrationError& error) {
+      // An earlier run's transforms keep their own summary.
+      if (std::error_code absent; !fs::exists(transforms_.file(0), absent)) run_.record_failure(error.what());
+      throw;
     }
   }
 
@@ -78,7 +82,17 @@ class Registration {
     recorder_.replay([&](const Snapshot& snapshot) { write_snapshot(snapshot, chain); });
     write_results(chain);
     run_.finish();
+    heed_verdict(run_.report().summary.judgement.value());
     return chain;
+  }
+
+  void heed_verdict(const Judgement& judgement) {
+    if (judgement.verdict == Verdict::ok) return;
+    const std::string text = fmt::format("the verdict is {}: {}", name_of(judgement.verdict),
+                                         fmt::join(judgement.reasons, ". Also, "));
+    if (job_.arguments.strict) throw VerdictError(text);
+    const ComputeArguments& compute = job_.arguments.compute;
+    if (compute.quiet && compute.writes_summary) run_.warn({text});  // No printed summary has said it.
   }
 
   void write_pyramids(const char* side, std::size_t stage, const std::vector<PyramidOptions>& pyramids,

@@ -16,9 +16,9 @@ class TransformFiles {
   void write(const Chain& chain);
   /// One from the middle of a stage. `tag` follows the stage's number in its name.
   void write_early(std::size_t stage, const std::string& tag, const Link& link);
+  fs::path file(std::size_t stage, const std::string& tag = "") const;
 
  private:
-  fs::path file(std::size_t stage, const std::string& tag = "") const;
   fs::path itk_file(std::size_t stage, const std::string& tag = "") const;
   fs::path initial_copy(std::size_t link) const;
   fs::path file_before(std::size_t stage) const;

@@ -8,6 +8,7 @@
 
 #include "voxwarp/errors.h"
 #include "voxwarp/transform.h"
+#include "voxwarp/verdict.h"
 
 namespace voxwarp {
 
@@ -66,6 +67,8 @@ struct RunSummary {
   /// place.
   std::optional<double> inverse_residual;
   double seconds = 0;
+  std::optional<Verdict> verdict;    ///< Of a registration, on its first pair of images.
+  std::vector<std::string> reasons;  ///< Why it is not `ok`, and what to try; the gravest first.
 };
 
 struct Alignment {

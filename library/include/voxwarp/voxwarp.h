@@ -6,3 +6,4 @@
 #include "voxwarp/image.h"
 #include "voxwarp/stage.h"
 #include "voxwarp/transform.h"
+#include "voxwarp/verdict.h"

@@ -99,6 +99,8 @@ class Engine {
   /// Returns `initial` followed by one link for each stage. Term i of a stage reads pair i, or else the
   /// first.
   Chain align(std::span<const ImagePair> pairs, const Chain& initial, std::span<const StageOptions> stages);
+  /// Gives the summary its verdict on the `result` of a run that began at `initial`. It works on the host.
+  void judge(const ImagePair& images, const Chain& initial, const Chain& result);
   /// Warns if an image falls wholly outside the moving one.
   void warp(const WarpJob& job, VoxelSink& sink);
   /// Maps points backward, on the host. Like an inverse warp, it adds its residual to the summary.

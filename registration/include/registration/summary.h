@@ -7,6 +7,7 @@
 
 #include "core/planner.h"
 #include "opencl/opencl_backend.h"
+#include "registration/verdict.h"
 
 namespace voxwarp {
 
@@ -24,6 +25,10 @@ struct LevelSummary {
   std::optional<double> metric;  ///< At the last iteration, on its samples.
   double gain_a = 0;             ///< As given or estimated; 0 for a search.
   std::string stop_reason;
+  std::vector<float> curve;  ///< The metric at each iteration.
+  /// The whole chain as it was a quarter of the iterations before the end. Only a stage's last level has it,
+  /// and none that stopped early.
+  std::shared_ptr<const Chain> late;
 };
 
 struct StageSummary {
@@ -57,6 +62,7 @@ struct Summary {
   std::vector<Setback> fallbacks;    ///< Moves from OpenCL to the CPU.
   std::vector<Setback> budget_cuts;  ///< Allocations that failed and were planned again.
   std::vector<std::string> warnings;
+  std::optional<Judgement> judgement;
 };
 
 }  // namespace voxwarp
