@@ -64,8 +64,9 @@ double motion_since(const Chain& late, const Survey& survey, const ImagePair& im
   const auto voxel_mm = [](const Grid& grid) { return grid.spacing.head(grid.dimension).mean(); };
   const Grid& fixed = images.fixed->grid;
   // Large images are seldom registered to the voxel.
-  const double least_mm =
-      to_vector(fixed.size).cwiseProduct(fixed.spacing).head(fixed.dimension).maxCoeff() / 200;
+  double least_mm = 0;
+  for (int axis = 0; axis < fixed.dimension; ++axis)
+    least_mm = std::max(least_mm, static_cast<double>(fixed.size[axis]) * fixed.spacing[axis] / 200);
   return sum / static_cast<double>(count) /
          std::max(scale * std::max(least_mm, voxel_mm(fixed)), voxel_mm(images.moving->grid));
 }

@@ -134,9 +134,11 @@ LinearLink starting_link(const LinearOptions& options, const ImagePair& images, 
   link.zyx = options.zyx;
   const bool initialize = options.initialize && initial.empty();
   const bool has_centre = options.kind != LinearKind::translation;
-  std::optional<Point> centre = options.centre_index ? fixed.to_point(*options.centre_index) : options.centre;
+  const bool given = options.centre_index || options.centre;
+  Point centre =
+      options.centre_index ? fixed.to_point(*options.centre_index) : options.centre.value_or(Point());
 
-  if (initialize || (has_centre && !centre)) {
+  if (initialize || (has_centre && !given)) {
     Point reference = reference_point(options, *images.fixed, images.fixed_mask.get());
     if (initialize || options.initializer == Initializer::origins) {
       const Vec3 shift = reference_point(options, *images.moving, images.moving_mask.get()).mm - reference.mm;
@@ -148,9 +150,9 @@ LinearLink starting_link(const LinearOptions& options, const ImagePair& images, 
       const Extent extent(options, *images.fixed, images.fixed_mask.get());
       reference = extent.middle_of(extent.corners);
     }
-    centre = centre.value_or(reference);
+    if (!given) centre = reference;
   }
-  link.centre = has_centre ? *centre : fixed.centre();
+  link.centre = has_centre ? centre : fixed.centre();
   if (combination == Combination::compose) link.centre = map_point(initial, link.centre);
   return link;
 }
