@@ -1,7 +1,9 @@
 find_package(hwy REQUIRED)
 
 voxwarp_library(cpu
+  src/algebra.cpp
   src/cpu_backend.cpp
+  src/dense_kernels.cpp
   src/descent.cpp
   src/filter.cpp
   src/kernels.cpp
@@ -9,4 +11,5 @@ voxwarp_library(cpu
   src/resampler.cpp
   src/rigidity.cpp)
 target_link_libraries(voxwarp_cpu PUBLIC voxwarp_core PRIVATE hwy::hwy)
-set_source_files_properties(src/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # It includes itself.
+# These include themselves.
+set_source_files_properties(src/dense_kernels.cpp src/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

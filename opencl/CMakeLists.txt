@@ -11,7 +11,7 @@ set(portable ${PROJECT_SOURCE_DIR}/core/include/core/portable)
 set(kernel_files
   ${portable}/base.h ${portable}/basis.h ${portable}/bending.h ${portable}/chain.h ${portable}/descent.h ${portable}/lattice.h
   ${portable}/linear.h ${portable}/metric.h ${portable}/rigidity.h ${portable}/sampling.h
-  ${portable}/similarity.h
+  ${portable}/similarity.h ${portable}/dense.h kernels/spot.cl
   kernels/filter.cl kernels/group.cl kernels/measure.cl kernels/pull_back.cl kernels/range.cl
   kernels/resample.cl kernels/rigidity.cl kernels/vectors.cl kernels/volume.cl kernels/weigh.cl)
 add_custom_command(
@@ -24,6 +24,7 @@ add_custom_command(
 
 voxwarp_library(opencl
   embedded_files.inc
+  src/algebra.cpp
   src/cache_folder.cpp
   src/descent.cpp
   src/device.cpp

@@ -33,5 +33,16 @@ voxwarp_library(registration
   src/timers.cpp
   src/verdict.cpp
   src/views.cpp
-  src/warp.cpp)
+  src/warp.cpp
+  src/preset/dense.cpp
+  src/preset/dense_level.cpp
+  src/preset/dense_pyramid.cpp
+  src/preset/pose_score.cpp
+  src/preset/pose_search.cpp
+  src/preset/preset.cpp
+  src/preset/rasters.cpp
+  src/preset/scene.cpp
+  src/preset/stages.cpp
+  src/preset/unfold.cpp
+  src/preset/witness.cpp)
 target_link_libraries(voxwarp_registration PUBLIC voxwarp_core voxwarp_opencl PRIVATE voxwarp_cpu)

@@ -41,10 +41,36 @@ void check_numbers(const RegisterArguments& arguments) {
   check_no_gap("mMask", arguments.moving_masks);
 }
 
+/// A flag whose words stand for the values of an enumeration, in order.
+template <class Enum>
+CLI::Option* add_choice(CLI::App& command, const std::string& flag, Enum& value,
+                        const std::vector<std::string>& names, const std::string& help) {
+  const auto store = [&value, names](const std::string& name) {
+    value =
+        static_cast<Enum>(std::find(names.begin(), names.end(), CLI::detail::to_lower(name)) - names.begin());
+  };
+  return command.add_option_function<std::string>(flag, store, help)
+      ->type_name(CLI::detail::join(names, "|"))
+      ->check(CLI::IsMember(names, CLI::ignore_case).description(""));
+}
+
+std::array<CLI::Option*, 3> add_preset(CLI::App& command, PresetSettings& preset) {
+  return {add_choice(command, "--preset", preset.preset, {"rigid", "affine", "deformable"},
+                     "What to fit without -p. Default: deformable"),
+          add_choice(command, "--quality", preset.quality, {"fast", "best"}, "Of a preset. Default: fast"),
+          command
+              .add_option("--smoothness", preset.smoothness,
+                          "Of a deformation: 1.2 is supple, 3 is stiff. Default: chosen from the images")
+              ->type_name("VOXELS")};
+}
+
 CLI::App* add_register(CLI::App& app, RegisterArguments& arguments, TypedWords words) {
-  CLI::App& command =
-      *app.add_subcommand("register", "Align a moving image to a fixed one, by elastix parameter files");
-  for (CLI::Option* option : add_inputs(command, arguments, words)) option->required();
+  CLI::App& command = *app.add_subcommand(
+      "register", "Align a moving image to a fixed one, by a preset or by parameter files");
+  const auto [fixed, moving, parameters] = add_inputs(command, arguments, words);
+  fixed->required();
+  moving->required();
+  for (CLI::Option* option : add_preset(command, arguments.preset)) option->excludes(parameters);
   command.add_flag("--strict", arguments.strict, "End with status 3 unless the verdict is ok");
   add_job_options(command, arguments.compute);
   return &command;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "registration/options.h"
+#include "voxwarp/preset.h"
 
 namespace voxwarp::cli {
 
@@ -34,6 +35,7 @@ struct RegisterArguments {
   std::vector<fs::path> fixed, moving, fixed_masks, moving_masks;  ///< By the number in their flags.
   fs::path fixed_points, moving_points, initial;
   std::vector<fs::path> parameters;
+  PresetSettings preset;  ///< For a run without `parameters`.
   bool strict = false;
 };
 

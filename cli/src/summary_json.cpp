@@ -53,7 +53,7 @@ Json evidence_json(const Evidence& evidence) {
           {"late_motion", number_or_null(evidence.late_motion)}};
 }
 
-Json stage_json(const StageSummary& stage, const std::string& file) {
+Json stage_json(const StageSummary& stage, const Json& file) {
   Json levels = Json::array();
   for (const LevelSummary& level : stage.levels) {
     levels.push_back(placed_json(level.placed));
@@ -64,6 +64,7 @@ Json stage_json(const StageSummary& stage, const std::string& file) {
                           {"curve", curve_json(level.curve)}});
   }
   return {{"parameter_file", file},
+          {"name", stage.name.empty() ? Json() : Json(stage.name)},
           {"device", device_of(stage)},
           {"seconds", stage.seconds},
           {"final_metric", number_or_null(stage.levels.back().metric)},
@@ -105,7 +106,7 @@ Json opencl_json(const Summary& summary) {
           {"on_host",
            "files, masks, points, initialisation, the Jacobian statistics of the step-size estimate, the "
            "preconditioner's estimate, the decisions of line searches and regular steps, the dilation of "
-           "rigidity images, the check of an inverse, and the verdict"}};
+           "rigidity images, a preset's search and its choice of trials, the check of an inverse, and the verdict"}};
 }
 
 }  // namespace
@@ -114,7 +115,9 @@ std::string summary_json(const Report& report) {
   const Summary& summary = report.summary;
   Json stages = Json::array();
   for (std::size_t number = 0; number < summary.stages.size(); ++number) {
-    stages.push_back(stage_json(summary.stages[number], report.parameter_files[number]));
+    stages.push_back(stage_json(summary.stages[number], report.parameter_files.empty()
+                                                            ? Json()
+                                                            : Json(report.parameter_files[number])));
   }
   Json outputs = Json::array();
   for (const Placed& output : summary.outputs) outputs.push_back(placed_json(output));

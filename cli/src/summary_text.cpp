@@ -44,7 +44,9 @@ void print_summary(const Report& report, Console& console) {
     const std::optional<double>& metric = stage.levels.back().metric;
     row(fmt::format("Stage {}", number),
         fmt::format("{}: {}, {:.2f} s, {}",
-                    std::filesystem::path(report.parameter_files[number]).filename().string(),
+                    !stage.name.empty()
+                        ? stage.name
+                        : std::filesystem::path(report.parameter_files[number]).filename().string(),
                     device_of(stage), stage.seconds,
                     metric ? fmt::format("final metric {:.6g}", *metric) : "no iterations"));
   }

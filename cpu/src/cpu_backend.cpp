@@ -1,5 +1,6 @@
 #include "cpu/cpu_backend.h"
 
+#include "core/algebra.h"
 #include "core/parallel.h"
 #include "objects.h"
 
@@ -37,7 +38,8 @@ class ImagePool {
 
 class CpuBackend : public Backend {
  public:
-  explicit CpuBackend(const Kernels& kernels) : kernels_(kernels) {}
+  explicit CpuBackend(const std::string& instruction_set)
+      : instruction_set_(instruction_set), kernels_(kernels_for(instruction_set)) {}
 
   VolumePtr hold(std::shared_ptr<const Image> image) override {
     return std::make_shared<HostVolume>(std::move(image));
@@ -103,7 +105,13 @@ class CpuBackend : public Backend {
                         dynamic_cast<HostIterate&>(iterate));
   }
 
+  std::unique_ptr<Algebra> algebra(int dimension, const Index3& size) override {
+    pool_.release();
+    return make_algebra(instruction_set_, dimension, size);
+  }
+
  private:
+  std::string instruction_set_;
   const Kernels& kernels_;
   ImagePool pool_;
 };
@@ -113,7 +121,7 @@ class CpuBackend : public Backend {
 void filter_over(Image& image, const Filter& filter) { apply_filter(kernels_for(""), image, filter, image); }
 
 std::unique_ptr<Backend> make_backend(const std::string& instruction_set) {
-  return std::make_unique<CpuBackend>(kernels_for(instruction_set));
+  return std::make_unique<CpuBackend>(instruction_set);
 }
 
 }  // namespace voxwarp::cpu

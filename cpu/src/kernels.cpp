@@ -3,15 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/error.h"
 #include "core/portable/basis.h"
 #include "cpu/cpu_backend.h"
-
-// The kernels need vectors of a size known at compile time, and of at least four floats. They are written
-// for at most eight: gathering voxels dominates, and that gains nothing from AVX-512.
-#define HWY_DISABLED_TARGETS \
-  (HWY_SSSE3 | HWY_AVX3 | HWY_AVX3_DL | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
-#define HWY_BROKEN_EMU128 0  // Highway avoids it for a g++ fault in 16-bit multiplication, which is not used.
+#include "targets.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels.cpp"
@@ -68,13 +62,7 @@ std::vector<std::string> instruction_sets() {
 }
 
 const Kernels& kernels_for(const std::string& instruction_set) {
-  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    if (!instruction_set.empty() && instruction_set != hwy::TargetName(target)) continue;
-    hwy::ChosenTarget chosen;  // Not Highway's global one, so that back ends can differ.
-    chosen.Update(target);
-    return HWY_DISPATCH_TABLE(kernels)[chosen.GetIndex()]();
-  }
-  throw Error("this processor lacks the instruction set " + instruction_set);
+  return HWY_DISPATCH_TABLE(kernels)[table_index(instruction_set)]();
 }
 
 }  // namespace voxwarp::cpu

@@ -85,5 +85,6 @@ std::unique_ptr<Metric> make_sum(std::vector<WeightedMetric> terms, bool relativ
 std::unique_ptr<Descent> make_descent(const Kernels& kernels, const portable::DescentRule& rule,
                                       std::span<const float> inverse_scales, const HostMetric& metric,
                                       HostIterate& iterate);
+std::unique_ptr<Algebra> make_algebra(const std::string& instruction_set, int dimension, const Index3& size);
 
 }  // namespace voxwarp::cpu

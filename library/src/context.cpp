@@ -138,6 +138,36 @@ std::vector<Point> points_of(const std::vector<Coordinates>& given, int dimensio
   return points;
 }
 
+Chain initial_chain(Call& call, const AlignSettings& settings, int dimension) {
+  if (!settings.initial) return {};
+  const TransformData& given = Internals::of(*settings.initial);
+  check_dimension(given, dimension, "the fixed image");
+  call.warnings.insert(call.warnings.end(), given.warnings.begin(), given.warnings.end());
+  return given.forward_chain();
+}
+
+Transform transform_between(const Pair& images, Chain chain, const params::ResultSettings& result) {
+  return Internals::transform({.chain = std::move(chain),
+                               .dimension = images.fixed.geometry().dimension,
+                               .from = Internals::of(images.fixed).grid,
+                               .onto = Internals::of(images.moving).grid,
+                               .result = result});
+}
+
+Alignment run_preset(Call& call, const Pair& images, const PresetSettings& preset,
+                     const AlignSettings& settings) {
+  if (!settings.more_pairs.empty() || !settings.fixed_points.empty() || !settings.moving_points.empty())
+    throw InputError("a preset takes one pair of images and no landmarks; use stages for those");
+  const params::ResultSettings result = preset_result();
+  const ImagePair pair = prepare_pair(images, result, call.warnings);
+  const Chain initial = initial_chain(call, settings, images.fixed.geometry().dimension);
+  const PresetOptions options = options_of(preset);
+  Engine& engine = call.start(outline_preset(pair.grids(), initial, options).operations());
+  const Chain chain = engine.align(pair, initial, options);
+  engine.judge(pair, initial, chain);
+  return {transform_between(images, chain, result), call.finish()};
+}
+
 Alignment run_stages(Call& call, const Pair& images, const std::vector<Stage>& stages,
                      const AlignSettings& settings) {
   const int dimension = images.fixed.geometry().dimension;
@@ -145,13 +175,7 @@ Alignment run_stages(Call& call, const Pair& images, const std::vector<Stage>& s
   std::vector<ImagePair> pairs{prepare_pair(images, files.front().result, call.warnings)};
   for (const Pair& pair : settings.more_pairs)
     pairs.push_back(prepare_pair(pair, files.front().result, call.warnings));
-  Chain initial;
-  if (settings.initial) {
-    const TransformData& given = Internals::of(*settings.initial);
-    check_dimension(given, dimension, "the fixed image");
-    call.warnings.insert(call.warnings.end(), given.warnings.begin(), given.warnings.end());
-    initial = given.forward_chain();
-  }
+  const Chain initial = initial_chain(call, settings, dimension);
   const Landmarks landmarks{points_of(settings.fixed_points, dimension),
                             points_of(settings.moving_points, dimension)};
   std::vector<StageOptions> options;
@@ -167,18 +191,10 @@ Alignment run_stages(Call& call, const Pair& images, const std::vector<Stage>& s
         "the points have no effect: no stage has a metric or a transform that takes them");
   }
   try {
-    std::vector<Operation> ahead;
-    for (const auto& levels : outline_registration(grids_of(pairs), initial, options).stages)
-      ahead.insert(ahead.end(), levels.begin(), levels.end());
-    Engine& engine = call.start(ahead, device);
-    Chain chain = engine.align(pairs, initial, options);
+    Engine& engine = call.start(outline_registration(grids_of(pairs), initial, options).operations(), device);
+    const Chain chain = engine.align(pairs, initial, options);
     engine.judge(pairs.front(), initial, chain);
-    return {Internals::transform({.chain = std::move(chain),
-                                  .dimension = dimension,
-                                  .from = Internals::of(images.fixed).grid,
-                                  .onto = Internals::of(images.moving).grid,
-                                  .result = files.back().result}),
-            call.finish()};
+    return {transform_between(images, chain, files.back().result), call.finish()};
   } catch (const SettingError& error) {
     throw InputError(fmt::format("{}: {}", files[error.stage()].keys.locate(error.key()), error.what()));
   }
@@ -275,6 +291,13 @@ Alignment Context::align(const Pair& images, const std::vector<Stage>& stages,
   Call call(*this, settings.progress);
   std::optional<Alignment> alignment;
   call.run([&] { alignment = run_stages(call, images, stages, settings); });
+  return std::move(*alignment);
+}
+
+Alignment Context::align(const Pair& images, const PresetSettings& preset, const AlignSettings& settings) {
+  Call call(*this, settings.progress);
+  std::optional<Alignment> alignment;
+  call.run([&] { alignment = run_preset(call, images, preset, settings); });
   return std::move(*alignment);
 }
 

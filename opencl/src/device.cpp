@@ -243,8 +243,8 @@ void Device::write(const Buffer& buffer, const void* from, std::int64_t bytes, s
   transfer(Command::write, buffer, static_cast<std::byte*>(const_cast<void*>(from)), bytes, offset);
 }
 
-void Device::read(const Buffer& buffer, void* to, std::int64_t bytes) {
-  transfer(Command::read, buffer, static_cast<std::byte*>(to), bytes);
+void Device::read(const Buffer& buffer, void* to, std::int64_t bytes, std::int64_t offset) {
+  transfer(Command::read, buffer, static_cast<std::byte*>(to), bytes, offset);
 }
 
 void Device::write_box(const Buffer& buffer, const float* array, const Index3& size, const Box& box) {

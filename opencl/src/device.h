@@ -69,6 +69,7 @@ class Kernel {
   }
   void bind_one(cl_uint index, LocalBytes local) { bind_bytes(index, local.bytes, nullptr); }
   void bind_one(cl_uint index, cl_int4 value) { bind_bytes(index, sizeof value, &value); }
+  void bind_one(cl_uint index, portable::float4 value) { bind_bytes(index, sizeof value, &value); }
   void bind_one(cl_uint index, float value) { bind_bytes(index, sizeof value, &value); }
   /// Kernels take every whole number as 32 bits.
   void bind_one(cl_uint index, std::integral auto value) {
@@ -109,7 +110,7 @@ class Device {
 
   // Transfers wait until they are done, and go in chunks.
   void write(const Buffer& buffer, const void* from, std::int64_t bytes, std::int64_t offset = 0);
-  void read(const Buffer& buffer, void* to, std::int64_t bytes);
+  void read(const Buffer& buffer, void* to, std::int64_t bytes, std::int64_t offset = 0);
   /// Between the start of a buffer and a box of a host array that has `size` floats on each axis.
   void write_box(const Buffer& buffer, const float* array, const Index3& size, const Box& box);
   void read_box(const Buffer& buffer, float* array, const Index3& size, const Box& box);

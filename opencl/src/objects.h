@@ -92,5 +92,6 @@ std::unique_ptr<Metric> make_sum(Device& device, std::vector<WeightedMetric> ter
 std::unique_ptr<Descent> make_descent(Device& device, const portable::DescentRule& rule,
                                       std::span<const float> inverse_scales, const DeviceMetric& metric,
                                       const DeviceIterate& iterate);
+std::unique_ptr<Algebra> make_algebra(Device& device, int dimension, const Index3& size);
 
 }  // namespace voxwarp::opencl

@@ -1,3 +1,4 @@
+#include "core/algebra.h"
 #include "objects.h"
 
 namespace voxwarp::opencl {
@@ -50,6 +51,10 @@ class OpenclBackend : public DeviceBackend {
                                    Metric& metric, Iterate& iterate) override {
     return make_descent(device_, rule, inverse_scales, dynamic_cast<DeviceMetric&>(metric),
                         dynamic_cast<DeviceIterate&>(iterate));
+  }
+
+  std::unique_ptr<Algebra> algebra(int dimension, const Index3& size) override {
+    return make_algebra(device_, dimension, size);
   }
 
  private:

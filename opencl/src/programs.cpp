@@ -61,6 +61,10 @@ Program resample_program(Target target, const ResampleVariant& variant) {
                   {"basis.h", "lattice.h", "chain.h", "volume.cl", "resample.cl"});
 }
 
+Program dense_program(Target target, int dimension) {
+  return assemble(target, {{"DIM", dimension}}, {"spot.cl", "dense.h"});
+}
+
 Program rigidity_program(Target target, int dimension) {
   return assemble(target, {{"DIM", dimension}},
                   {"lattice.h", "chain.h", "descent.h", "rigidity.h", "rigidity.cl"});

@@ -1,11 +1,7 @@
 #include "params/chain_files.h"
 
-#include "io/image_file.h"
-
 namespace voxwarp::params {
-namespace {
 
-/// Writes a field, up to the commit.
 std::unique_ptr<io::ImageWriter> start_field_file(const std::filesystem::path& file, const Field& field) {
   const Grid& grid = field.grid;
   std::unique_ptr<io::ImageWriter> writer = io::open_image(file, {grid, PixelType::float32, grid.dimension});
@@ -19,8 +15,6 @@ std::unique_ptr<io::ImageWriter> start_field_file(const std::filesystem::path& f
   }
   return writer;
 }
-
-}  // namespace
 
 ChainFiles::ChainFiles(const std::filesystem::path& file, Chain chain, int dimension,
                        const std::optional<Grid>& grid, const ResultSettings& result)

@@ -6,6 +6,7 @@
 #include "core/inverse.h"
 #include "core/sampler.h"
 #include "evidence.h"
+#include "preset/preset.h"
 #include "pyramid.h"
 #include "residual.h"
 #include "stage.h"
@@ -79,6 +80,17 @@ Chain Engine::align(std::span<const ImagePair> pairs, const Chain& initial,
       throw SettingError(error.key(), error.problem(), number);
     }
   }
+  dispatcher_->forget_volumes();
+  return chain;
+}
+
+Chain Engine::align(const ImagePair& pair, const Chain& initial, const PresetOptions& preset) {
+  outline_preset(pair.grids(), initial, preset);
+  check_side(*pair.fixed, pair.fixed_mask.get(), true, "fixed");
+  check_side(*pair.moving, pair.moving_mask.get(), true, "moving");
+  dispatcher_->forget_volumes();
+  dispatcher_->kept().follow_fixed(pair.fixed);
+  Chain chain = preset::run_preset(pair, initial, preset, *dispatcher_);
   dispatcher_->forget_volumes();
   return chain;
 }

@@ -13,7 +13,8 @@ TEST_F(Failures, OfUsageSayWhatToType) {
   EXPECT_THAT(fail(job + "-fmask fixed.mha", 2), HasSubstr("did you mean -fMask?"));
   EXPECT_THAT(fail(job + "--device gpu", 2), HasSubstr("opencl:N"));
   EXPECT_THAT(fail(job + "--device-memory 512", 2), HasSubstr("512M"));
-  EXPECT_THAT(fail(register_, 2), HasSubstr("-p"));
+  EXPECT_THAT(fail(job + "--preset rigid", 2), HasSubstr("excludes"));
+  EXPECT_THAT(fail(register_ + "--preset elastic", 2), HasSubstr("deformable"));
   EXPECT_THAT(fail("register -f fixed.mha -m moving.mha -p short.txt", 2), HasSubstr("-out"));
   EXPECT_THAT(fail("transform -tp short.txt -out out", 2), HasSubstr("nothing to do"));
   EXPECT_THAT(fail("align", 2), HasSubstr("not a command"));

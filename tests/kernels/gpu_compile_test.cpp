@@ -39,6 +39,7 @@ std::vector<NamedProgram> gpu_programs() {
       {"split_quintic_warp", resample_program(gpu, {.interpolation = quintic, .split = true})},
       {"jacobian", resample_program(gpu, {.output = ResampleOutput::jacobian})},
       {"inverse_of_any_chain", resample_program(gpu, {.splines_only = false, .inverse = true})},
+      {"dense", dense_program(gpu, 3)},
       {"rigidity", rigidity_program(gpu, 3)},
       {"rare_linear_landmarks",
        metric_program(gpu, {.rare_linear = true, .chained = true, .splines_only = false, .geometric = true})},

@@ -141,5 +141,15 @@ TEST_F(Library, RefusesImpossibleImages) {
   EXPECT_THAT([] { ImageView::read("absent.mha"); }, ThrowsMessage<InputError>(HasSubstr("absent.mha")));
 }
 
+TEST_F(Library, APresetNeedsNoStagesAndCanBeCancelled) {
+  const auto [transform, summary] = context_.align(pair_, PresetSettings{});
+  EXPECT_THAT(transform.map(kMiddle), is_near(kTarget, 0.3));
+  EXPECT_THAT(transform.inverse().map(transform.map(kMiddle)), is_near(kMiddle, 0.01));
+  EXPECT_EQ(summary.verdict, Verdict::ok);
+  EXPECT_TRUE(context_.align(pair_, PresetSettings{Preset::rigid}).transform.is_linear());
+  const auto until_half = [](double fraction, const std::string&) { return fraction < 0.5; };
+  EXPECT_THROW(context_.align(pair_, PresetSettings{}, {.progress = until_half}), Cancelled);
+}
+
 }  // namespace
 }  // namespace voxwarp::testing

@@ -81,6 +81,15 @@ Aligned align(const ImagePair& images, const std::vector<StageOptions>& stages, 
   return align_pairs({&images, 1}, stages, options, initial);
 }
 
+Aligned align(const ImagePair& images, const PresetOptions& preset, const EngineOptions& options,
+              const Chain& initial) {
+  Listener listener;
+  Timers timers;
+  Engine engine(listener.watching(options), {}, listener, timers);
+  Chain chain = engine.align(images, initial, preset);
+  return {listener.close(engine), std::move(chain)};
+}
+
 Aligned align_pairs(std::span<const ImagePair> pairs, const std::vector<StageOptions>& stages,
                     const EngineOptions& options, const Chain& initial) {
   Listener listener;

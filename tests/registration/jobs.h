@@ -47,6 +47,9 @@ struct Aligned : Record {
 Aligned align(const ImagePair& images, const std::vector<StageOptions>& stages,
               const EngineOptions& options = on_cpu(), const Chain& initial = {});
 
+Aligned align(const ImagePair& images, const PresetOptions& preset, const EngineOptions& options = on_cpu(),
+              const Chain& initial = {});
+
 Aligned align_pairs(std::span<const ImagePair> pairs, const std::vector<StageOptions>& stages,
                     const EngineOptions& options = on_cpu(), const Chain& initial = {});
 

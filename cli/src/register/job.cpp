@@ -1,6 +1,7 @@
 #include "register/job.h"
 
 #include <fmt/core.h>
+#include <strings.h>
 
 #include "point_set.h"
 
@@ -43,6 +44,27 @@ void give_landmarks(RegistrationJob& job, Run& run) {
   }
 }
 
+std::optional<std::string> ending_among(const fs::path& file, std::initializer_list<std::string> endings) {
+  const std::string name = file.filename().string();
+  for (const std::string& ending : endings) {
+    if (name.size() > ending.size() &&
+        strcasecmp(&name[name.size() - ending.size() - 1], ("." + ending).c_str()) == 0)
+      return ending;
+  }
+  return std::nullopt;
+}
+
+std::vector<params::ParameterFile> preset_files(const RegisterArguments& arguments) {
+  if (pair_files(arguments).size() > 1 || !arguments.fixed_points.empty() || !arguments.moving_points.empty())
+    throw UsageError("a preset takes one pair of images, and neither -fp nor -mp; give -p for those");
+  params::ParameterFile file{.result = preset_result(), .write_result = false, .keys = {"the preset"}};
+  file.result.format =
+      ending_among(arguments.moving.front(), {"nii.gz", "mha", "mhd", "nrrd"}).value_or(file.result.format);
+  std::vector files(arguments.preset.preset == Preset::deformable ? 2 : 1, file);
+  files.back().write_result = true;
+  return files;
+}
+
 }  // namespace
 
 RegistrationJob::RegistrationJob(const RegisterArguments& given, Run& run) : arguments(given) {
@@ -59,6 +81,7 @@ RegistrationJob::RegistrationJob(const RegisterArguments& given, Run& run) : arg
     run.warn(files.back().warnings);
     run.report().parameter_files.push_back(file.string());
   }
+  if (is_preset()) files = preset_files(arguments);
   run.warn(params::share_first_settings(files));
   if (!arguments.initial.empty()) {
     initial = read_transform_input(arguments.initial, fixed.grid.dimension);
@@ -90,6 +113,22 @@ std::optional<DeviceRequest> RegistrationJob::device() const {
   return std::nullopt;
 }
 
+params::ResultSettings RegistrationJob::result_of(std::size_t stage) const {
+  params::ResultSettings result = files[stage].result;
+  if (!is_preset()) return result;
+  // It is written as the moving image was, but without loss.
+  const fs::path& source = arguments.moving.front();
+  result.warp.pixel_type = moving.pixel_type;
+  if (fixed.grid.dimension == 2 && ending_among(source, {"png", "jpg", "jpeg"})) result.format = "png";
+  if (ending_among(source, {"tif", "tiff"})) result.format = "tif";
+  return result;
+}
+
+RegistrationOutline RegistrationJob::outline() const {
+  return is_preset() ? outline_preset(grids.front(), initial.chain, options_of(arguments.preset))
+                     : outline_registration(grids, initial.chain, stages);
+}
+
 Chain RegistrationJob::align(const std::vector<ImagePair>& pairs, Context& context) const {
   const auto view_of = [](const std::shared_ptr<const Mask>& mask) {
     return mask ? std::optional(Internals::view(mask)) : std::nullopt;
@@ -113,7 +152,8 @@ Chain RegistrationJob::align(const std::vector<ImagePair>& pairs, Context& conte
   }
   std::vector<Stage> given;
   std::ranges::transform(files, std::back_inserter(given), Internals::stage);
-  const Alignment alignment = context.align(first_pair, given, settings);
+  const Alignment alignment = is_preset() ? context.align(first_pair, arguments.preset, settings)
+                                          : context.align(first_pair, given, settings);
   return Internals::of(alignment.transform).chain;
 }
 

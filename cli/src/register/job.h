@@ -17,14 +17,19 @@ struct RegistrationJob {
   /// Whether any level of `stage` asks for this.
   bool wants(std::size_t stage, bool params::LevelOutputs::*output) const;
   std::optional<DeviceRequest> device() const;
+  bool is_preset() const { return arguments.parameters.empty(); }
+  /// How the result image of `stage` is written.
+  params::ResultSettings result_of(std::size_t stage) const;
 
+  RegistrationOutline outline() const;
   std::vector<ImagePair> load_pairs(Run& run) const;
   Chain align(const std::vector<ImagePair>& pairs, Context& context) const;
 
   const RegisterArguments& arguments;
   io::ImageHeader fixed, moving;  ///< Number 0, as the files state them.
+  /// One for each link of the result. Those of a preset only say what to write.
   std::vector<params::ParameterFile> files;
-  std::vector<StageOptions> stages;
+  std::vector<StageOptions> stages;  ///< Empty for a preset.
   TransformInput initial;
   std::vector<PairGrids> grids;
 };

@@ -18,7 +18,7 @@ class Registration {
 
   std::optional<Chain> run() {
     try {
-      if (!run_.start(outline(), job_.device(), &recorder_)) return std::nullopt;
+      if (!run_.start(outline(), job_.device(), job_.is_preset() ? nullptr : &recorder_)) return std::nullopt;
       return align_and_write();
     } catch (const SettingError& error) {
       throw InputError(
@@ -44,10 +44,8 @@ class Registration {
 
   std::vector<Operation> outline() {
     const Timers::Scope timer(run_.timers(), "reading");
-    const RegistrationOutline outline = outline_registration(job_.grids, job_.initial.chain, job_.stages);
-    std::vector<Operation> operations;
-    for (const auto& levels : outline.stages)
-      operations.insert(operations.end(), levels.begin(), levels.end());
+    const RegistrationOutline outline = job_.outline();
+    std::vector<Operation> operations = outline.operations();
     for (std::size_t stage = 0; stage < job_.files.size(); ++stage) {
       const params::ParameterFile& file = job_.files[stage];
       if (job_.wants(stage, &LevelOutputs::pyramids))
@@ -56,8 +54,8 @@ class Registration {
           !job_.wants(stage, &LevelOutputs::result_each_iteration)) {
         continue;
       }
-      const ImageOutput output(result_stem(stage), job_.fixed.grid, ResampleOutput::image, file.result,
-                               file.keys, &source_);
+      const ImageOutput output(result_stem(stage), job_.fixed.grid, ResampleOutput::image,
+                               job_.result_of(stage), file.keys, &source_);
       run_.warn(output.warnings);
       // The other images are gone by then.
       operations.push_back(

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "exchange/itk_transform.h"
-#include "io/text_file.h"
+#include "params/chain_files.h"
 
 namespace voxwarp::cli {
 
@@ -29,6 +29,10 @@ fs::path TransformFiles::file(std::size_t stage, const std::string& tag) const {
 
 fs::path TransformFiles::itk_file(std::size_t stage, const std::string& tag) const {
   return file(stage, tag).replace_extension(job_.files[stage].outputs.itk_ending);
+}
+
+fs::path TransformFiles::field_file(std::size_t stage) const {
+  return file(stage).replace_extension("field.mha");
 }
 
 fs::path TransformFiles::initial_copy(std::size_t link) const {
@@ -63,7 +67,7 @@ void TransformFiles::check_initial() const {
   for (const fs::path& source : job_.initial.files) {
     for (std::size_t stage = 0; stage < job_.files.size(); ++stage) {
       if (!is_same_file(source, file(stage)) && !is_same_file(source, itk_file(stage)) &&
-          !is_same_file(source, itk_file(stage, "-Composite"))) {
+          !is_same_file(source, field_file(stage)) && !is_same_file(source, itk_file(stage, "-Composite"))) {
         continue;
       }
       throw InputError(fmt::format(
@@ -111,13 +115,20 @@ void TransformFiles::write(const Chain& chain) {
                                                            job_.fixed.grid, job_.first())});
   }
   const std::size_t stages = count();
+  std::vector<std::unique_ptr<io::ImageWriter>> fields;
   for (std::size_t stage = 0; stage < stages; ++stage) {
-    const Link& link = chain[initial_links + stage];
+    Link link = chain[initial_links + stage];
+    if (auto* field = std::get_if<FieldLink>(&link.shape)) {
+      field->file = field_file(stage).string();
+      fields.push_back(params::start_field_file(field->file, *field->field));
+      run_.wrote(field->file);
+    }
     const bool refers = !job_.files[stage].outputs.itk_ending.empty() && write_itk(stage, chain);
     files.push_back(
         {file(stage), refers ? format(file(stage), stage, link, itk_file(stage)) : text(stage, link)});
     texts_.erase(stage);
   }
+  for (const auto& field : fields) field->commit();
   io::write_texts(files);
   for (const io::TextFile& each : files) run_.wrote(each.file);
 

@@ -20,6 +20,7 @@ class TransformFiles {
 
  private:
   fs::path itk_file(std::size_t stage, const std::string& tag = "") const;
+  fs::path field_file(std::size_t stage) const;
   fs::path initial_copy(std::size_t link) const;
   fs::path file_before(std::size_t stage) const;
   std::string format(const fs::path& path, std::size_t stage, const Link& link,

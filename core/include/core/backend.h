@@ -160,6 +160,8 @@ class Descent {
   virtual std::vector<StepRecord> history(int first, int end) = 0;
 };
 
+class Algebra;
+
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -182,6 +184,9 @@ class Backend {
   virtual std::unique_ptr<Descent> descent(const portable::DescentRule& rule,
                                            std::span<const float> inverse_scales, Metric& metric,
                                            Iterate& iterate) = 0;
+
+  /// For images of this size, whose rows must be a multiple of kAlgebraRow: see core/algebra.h.
+  virtual std::unique_ptr<Algebra> algebra(int dimension, const Index3& size) = 0;
 };
 
 }  // namespace voxwarp

@@ -36,14 +36,6 @@ struct Addresses {
   alignas(64) std::uint64_t offset[kBlock];
 };
 
-/// Keeps a number in a register of its own. Left to itself, the compiler derives each of a sample's sixteen
-/// addresses from the one before, at an instruction apiece.
-template <class T>
-HWY_INLINE T in_register(T value) {
-  asm("" : "+r"(value));
-  return value;
-}
-
 template <int kDim, bool kGradient>
 void nearest(const VolumeView& volume, bool differences, const Triple& at, Floats& values, Triple* gradient) {
   Ints cell[3];
@@ -67,8 +59,6 @@ void nearest(const VolumeView& volume, bool differences, const Triple& at, Float
     }
   }
 }
-
-HWY_INLINE V mix(V from, V to, V t) { return hn::MulAdd(to - from, t, from); }
 
 template <int kDim, bool kGradient>
 void linear(const VolumeView& volume, bool mirrored, const Triple& at, Floats& values, Triple* gradient) {

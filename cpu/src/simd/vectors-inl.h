@@ -34,6 +34,15 @@ HWY_INLINE M first_lanes(int count, int i) {
 }
 HWY_INLINE V one_where(M mask) { return hn::IfThenElseZero(mask, all(1)); }
 HWY_INLINE M is_set(const Floats& flags, int i) { return load(flags, i) != all(0); }
+HWY_INLINE V mix(V from, V to, V t) { return hn::MulAdd(to - from, t, from); }
+
+/// Keeps a number in a register of its own. Left to itself, the compiler derives each of a sample's sixteen
+/// addresses from the one before, at an instruction apiece.
+template <class T>
+HWY_INLINE T in_register(T value) {
+  asm("" : "+r"(value));
+  return value;
+}
 
 /// out = start + matrix in, where `start` is the map's offset, `out` itself, or zero.
 enum class Onto { offset, output, zero };

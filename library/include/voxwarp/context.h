@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "voxwarp/errors.h"
+#include "voxwarp/preset.h"
 #include "voxwarp/transform.h"
 #include "voxwarp/verdict.h"
 
@@ -95,6 +96,10 @@ class VOXWARP_EXPORT Context {
 
   /// Runs the stages in order, each from where the one before ended.
   Alignment align(const Pair& images, const std::vector<Stage>& stages, const AlignSettings& settings = {});
+
+  /// Finds the pose by a global search, unless there is an initial transform, and chooses the rest from the
+  /// images. It takes neither further pairs nor landmarks.
+  Alignment align(const Pair& images, const PresetSettings& preset, const AlignSettings& settings = {});
 
   /// Gives each voxel x of the target the moving image's value at T(x), channel by channel.
   RunSummary warp(const Transform& transform, const ImageView& moving, const ImageTarget& target,

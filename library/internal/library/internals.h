@@ -20,6 +20,16 @@ using Channels = std::vector<std::shared_ptr<const Image>>;
 std::optional<std::string> to_internal_type(Image& image, PixelType stored, PixelType internal,
                                             const std::string& name);
 
+inline PresetOptions options_of(const PresetSettings& settings) {
+  return {static_cast<PresetOptions::Kind>(settings.preset), settings.quality == Quality::best,
+          settings.smoothness};
+}
+
+/// What a preset's transform files say of results. Float suits whichever image they are later applied to.
+inline params::ResultSettings preset_result() {
+  return {.warp = {.pixel_type = PixelType::float32}, .format = "nii"};
+}
+
 /// Each form of the image is made once, by whichever thread needs it first.
 struct ImageView::Contents {
   /// These add to `heard` what there is to say of the form.

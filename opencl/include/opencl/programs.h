@@ -55,6 +55,7 @@ Program filter_program(Target target);
 Program range_program(Target target, bool split);
 Program vector_program(Target target);
 Program resample_program(Target target, const ResampleVariant& variant);
+Program dense_program(Target target, int dimension);
 Program rigidity_program(Target target, int dimension);
 Program metric_program(Target target, const MetricVariant& variant);
 

@@ -1,9 +1,13 @@
 #pragma once
 
+#include "io/image_file.h"
 #include "io/text_file.h"
 #include "params/transform_file.h"
 
 namespace voxwarp::params {
+
+/// Writes a field, up to the commit.
+std::unique_ptr<io::ImageWriter> start_field_file(const std::filesystem::path& file, const Field& field);
 
 /// A whole chain as elastix's files. For NAME.txt, the earlier links go to NAME.0.txt, NAME.1.txt and so on,
 /// and a link's field to its own name with .field.mha, since MetaImage keeps any grid exactly.

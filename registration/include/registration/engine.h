@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "registration/outline.h"
+#include "registration/preset.h"
 #include "registration/summary.h"
 #include "registration/timers.h"
 
@@ -99,6 +99,9 @@ class Engine {
   /// Returns `initial` followed by one link for each stage. Term i of a stage reads pair i, or else the
   /// first.
   Chain align(std::span<const ImagePair> pairs, const Chain& initial, std::span<const StageOptions> stages);
+  /// Returns `initial`, one linear link and, if deformable, a field. With an initial chain there is no
+  /// search.
+  Chain align(const ImagePair& pair, const Chain& initial, const PresetOptions& preset);
   /// Gives the summary its verdict on the `result` of a run that began at `initial`. It works on the host.
   void judge(const ImagePair& images, const Chain& initial, const Chain& result);
   /// Warns if an image falls wholly outside the moving one.

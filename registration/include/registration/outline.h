@@ -29,6 +29,12 @@ struct RegistrationOutline {
   std::vector<std::vector<Operation>> stages;  ///< One operation a level.
   /// The initial links and one for each stage, with the right sizes and no parameters.
   Chain shapes;
+
+  std::vector<Operation> operations() const {
+    std::vector<Operation> all;
+    for (const std::vector<Operation>& levels : stages) all.insert(all.end(), levels.begin(), levels.end());
+    return all;
+  }
 };
 
 /// Throws InputError or SettingError if the options do not suit the images.

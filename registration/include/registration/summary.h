@@ -34,6 +34,7 @@ struct LevelSummary {
 struct StageSummary {
   std::vector<LevelSummary> levels;
   double seconds = 0;
+  std::string name;  ///< What a preset did here. Empty for a parameter file.
 };
 
 /// A change of course, and why.

@@ -1,0 +1,68 @@
+// The part of a back end that dense registration is written over: resident images of one size, filters, and
+// the operators of portable/dense.h. Work is queued; only a read waits.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "core/filter.h"
+#include "core/portable/base.h"
+
+namespace voxwarp {
+
+/// Rows are a whole number of the widest vectors, so that operators have no tails.
+constexpr std::int64_t kAlgebraRow = 8;
+
+/// Calls X for each operator.
+#define VOXWARP_OPERATORS(X) \
+  X(square)                  \
+  X(warp_moments)            \
+  X(correlate)               \
+  X(correlation_force)       \
+  X(compare_neighbours)      \
+  X(describe)                \
+  X(warp_features)           \
+  X(feature_force)           \
+  X(measure_force)           \
+  X(take_step)
+
+enum class Operator {
+#define VOXWARP_NAME(name) name,
+  VOXWARP_OPERATORS(VOXWARP_NAME)
+#undef VOXWARP_NAME
+};
+
+constexpr int kMaxOperands = 5;
+/// A device brings a sum home in at most this many parts.
+constexpr std::int64_t kSummedParts = 1024;
+
+/// The channels of a self-similarity descriptor.
+constexpr int feature_count(int dimension) { return dimension == 3 ? 12 : 6; }
+
+/// Several channels, one after the other.
+class Layers {
+ public:
+  explicit Layers(int count) : channels(count) {}
+  virtual ~Layers() = default;
+  const int channels;
+};
+using LayersPtr = std::unique_ptr<Layers>;
+
+class Algebra {
+ public:
+  virtual ~Algebra() = default;
+
+  /// Of zeros. They must not outlive this.
+  virtual LayersPtr make(int channels) = 0;
+  virtual void write(Layers& layers, int channel, const float* voxels) = 0;
+  virtual void read(const Layers& layers, int channel, float* voxels) = 0;
+  /// Of one channel. Its digits do not depend on threads or launches.
+  virtual double sum(const Layers& layers) = 0;
+
+  /// Filters the first `channels` along each axis, in place, and may spoil the others. The filter has no
+  /// stride.
+  virtual void smooth(Layers& layers, int channels, const AxisFilter& filter) = 0;
+  virtual void apply(Operator what, std::initializer_list<Layers*> operands, portable::float4 constants) = 0;
+};
+
+}  // namespace voxwarp

@@ -1,0 +1,94 @@
+// The operators of portable/dense.h, a vector of voxels at a time.
+
+namespace dense {
+
+using Lanes = V;
+using portable::lane;
+
+template <int kDim>
+struct Spot {
+  VolumeView shape;
+  std::int64_t pitch;  ///< From one channel to the next.
+  std::int64_t at;
+  int x, y, z;
+};
+
+template <int kDim>
+HWY_INLINE V get(const Spot<kDim>& s, const float* layers, int channel) {
+  return hn::Load(df, layers + channel * s.pitch + s.at);
+}
+
+template <int kDim>
+HWY_INLINE void put(const Spot<kDim>& s, float* layers, int channel, V value) {
+  hn::Store(value, df, layers + channel * s.pitch + s.at);
+}
+
+HWY_NOINLINE inline V read_over_edge(const float* row, int x, int length) {
+  alignas(32) float lanes[kLanes];
+  for (int i = 0; i < kLanes; ++i) lanes[i] = row[std::clamp(x + i, 0, length - 1)];
+  return hn::Load(df, lanes);
+}
+
+template <int kDim>
+HWY_INLINE V near(const Spot<kDim>& s, const float* layers, int channel, int dx, int dy, int dz) {
+  const auto& size = s.shape.size;
+  const float* at = layers + channel * s.pitch + s.at;
+  if (dy != 0) at += std::int64_t{std::clamp(s.y + dy, 0, size[1] - 1) - s.y} * size[0];
+  if (dz != 0) at += (std::clamp(s.z + dz, 0, size[2] - 1) - s.z) * s.shape.plane;
+  if (dx == 0) return hn::Load(df, at);
+  if (HWY_LIKELY(dx < 0 ? s.x + dx >= 0 : s.x + dx + kLanes <= size[0])) return hn::LoadU(df, at + dx);
+  if (dx != 1 && dx != -1) return read_over_edge(at - s.x, s.x + dx, size[0]);
+  const V held = hn::Min(hn::Max(hn::Iota(df, static_cast<float>(dx)), all(0)), all(kLanes - 1));
+  return hn::TableLookupLanes(hn::Load(df, at), hn::IndicesFromVec(df, hn::ConvertTo(di, held)));
+}
+
+template <int kDim>
+HWY_INLINE void find_cell(const Spot<kDim>& s, const V (&shift)[3], Cells<kDim>* cell) {
+  cell->locate(s.shape, {hn::Iota(df, 0) + all(static_cast<float>(s.x)) + shift[0],
+                         all(static_cast<float>(s.y)) + shift[1], all(static_cast<float>(s.z)) + shift[2]});
+}
+
+template <int kDim>
+HWY_INLINE V read_cell(const Spot<kDim>& s, const Cells<kDim>* cell, const float* layers, int channel) {
+  return cell->read(s.shape, layers + channel * s.pitch);
+}
+
+HWY_INLINE V root(V value) { return hn::Sqrt(value); }
+HWY_INLINE V larger(V a, V b) { return hn::Max(a, b); }
+HWY_INLINE V smaller(V a, V b) { return hn::Min(a, b); }
+HWY_INLINE V exponential(V value) { return hn::Exp(df, value); }
+
+template <int DIM>
+struct Operators {
+  using Cell = Cells<DIM>;
+#define OPERATOR(name)                                                                 \
+  static HWY_INLINE void name(const Spot<DIM>& s, float* a, [[maybe_unused]] float* b, \
+                              [[maybe_unused]] float* c, [[maybe_unused]] float* d,    \
+                              [[maybe_unused]] float* e, [[maybe_unused]] float4 k)
+#include "core/portable/dense.h"
+#undef OPERATOR
+};
+
+template <int kDim, auto kOperator>
+void run_rows(const OperatorJob& job, std::int64_t begin, std::int64_t end) {
+  const auto [a, b, c, d, e] = job.operands;
+  const float4 constants = job.constants;
+  Spot<kDim> s{job.shape, job.pitch};
+  for (std::int64_t row = begin; row < end; ++row) {
+    s.y = static_cast<int>(row % s.shape.size[1]);
+    s.z = static_cast<int>(row / s.shape.size[1]);
+    s.at = row * s.shape.size[0];
+    for (s.x = 0; s.x < s.shape.size[0]; s.x += kLanes, s.at += kLanes)
+      kOperator(s, a, b, c, d, e, constants);
+  }
+}
+
+}  // namespace dense
+
+inline void operate(const OperatorJob& job, std::int64_t begin, std::int64_t end) {
+#define VOXWARP_ROWS(name) \
+  {dense::run_rows<2, dense::Operators<2>::name>, dense::run_rows<3, dense::Operators<3>::name>},
+  static constexpr decltype(&operate) kRows[][2] = {VOXWARP_OPERATORS(VOXWARP_ROWS)};
+#undef VOXWARP_ROWS
+  kRows[static_cast<int>(job.what)][job.dimension - 2](job, begin, end);
+}

@@ -1,0 +1,197 @@
+#include "preset.h"
+
+#include <fmt/core.h>
+
+#include "core/error.h"
+#include "dense.h"
+#include "stage.h"
+#include "stages.h"
+#include "suitability.h"
+#include "unfold.h"
+#include "witness.h"
+
+namespace voxwarp {
+namespace preset {
+namespace {
+
+using Kind = PresetOptions::Kind;
+
+/// A few wild voxels would leave all the others in one bin of a histogram.
+Side side_of(ImagePtr image, const std::shared_ptr<const Mask>& mask) {
+  const Scene scene(*image, mask.get());
+  if (scene.has_outliers) {
+    const float room = (scene.high - scene.low) / 4;
+    auto tamed = std::make_shared<Image>(image->grid);
+    std::transform(image->voxels.data(), image->voxels.data() + image->grid.count(), tamed->voxels.data(),
+                   [&](float value) { return std::clamp(value, scene.low - room, scene.high + room); });
+    image = std::move(tamed);
+  }
+  return {image, mask, scene};
+}
+
+std::array<ImagePair, 1> pair_of(const Side& fixed, const Side& moving) {
+  return {{{fixed.image, moving.image, fixed.mask, moving.mask}}};
+}
+
+LinearKind linear_kind(const PresetOptions& options) {
+  return options.kind == Kind::rigid ? LinearKind::euler : LinearKind::affine;
+}
+
+std::vector<StageOptions> stages_of(const PairGrids& grids, double extent, const PresetOptions& options) {
+  std::vector stages{
+      linear_stage(linear_kind(options), options.kind != Kind::deformable, grids, extent, options.best)};
+  if (options.kind != Kind::deformable) return stages;
+  // The second is the one to fall back on, if there is a choice.
+  constexpr double kVeryStiff = 8;
+  stages.push_back(spline_stage(grids, extent, options.smoothness >= kVeryStiff, options.best));
+  if (!options.smoothness) stages.push_back(spline_stage(grids, extent, true, options.best));
+  return stages;
+}
+
+/// `chain` with a B-spline after it, and the images as they then are.
+struct Bent {
+  Chain chain;
+  DenseImages images;
+  double detail;
+};
+
+/// Returns `chain` with a B-spline after it and, if that helps, a dense field before it.
+Chain deformed(const Side& fixed, const Side& moving, const Chain& chain,
+               std::span<const StageOptions> splines, const PresetOptions& options, Dispatcher& dispatcher) {
+  const Grid& grid = fixed.image->grid;
+  const std::vector<Grid> grids =
+      dense_grids(grid, fixed.scene.object, most_dense_voxels(grid.dimension, options));
+  const auto bend = [&](const StageOptions& stage) {
+    Bent bent{chain};
+    bent.chain.push_back(run_stage(stage, 1, pair_of(fixed, moving), chain, dispatcher));
+    dispatcher.summary().stages.back().name = "B-spline";
+    const Timers::Scope timer(dispatcher.timers(), "stage 2");
+    bent.images = dense_images(fixed, moving, bent.chain, grids.front(), dispatcher);
+    bent.detail = testify(bent.images, {}).detail;
+    return bent;
+  };
+  Bent bent = bend(splines.front());
+  if (splines.size() > 1 && bent.detail < kSharedDetail) {
+    // Little speaks for the supple spline, so it must do clearly better than the stiff one.
+    constexpr double kClearGain = 0.015;
+    Bent stiff = bend(splines.back());
+    const bool prefers_stiff = bent.detail < stiff.detail + kClearGain;
+    if (prefers_stiff) bent = std::move(stiff);
+    std::vector<StageSummary>& stages = dispatcher.summary().stages;
+    stages.back().name = "stiff B-spline";
+    stages.erase(stages.end() - (prefers_stiff ? 2 : 1));
+  }
+  const Timers::Scope timer(dispatcher.timers(), "stage 2");
+  if (const std::optional<Link> dense = refine_densely(bent.images, grids, grid, options, dispatcher))
+    bent.chain.insert(bent.chain.begin(), *dense);
+  return bent.chain;
+}
+
+/// Takes displacements, and adds them to a field or subtracts them from it.
+class FieldSink : public VoxelSink {
+ public:
+  FieldSink(Field& field, bool subtracts)
+      : next_(field.vectors.data()), dimension_(field.grid.dimension), subtracts_(subtracts) {}
+
+  void append(std::span<const std::byte> rows) override {
+    const auto* values = reinterpret_cast<const float*>(rows.data());
+    for (const float* end = values + rows.size() / sizeof(float); values != end;
+         values += dimension_, ++next_) {
+      const Field::Vector given{values[0], values[1], dimension_ == 3 ? values[2] : 0, 0};
+      for (int axis = 0; axis < 4; ++axis)
+        (*next_)[axis] = subtracts_ ? (*next_)[axis] - given[axis] : given[axis];
+    }
+  }
+
+ private:
+  Field::Vector* next_;
+  int dimension_;
+  bool subtracts_;
+};
+
+/// The link that makes `before` into `whole`, if it is added.
+Link difference_of(const Chain& whole, const Chain& before, const Grid& grid, Dispatcher& dispatcher) {
+  const auto field = std::make_shared<Field>(grid);
+  const auto sample = [&](const Chain& chain, bool subtracts) {
+    FieldSink sink(*field, subtracts);
+    warp_into({"the field", grid, chain, ResampleOutput::displacement}, sink, dispatcher);
+  };
+  // The linear part goes first, in double precision: it may be far larger than the rest.
+  const auto less_linear = [&](Chain chain) {
+    const Affine linear = linear_part(before);
+    const Affine opposite{2 * Mat3::Identity() - linear.matrix, -linear.offset};
+    chain.push_back(
+        {link_for(opposite, LinearKind::affine, grid.dimension, grid.centre()), Combination::add});
+    return chain;
+  };
+  sample(less_linear(whole), false);
+  if (const std::int64_t folded = unfold(*field, linear_part(before).matrix); folded > 0)
+    dispatcher.warn(
+        fmt::format("the deformation still folds {} voxels after smoothing; raise --smoothness", folded));
+  if (!is_linear(before)) sample(less_linear(before), true);
+  return {FieldLink{field}, Combination::add};
+}
+
+}  // namespace
+
+Chain run_preset(const ImagePair& pair, const Chain& initial, const PresetOptions& options,
+                 Dispatcher& dispatcher) {
+  const Grid& grid = pair.fixed->grid;
+  std::optional<Timers::Scope> timer(std::in_place, dispatcher.timers(), "search");
+  const Side fixed = side_of(pair.fixed, pair.fixed_mask), moving = side_of(pair.moving, pair.moving_mask);
+  const std::vector<StageOptions> stages = stages_of(
+      pair.grids(), initial.empty() ? std::min(fixed.extent(), moving.extent()) : fixed.extent(), options);
+  Chain chain = initial;
+  Affine start;
+  if (initial.empty()) {
+    start = search_pose(fixed, moving, options.kind != Kind::rigid, dispatcher);
+    chain.push_back({link_for(start, LinearKind::affine, grid.dimension, grid.centre())});
+  }
+  timer.reset();
+
+  const LinearLink found =
+      std::get<LinearLink>(run_stage(stages[0], 0, pair_of(fixed, moving), chain, dispatcher).shape);
+  dispatcher.summary().stages.back().name = options.kind == Kind::rigid ? "rigid" : "affine";
+  chain = initial;
+  chain.push_back(
+      {link_for(found.affine() * start, found.kind, grid.dimension, map_point(initial, grid.centre()))});
+  if (options.kind != Kind::deformable) return chain;
+
+  const Chain whole = deformed(fixed, moving, chain, std::span(stages).subspan(1), options, dispatcher);
+  timer.emplace(dispatcher.timers(), "field");
+  chain.push_back(difference_of(whole, chain, grid, dispatcher));
+  return chain;
+}
+
+}  // namespace preset
+
+RegistrationOutline outline_preset(const PairGrids& grids, const Chain& initial,
+                                   const PresetOptions& options) {
+  const Grid& fixed = grids.fixed;
+  if (options.smoothness &&
+      !(*options.smoothness >= kLeastSmoothness && *options.smoothness <= kMostSmoothness))
+    throw InputError(
+        fmt::format("the smoothness must be from {} to {} voxels", kLeastSmoothness, kMostSmoothness));
+  if (options.smoothness && options.kind != PresetOptions::Kind::deformable)
+    throw InputError("only the deformable preset has a smoothness");
+  check_pairs(std::array{grids}, initial);
+  std::vector<StageOptions> stages = preset::stages_of(grids, preset::extent_of(fixed.box(), fixed), options);
+  if (stages.size() > 2) stages.pop_back();
+  RegistrationOutline outline = outline_registration(std::array{grids}, initial, stages);
+  outline.shapes.resize(initial.size() + 1);
+  if (options.kind != PresetOptions::Kind::deformable) return outline;
+  const auto field = std::make_shared<Field>(Grid{});  // A shape needs no vectors.
+  field->grid = fixed;
+  outline.shapes.push_back({FieldLink{field}, Combination::add});
+  std::vector<Operation>& dense = outline.stages.emplace_back(preset::outline_dense(
+      preset::dense_grids(fixed, fixed.box(), preset::most_dense_voxels(fixed.dimension, options)), options));
+  // The dense field goes in, and one on the fixed grid comes out.
+  dense.push_back(outline_warp(
+      "the field", {fixed, outline.shapes, ResampleOutput::displacement},
+      std::min(fixed.count(), preset::most_dense_voxels(fixed.dimension, options)) * kFloat4Bytes));
+  for (Operation& operation : dense)
+    operation.host_bytes += (fixed.count() + grids.moving.count()) * kFloatBytes;
+  return outline;
+}
+
+}  // namespace voxwarp

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "dispatcher.h"
+#include "registration/preset.h"
+
+namespace voxwarp::preset {
+
+/// Returns `initial`, one linear link and, if deformable, a field that is added to them.
+Chain run_preset(const ImagePair& pair, const Chain& initial, const PresetOptions& options,
+                 Dispatcher& dispatcher);
+
+}  // namespace voxwarp::preset

@@ -1,0 +1,44 @@
+// Filtering and resampling of whole host images, on whichever back end the planner allows.
+#pragma once
+
+#include "dispatcher.h"
+
+namespace voxwarp::preset {
+
+using ImagePtr = std::shared_ptr<const Image>;
+
+/// Cut at three sigmas.
+AxisFilter gaussian(double sigma);
+
+/// Blurs and keeps one voxel in several, so that the spacing comes as near `spacing` as it can from below.
+Filter shrinking_to(const Grid& grid, double spacing);
+
+ImagePtr filtered(const ImagePtr& image, const Filter& filter, const std::string& name,
+                  Dispatcher& dispatcher);
+
+/// Runs a job into memory, and leaves it out of the summary's outputs.
+void warp_into(const WarpJob& job, VoxelSink& sink, Dispatcher& dispatcher);
+
+std::shared_ptr<Image> resampled(const ImagePtr& image, const Chain& chain, const Grid& grid, int order,
+                                 float outside, const std::string& name, Dispatcher& dispatcher);
+
+/// Linear interpolation that holds the edge.
+inline float read_linear(const Image& image, float x, float y, float z) {
+  const Index3& size = image.grid.size;
+  const float at[3] = {x, y, z};
+  float t[3];
+  std::int64_t next[3], offset = 0, stride = 1;
+  for (int axis = 0; axis < 3; stride *= size[axis++]) {
+    const float held = at[axis] > 0 ? std::min(at[axis], static_cast<float>(size[axis] - 1)) : 0;
+    const auto first = static_cast<std::int64_t>(held);
+    t[axis] = held - static_cast<float>(first);
+    next[axis] = first + 1 < size[axis] ? stride : 0;
+    offset += first * stride;
+  }
+  const auto row = [&](const float* v) { return v[0] + (v[next[0]] - v[0]) * t[0]; };
+  const auto plane = [&](const float* v) { return row(v) + (row(v + next[1]) - row(v)) * t[1]; };
+  const float lower = plane(&image.voxels[offset]);
+  return next[2] == 0 ? lower : lower + (plane(&image.voxels[offset + next[2]]) - lower) * t[2];
+}
+
+}  // namespace voxwarp::preset

@@ -1,0 +1,109 @@
+#include "scene.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/parallel.h"
+#include "core/sampler.h"
+
+namespace voxwarp::preset {
+namespace {
+
+float quantile(std::vector<float>& values, double share) {
+  const auto nth = values.begin() + std::lround(share * static_cast<double>(values.size() - 1));
+  std::nth_element(values.begin(), nth, values.end());
+  return *nth;
+}
+
+float face_median(const Image& image) {
+  constexpr int kSteps = 16;
+  const Grid& grid = image.grid;
+  std::vector<float> values;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (is_thin(grid, axis) && thick_axes(grid) > 0) continue;
+    for (int i = 0; i < 2 * kSteps * kSteps; ++i) {
+      Index3 at;
+      at[axis] = i % 2 * (grid.size[axis] - 1);
+      at[(axis + 1) % 3] = i / 2 % kSteps * grid.size[(axis + 1) % 3] / kSteps;
+      at[(axis + 2) % 3] = i / 2 / kSteps * grid.size[(axis + 2) % 3] / kSteps;
+      values.push_back(image.at(at[0], at[1], at[2]));
+    }
+  }
+  return quantile(values, 0.5);
+}
+
+}  // namespace
+
+Scene::Scene(const Image& image, const Mask* mask)
+    : background(face_median(image)), object(sampled_region(image.grid, mask)) {
+  constexpr std::int64_t kVoxels = 60000;
+  constexpr double kOutlying = 0.0005;
+  const Grid& grid = image.grid;
+  centre = grid.to_point({to_vector(object.start) + (to_vector(object.size) - Vec3::Ones()) / 2});
+  const SamplerOptions lattice = grid_of_about(kVoxels, object, grid.dimension);
+  std::vector<Index3> sites;
+  std::vector<float> values;
+  for_each_grid_point(lattice, grid, mask, [&](const Index3& at) {
+    sites.push_back(at);
+    values.push_back(image.at(at[0], at[1], at[2]));
+    return true;
+  });
+  if (!values.empty()) {
+    low = quantile(values, kOutlying);
+    high = quantile(values, 1 - kOutlying);
+  }
+  float least = image.voxels[0], most = least;
+  for (const float value : image.voxels.span()) {
+    least = value < least ? value : least;
+    most = value > most ? value : most;
+  }
+  if (low == high) std::tie(low, high) = std::pair(least, most);
+  has_outliers = std::max(most - high, low - least) > high - low;
+
+  // A mask is the user's word on what matters.
+  const float threshold = mask != nullptr ? -1 : (high - low) / 16;
+  std::erase_if(sites, [&](const Index3& at) {
+    return std::abs(image.at(at[0], at[1], at[2]) - background) <= threshold;
+  });
+  if (sites.size() < 20) return;
+  ContinuousIndex mean;
+  values.resize(sites.size());
+  for (int axis = 0; axis < grid.dimension; ++axis) {
+    std::transform(sites.begin(), sites.end(), values.begin(),
+                   [&](const Index3& at) { return static_cast<float>(at[axis]); });
+    mean.voxels[axis] =
+        std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+    if (mask != nullptr) continue;
+    const std::int64_t gap = lattice.grid_spacing[axis];
+    const std::int64_t first = std::max<std::int64_t>(0, std::lround(quantile(values, kOutlying)) - gap);
+    const std::int64_t end =
+        std::min(grid.size[axis], std::lround(quantile(values, 1 - kOutlying)) + gap + 1);
+    object.start[axis] = first;
+    object.size[axis] = end - first;
+  }
+  centre = grid.to_point(mean);
+}
+
+int thick_axes(const Grid& grid) { return 3 - is_thin(grid, 0) - is_thin(grid, 1) - is_thin(grid, 2); }
+
+double typical(const Vec3& sides, const Grid& grid) {
+  if (thick_axes(grid) == 0) return sides.head(grid.dimension).maxCoeff();
+  double logarithm = 0;
+  for (int axis = 0; axis < 3; ++axis) logarithm += is_thin(grid, axis) ? 0 : std::log(sides[axis]);
+  return std::exp(logarithm / thick_axes(grid));
+}
+
+Image image_of(const Mask& mask) {
+  const Index3& size = mask.grid().size;
+  Image image(mask.grid());
+  parallel_for(size[1] * size[2], [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t row = begin; row < end; ++row) {
+      for (std::int64_t x = 0; x < size[0]; ++x)
+        image.voxels[row * size[0] + x] = mask.at(x, row % size[1], row / size[1]) ? 1 : 0;
+    }
+  });
+  return image;
+}
+
+}  // namespace voxwarp::preset

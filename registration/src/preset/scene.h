@@ -1,0 +1,32 @@
+// What presets learn of an image before they choose levels and scales.
+#pragma once
+
+#include "core/mask.h"
+
+namespace voxwarp::preset {
+
+struct Scene {
+  /// From a sample of the voxels in the mask.
+  Scene(const Image& image, const Mask* mask);
+
+  float low = 0, high = 0;  ///< The intensities, without outliers. They differ unless the image is constant.
+  float background = 0;     ///< The usual value at the faces of the image.
+  bool has_outliers = false;
+  Box object;    ///< Around what stands out from the background.
+  Point centre;  ///< Of that.
+};
+
+/// Whether an axis is too short for anything to be seen along it.
+inline bool is_thin(const Grid& grid, int axis) { return grid.size[axis] <= 4; }
+
+/// The geometric mean of `sides` over the axes of `grid` that are not thin.
+double typical(const Vec3& sides, const Grid& grid);
+inline double extent_of(const Box& box, const Grid& grid) {
+  return typical(to_vector(box.size).cwiseProduct(grid.spacing), grid);
+}
+int thick_axes(const Grid& grid);
+
+/// 1 inside the mask, and 0 outside.
+Image image_of(const Mask& mask);
+
+}  // namespace voxwarp::preset

@@ -1,0 +1,104 @@
+#include "stages.h"
+
+#include <cmath>
+
+#include "core/limits.h"
+#include "scene.h"
+
+namespace voxwarp::preset {
+namespace {
+
+/// Each level halves the spacing of the one before, as far as the image allows. Factors are powers of two, so
+/// that a level can be made from the next.
+PyramidOptions pyramid_from(const Grid& grid, double coarsest, int levels) {
+  PyramidOptions pyramid{PyramidKind::recursive};
+  for (int level = 0; level < levels; ++level) {
+    Index3& factor = pyramid.factors.emplace_back(Index3{1, 1, 1});
+    for (int axis = 0; axis < grid.dimension; ++axis) {
+      const double wanted = std::ldexp(coarsest, -level) / grid.spacing[axis];
+      while (1.4 * static_cast<double>(factor[axis]) < wanted && 8 * factor[axis] <= grid.size[axis] &&
+             factor[axis] < kMaxPyramidFactor) {
+        factor[axis] *= 2;
+      }
+    }
+  }
+  return pyramid;
+}
+
+/// Mutual information under adaptive descent.
+StageOptions stage_from(const PairGrids& grids, double coarsest, int levels, int iterations, int samples) {
+  const TermOptions term{.similarity = SimilarityOptions{SimilarityKind::mutual_information},
+                         .sampler = {.count = samples},
+                         .interpolation = {InterpolatorKind::linear},
+                         .erode_fixed_mask = false,
+                         .erode_moving_mask = false};
+  const DescentOptions descent{
+      .iterations = iterations, .new_samples = true, .sampling_attempts = 8, .exact_gradient_samples = 4096};
+  LevelOptions level{.terms = {term}, .descent = descent};
+  // The verdict judges the overlap.
+  level.descent.required_valid_share = 0;
+  return {.fixed_pyramids = {pyramid_from(grids.fixed, coarsest, levels)},
+          .moving_pyramids = {pyramid_from(grids.moving, coarsest, levels)},
+          .levels = std::vector(levels, level)};
+}
+
+/// Enough to come from `coarsest` to the fixed image's own spacing, but no more than `most`.
+int levels_from(double coarsest, const Grid& fixed, int most) {
+  return std::clamp(1 + static_cast<int>(std::lround(std::log2(coarsest / typical(fixed.spacing, fixed)))), 1,
+                    most);
+}
+
+}  // namespace
+
+StageOptions linear_stage(LinearKind kind, bool is_last, const PairGrids& grids, double extent, bool best) {
+  const double coarsest = extent / (thick_axes(grids.fixed) == 3 ? 40 : 80);
+  StageOptions stage = stage_from(grids, coarsest,
+                                  levels_from(coarsest, grids.fixed,
+                                              !is_last ? 2
+                                              : best   ? 6
+                                                       : 4),
+                                  best ? 500 : 200, 2048);
+  if (is_last) stage.levels.back().terms.front().sampler.count *= 4;
+  stage.transform = LinearOptions{.kind = kind, .automatic_scales = true};
+  return stage;
+}
+
+StageOptions spline_stage(const PairGrids& grids, double extent, bool stiff, bool best) {
+  // elastix's default B-spline map suits a head, which is this many millimetres across.
+  constexpr double kHead = 190;
+  const double coarsest = extent / (thick_axes(grids.fixed) == 3 ? 45 : 90);
+  StageOptions stage = stage_from(grids, coarsest, 3, best ? 750 : 250, 4096);
+  const double finest = std::max(extent / (stiff ? 6 : 12), 4 * typical(grids.fixed.spacing, grids.fixed));
+  stage.transform = SplineOptions{.final_spacing = Vec3::Constant(finest)};
+  for (std::size_t level = 0; level < stage.levels.size(); ++level) {
+    stage.levels[level].grid_spacing_factor.setConstant(
+        std::exp2(static_cast<double>(stage.levels.size() - 1 - level)));
+    TermOptions bending = stage.levels[level].terms.front();
+    bending.similarity.reset();
+    bending.weight = (stiff ? 100 : 10) * std::pow(extent / kHead, 2);
+    stage.levels[level].terms.push_back(bending);
+  }
+  return stage;
+}
+
+LinearLink link_for(const Affine& map, LinearKind kind, int dimension, const Point& centre) {
+  LinearLink link{.kind = kind, .dimension = dimension, .centre = centre};
+  const Mat3& m = map.matrix;
+  if (kind == LinearKind::affine) {
+    for (int i = 0; i < dimension * dimension; ++i)
+      link.parameters.push_back(m(i / dimension, i % dimension));
+  } else if (dimension == 2) {
+    link.parameters = {std::atan2(m(1, 0), m(0, 0))};
+  } else {
+    // Rz Rx Ry. With a quarter turn about x, the other two axes coincide, and z takes their turn.
+    const double level = std::hypot(m(2, 0), m(2, 2));
+    const bool locked = level < 1e-8;
+    link.parameters = {std::atan2(m(2, 1), level), locked ? 0 : std::atan2(-m(2, 0), m(2, 2)),
+                       locked ? std::atan2(m(1, 0), m(0, 0)) : std::atan2(-m(0, 1), m(1, 1))};
+  }
+  const Vec3 shift = map(centre.mm) - centre.mm;
+  link.parameters.insert(link.parameters.end(), shift.data(), shift.data() + dimension);
+  return link;
+}
+
+}  // namespace voxwarp::preset

@@ -1,0 +1,16 @@
+// The stages of a preset that a parameter file could also describe.
+#pragma once
+
+#include "registration/preset.h"
+
+namespace voxwarp::preset {
+
+/// `extent` is the physical size of what is to be aligned.
+StageOptions linear_stage(LinearKind kind, bool is_last, const PairGrids& grids, double extent, bool best);
+/// A stiff one has half as many cells along each axis, and pays ten times as much for bending.
+StageOptions spline_stage(const PairGrids& grids, double extent, bool stiff, bool best);
+
+/// The link that does what `map` does. For `euler`, that must be a rigid motion.
+LinearLink link_for(const Affine& map, LinearKind kind, int dimension, const Point& centre);
+
+}  // namespace voxwarp::preset
