@@ -1,7 +1,17 @@
 find_package(CLI11 2.1 REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)
 
+set(page_files src/page/page.css src/page/page.html src/page/page.js)
+add_custom_command(
+  OUTPUT page_files.inc
+  COMMAND ${CMAKE_COMMAND} "-DFILES=${page_files}" -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/page_files.inc
+          -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+  DEPENDS ${page_files} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  VERBATIM)
+
 add_executable(voxwarp
+  page_files.inc
   src/arguments.cpp
   src/bench/bench.cpp
   src/bench/chart.cpp
@@ -23,11 +33,15 @@ add_executable(voxwarp
   src/image_input.cpp
   src/image_output.cpp
   src/main.cpp
+  src/page/input_record.cpp
+  src/page/page.cpp
+  src/page/planes.cpp
   src/point_set.cpp
   src/register/iteration_table.cpp
   src/register/job.cpp
   src/register/recorder.cpp
   src/register/register.cpp
+  src/register/scoring.cpp
   src/register/spool.cpp
   src/register/transform_files.cpp
   src/run.cpp
@@ -37,7 +51,7 @@ add_executable(voxwarp
   src/transform.cpp
   src/transform_input.cpp)
 voxwarp_settings(voxwarp)
-target_include_directories(voxwarp PRIVATE src)
+target_include_directories(voxwarp PRIVATE src ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(voxwarp PRIVATE VOXWARP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(voxwarp PRIVATE
   voxwarp_api voxwarp_testdata CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -64,6 +64,34 @@ std::array<CLI::Option*, 3> add_preset(CLI::App& command, PresetSettings& preset
               ->type_name("VOXELS")};
 }
 
+void add_checks(CLI::App& command, RegisterArguments& arguments) {
+  command.add_flag("--strict", arguments.strict, "End with status 3 unless the verdict is ok");
+  command.add_flag("--report", arguments.report, "Write report.html, a page that shows the result");
+  ScoreArguments& scores = arguments.scores;
+  add_path(command, "--fixed-landmarks", scores.fixed_landmarks, "Points to map; they do not steer the run");
+  add_path(command, "--moving-landmarks", scores.moving_landmarks,
+           "Where they belong: gives the landmark error");
+  add_path(command, "--moving-labels", scores.moving_labels, "A label image to warp", "IMAGE");
+  add_path(command, "--fixed-labels", scores.fixed_labels, "The labels that it should match: gives Dice",
+           "IMAGE");
+}
+
+void check_scores(const ScoreArguments& scores) {
+  if (!scores.moving_landmarks.empty() && scores.fixed_landmarks.empty())
+    throw UsageError(
+        "--moving-landmarks needs --fixed-landmarks: a transform maps fixed points to moving ones");
+  if (!scores.fixed_labels.empty() && scores.moving_labels.empty())
+    throw UsageError("--fixed-labels needs --moving-labels: the labels to warp");
+}
+
+CLI::App* add_report(CLI::App& app, ReportArguments& arguments) {
+  CLI::App& command = *app.add_subcommand("report", "Write report.html for a registration that has been run");
+  add_path(command, "FOLDER", arguments.folder, "The folder of its results", "DIR")->required();
+  add_path(command, "-f", arguments.fixed, "The fixed image, if it is no longer where it was");
+  add_path(command, "-m", arguments.moving, "The moving image, likewise");
+  return &command;
+}
+
 CLI::App* add_register(CLI::App& app, RegisterArguments& arguments, TypedWords words) {
   CLI::App& command = *app.add_subcommand(
       "register", "Align a moving image to a fixed one, by a preset or by parameter files");
@@ -71,7 +99,7 @@ CLI::App* add_register(CLI::App& app, RegisterArguments& arguments, TypedWords w
   fixed->required();
   moving->required();
   for (CLI::Option* option : add_preset(command, arguments.preset)) option->excludes(parameters);
-  command.add_flag("--strict", arguments.strict, "End with status 3 unless the verdict is ok");
+  add_checks(command, arguments);
   add_job_options(command, arguments.compute);
   return &command;
 }
@@ -171,11 +199,13 @@ std::optional<Arguments> parse_arguments(std::vector<std::string> words) {
   RegisterArguments registering;
   TransformArguments transforming;
   ConvertArguments converting;
+  ReportArguments reporting;
   DemoArguments demo;
   BenchArguments bench;
   const CLI::App* register_command = add_register(app, registering, words);
   const CLI::App* transform_command = add_transform(app, transforming);
   const CLI::App* convert_command = add_convert(app, converting);
+  const CLI::App* report_command = add_report(app, reporting);
   const CLI::App* demo_command = add_demo(app, demo);
   const CLI::App* bench_command = add_bench(app, bench, words);
   app.add_subcommand("devices", "List the OpenCL devices, their limits, and the one that auto takes");
@@ -205,6 +235,7 @@ std::optional<Arguments> parse_arguments(std::vector<std::string> words) {
   if (register_command->parsed()) {
     check_job(registering.compute);
     check_numbers(registering);
+    check_scores(registering.scores);
     return registering;
   }
   if (transform_command->parsed()) {
@@ -226,6 +257,7 @@ std::optional<Arguments> parse_arguments(std::vector<std::string> words) {
     return bench;
   }
   if (convert_command->parsed()) return converting;
+  if (report_command->parsed()) return reporting;
   if (demo_command->parsed()) return demo;
   return DevicesArguments{};
 }

@@ -30,6 +30,11 @@ struct ComputeArguments {
   fs::path out;
 };
 
+/// What measures a registration, and takes no part in it.
+struct ScoreArguments {
+  fs::path fixed_landmarks, moving_landmarks, fixed_labels, moving_labels;
+};
+
 struct RegisterArguments {
   ComputeArguments compute;
   std::vector<fs::path> fixed, moving, fixed_masks, moving_masks;  ///< By the number in their flags.
@@ -37,6 +42,8 @@ struct RegisterArguments {
   std::vector<fs::path> parameters;
   PresetSettings preset;  ///< For a run without `parameters`.
   bool strict = false;
+  bool report = false;
+  ScoreArguments scores;
 };
 
 struct TransformArguments {
@@ -53,6 +60,12 @@ struct ConvertArguments {
   ComputeArguments compute;
   fs::path input, output, like;
   bool inverse = false;
+};
+
+struct ReportArguments {
+  ComputeArguments compute;
+  fs::path folder;
+  fs::path fixed, moving;  ///< In place of those that the summary names.
 };
 
 struct DemoArguments {
@@ -76,8 +89,8 @@ struct DevicesArguments {
   ComputeArguments compute;
 };
 
-using Arguments = std::variant<RegisterArguments, TransformArguments, ConvertArguments, DemoArguments,
-                               BenchArguments, DevicesArguments>;
+using Arguments = std::variant<RegisterArguments, TransformArguments, ConvertArguments, ReportArguments,
+                               DemoArguments, BenchArguments, DevicesArguments>;
 
 /// Gives nothing if it has printed the help or the version. Throws UsageError.
 std::optional<Arguments> parse_arguments(std::vector<std::string> words);
@@ -86,6 +99,8 @@ std::optional<Arguments> parse_arguments(std::vector<std::string> words);
 std::optional<Chain> run(const RegisterArguments& arguments, Console& console, ElastixLog* log = nullptr);
 void run(const TransformArguments& arguments, Console& console);
 void run(const ConvertArguments& arguments, Console& console);
+/// Without a `chain`, it reads the one that the run saved.
+void run(const ReportArguments& arguments, Console& console, const Chain* chain = nullptr);
 void run(const DemoArguments& arguments, Console& console);
 void run(const BenchArguments& arguments, Console& console);
 void run(const DevicesArguments& arguments, Console& console);

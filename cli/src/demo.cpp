@@ -25,6 +25,8 @@ void run(const DemoArguments& arguments, Console& console) {
   RegisterArguments job = test_case_files(folder, true);
   job.compute = arguments.compute;
   job.compute.out = folder / "voxwarp";
+  job.report = true;
+  job.scores = {folder / "fixed_points.txt", folder / "moving_points.txt"};
   prepare_folder(job.compute.out);
 
   const std::int64_t size = arguments.size;

@@ -33,6 +33,13 @@ void check_holds_labels(const fs::path& file, const io::ImageHeader& header) {
 
 }  // namespace
 
+std::string format_like(const fs::path& image) {
+  for (const std::string format : {"nii.gz", "nii", "nrrd", "mhd"}) {
+    if (image.string().ends_with("." + format)) return format;
+  }
+  return "mha";
+}
+
 ImageOutput::ImageOutput(const fs::path& stem, const Grid& grid, ResampleOutput kind,
                          const params::ResultSettings& given, const params::KeyLines& keys,
                          const WarpSource* source)

@@ -5,6 +5,9 @@
 
 namespace voxwarp::cli {
 
+/// The image's own format, if that holds any pixel type and geometry.
+std::string format_like(const fs::path& image);
+
 /// An image that a command will write. Making one checks that the format can hold it.
 struct ImageOutput {
   /// `grid` has the direction that the file will state, whatever UseDirectionCosines says. Of `source`, the

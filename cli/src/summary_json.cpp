@@ -53,6 +53,43 @@ Json evidence_json(const Evidence& evidence) {
           {"late_motion", number_or_null(evidence.late_motion)}};
 }
 
+Json distances_json(const Distances& distances) {
+  return {{"mean", distances.mean}, {"median", distances.median}, {"largest", distances.largest}};
+}
+
+Json labels_json(const LabelScores& scores) {
+  Json each = Json::array();
+  for (const auto& [value, before, after] : scores.each) {
+    const bool whole = value == std::floor(value) && value >= -0x1p63L && value < 0x1p64L;
+    const Json label = !whole      ? Json(static_cast<double>(value))
+                       : value < 0 ? Json(static_cast<std::int64_t>(value))
+                                   : Json(static_cast<std::uint64_t>(value));
+    each.push_back({{"label", label}, {"before", before}, {"after", after}});
+  }
+  return {{"before", scores.before}, {"after", scores.after}, {"each", each}};
+}
+
+Json input_json(const InputRecord& input) {
+  return {{"path", input.path.string()},
+          {"relative", input.relative.string()},
+          {"fingerprint", input.fingerprint}};
+}
+
+void add_pair_keys(const Report& report, Json& json) {
+  if (const std::optional<LandmarkScores>& scores = report.landmarks) {
+    json["landmarks"] = {{"count", scores->count},
+                         {"before", distances_json(scores->before)},
+                         {"after", distances_json(scores->after)}};
+  }
+  if (report.labels) json["labels"] = labels_json(*report.labels);
+  if (const std::optional<Provenance>& known = report.provenance) {
+    json["inputs"] = {{"fixed", input_json(known->fixed)},
+                      {"moving", input_json(known->moving)},
+                      {"use_direction_cosines", known->use_direction_cosines}};
+    json["transform"] = known->transform.empty() ? Json() : Json(known->transform);
+  }
+}
+
 Json stage_json(const StageSummary& stage, const Json& file) {
   Json levels = Json::array();
   for (const LevelSummary& level : stage.levels) {
@@ -106,7 +143,8 @@ Json opencl_json(const Summary& summary) {
           {"on_host",
            "files, masks, points, initialisation, the Jacobian statistics of the step-size estimate, the "
            "preconditioner's estimate, the decisions of line searches and regular steps, the dilation of "
-           "rigidity images, a preset's search and its choice of trials, the check of an inverse, and the verdict"}};
+           "rigidity images, a preset's search and its choice of trials, the check of an inverse, the verdict, "
+           "scores, and the report"}};
 }
 
 }  // namespace
@@ -131,6 +169,7 @@ std::string summary_json(const Report& report) {
     json["reasons"] = judgement->reasons;
     json["evidence"] = judgement->evidence ? evidence_json(*judgement->evidence) : Json();
   }
+  add_pair_keys(report, json);
   json.update({{"device_reason", summary.device_reason},
                {"cpu", {{"instruction_set", summary.instruction_set}, {"threads", summary.threads}}},
                {"opencl", opencl_json(summary)},

@@ -73,6 +73,16 @@ void print_summary(const Report& report, Console& console) {
   const std::size_t others = report.files.size() - named.size();
   row("Wrote", fmt::format("{}: {}{}", report.folder.string(), fmt::join(named, ", "),
                            others > 0 ? fmt::format(" and {} more", others) : ""));
+  if (const std::optional<LandmarkScores>& scores = report.landmarks) {
+    row("Landmarks",
+        fmt::format("mean error {:.3g} before and {:.3g} after (median {:.3g}, largest {:.3g}), at {} points",
+                    scores->before.mean, scores->after.mean, scores->after.median, scores->after.largest,
+                    scores->count));
+  }
+  if (const std::optional<LabelScores>& scores = report.labels) {
+    row("Labels", fmt::format("mean Dice {:.3f} before and {:.3f} after, over {} label{}", scores->before,
+                              scores->after, scores->each.size(), scores->each.size() == 1 ? "" : "s"));
+  }
   if (!summary.judgement) return;
   row("Verdict", name_of(summary.judgement->verdict));
   for (const std::string& reason : summary.judgement->reasons) row("", "- " + reason);

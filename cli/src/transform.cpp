@@ -7,14 +7,6 @@
 namespace voxwarp::cli {
 namespace {
 
-/// The image's own format, if that holds any pixel type and geometry.
-std::string format_like(const fs::path& image) {
-  for (const std::string format : {"nii.gz", "nii", "nrrd", "mhd"}) {
-    if (image.string().ends_with("." + format)) return format;
-  }
-  return "mha";
-}
-
 /// Everything is read and checked before anything is written.
 class Transformation {
  public:

@@ -3,6 +3,7 @@
 
 #include "checked_header.h"
 #include "codecs.h"
+#include "io/picture.h"
 #include "pending_file.h"
 #include "refuse.h"
 #include "tiff_module.h"
@@ -59,6 +60,11 @@ class PictureWriter : public ImageWriter {
 };
 
 }  // namespace
+
+std::string png_of(std::span<const std::uint8_t> pixels, std::int64_t width, int channels) {
+  const StatedHeader header{{{width}, {std::ssize(pixels) / channels / width}}, PixelType::uint8, channels};
+  return encode_png("a picture", header, std::as_bytes(pixels).data());
+}
 
 std::unique_ptr<ImageWriter> open_picture(const std::filesystem::path& file, const Ending& ending,
                                           const ImageHeader& header, bool compress) {

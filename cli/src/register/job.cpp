@@ -33,7 +33,7 @@ void give_landmarks(RegistrationJob& job, Run& run) {
     if (used) return PointSet(file, grid).points();
     run.warn(
         {fmt::format("{} has no effect: no stage has CorrespondingPointsEuclideanDistanceMetric or "
-                     "SplineKernelTransform",
+                     "SplineKernelTransform; --fixed-landmarks and --moving-landmarks measure a result",
                      flag)});
     return {};
   };

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "register/recorder.h"
+#include "register/scoring.h"
 
 namespace voxwarp::cli {
 namespace {
@@ -10,11 +11,17 @@ namespace {
 class Registration {
  public:
   Registration(const RegisterArguments& arguments, Console& console, ElastixLog* log)
-      : run_("register", arguments.compute, console),
+      : console_(console),
+        run_("register", arguments.compute, console),
         job_(arguments, run_),
         transforms_(job_, run_),
         recorder_(job_, transforms_, run_, console, log),
-        source_{arguments.moving.front(), job_.moving} {}
+        scoring_(job_, run_),
+        source_{arguments.moving.front(), job_.moving} {
+    run_.report().provenance = {InputRecord::of(arguments.fixed.front(), job_.folder()),
+                                InputRecord::of(arguments.moving.front(), job_.folder()),
+                                job_.first().use_direction_cosines};
+  }
 
   std::optional<Chain> run() {
     try {
@@ -25,7 +32,9 @@ class Registration {
           fmt::format("{}: {}", job_.files[error.stage()].keys.locate(error.key()), error.what()));
     } catch (const RegistrationError& error) {
       // An earlier run's transforms keep their own summary.
-      if (std::error_code absent; !fs::exists(transforms_.file(0), absent)) run_.record_failure(error.what());
+      if (std::error_code absent; fs::exists(transforms_.file(0), absent)) throw;
+      run_.record_failure(error.what());
+      write_page(nullptr);
       throw;
     }
   }
@@ -62,13 +71,17 @@ class Registration {
           output.outline(job_.up_to(stage, outline.shapes), job_.grids.front().moving, source_.bytes()));
       results_.emplace(stage, output);
     }
+    scoring_.outline(outline.shapes, operations);
     return operations;
   }
 
   Chain align_and_write() {
+    scoring_.load();
     std::vector<ImagePair> pairs = job_.load_pairs(run_);
     Chain chain = job_.align(pairs, run_.context());
     transforms_.write(chain);
+    if (job_.files.back().write_transform)
+      run_.report().provenance->transform = transforms_.file(job_.files.size() - 1).filename().string();
     for (std::size_t stage = 0; stage < job_.stages.size(); ++stage) {
       if (!job_.wants(stage, &LevelOutputs::pyramids)) continue;
       write_pyramids("Fixed", stage, job_.stages[stage].fixed_pyramids, pairs, &ImagePair::fixed);
@@ -79,9 +92,23 @@ class Registration {
     if (job_.moving.channels > 1 && !results_.empty()) run_.read([&] { return source_.load(job_.first()); });
     recorder_.replay([&](const Snapshot& snapshot) { write_snapshot(snapshot, chain); });
     write_results(chain);
+    source_.channels.clear();
+    scoring_.write(chain);
     run_.finish();
+    write_page(&chain);
     heed_verdict(run_.report().summary.judgement.value());
     return chain;
+  }
+
+  void write_page(const Chain* chain) {
+    const RegisterArguments& given = job_.arguments;
+    const fs::path page = job_.folder() / kPageName;
+    if (given.report) {
+      cli::run(ReportArguments{{}, job_.folder(), given.fixed.front(), given.moving.front()}, console_,
+               chain);
+    } else if (std::error_code absent; given.compute.writes_summary && fs::exists(page, absent)) {
+      run_.warn({page.string() + " shows an earlier run; voxwarp report makes it anew"});
+    }
   }
 
   void heed_verdict(const Judgement& judgement) {
@@ -126,10 +153,12 @@ class Registration {
     for (const auto& [stage, output] : results_) run_.write_image(output, job_.up_to(stage, chain), &source_);
   }
 
+  Console& console_;
   Run run_;
   RegistrationJob job_;
   TransformFiles transforms_;
   Recorder recorder_;
+  Scoring scoring_;
   WarpSource source_;
   std::map<std::size_t, ImageOutput> results_;  ///< By stage.
 };

@@ -1,0 +1,30 @@
+// The pictures of a report.
+#pragma once
+
+#include <string>
+
+#include "library/internals.h"
+
+namespace voxwarp::cli {
+
+/// A plane of the fixed image. Pictures are the bytes of PNG files, all of one size.
+struct PlanePictures {
+  std::string name;
+  std::int64_t width = 0, height = 0;
+  std::string fixed, before;
+  // These are empty without a transform.
+  std::string after, jacobian;
+  std::string grid;  ///< An SVG path, in pixels.
+};
+
+struct Pictures {
+  std::vector<PlanePictures> planes;
+  /// White stands for this determinant, and the full colours for it divided and multiplied by the span.
+  double jacobian_centre = 1, jacobian_span = 1;
+};
+
+/// Draws the image's plane in 2D, and in 3D three through the middle of the object. `chain` may be null.
+Pictures draw_planes(const std::shared_ptr<const Image>& fixed, const std::shared_ptr<const Image>& moving,
+                     const Chain* chain);
+
+}  // namespace voxwarp::cli

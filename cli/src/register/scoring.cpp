@@ -1,0 +1,171 @@
+#include "register/scoring.h"
+
+#include <fmt/core.h>
+
+#include <cstring>
+#include <numeric>
+
+namespace voxwarp::cli {
+namespace {
+
+constexpr std::size_t kMostLabels = 100000;
+
+Distances distances_between(const std::vector<Point>& a, const std::vector<Point>& b) {
+  std::vector<double> lengths(std::min(a.size(), b.size()));
+  for (std::size_t i = 0; i < lengths.size(); ++i) lengths[i] = (a[i].mm - b[i].mm).norm();
+  std::sort(lengths.begin(), lengths.end());
+  const std::size_t count = lengths.size();
+  return {.mean = std::accumulate(lengths.begin(), lengths.end(), 0.0) / static_cast<double>(count),
+          .median = (lengths[(count - 1) / 2] + lengths[count / 2]) / 2,
+          .largest = lengths.back()};
+}
+
+/// In rising order. A long double holds every pixel type exactly.
+std::vector<long double> label_values(const WarpSource& labels) {
+  return with_pixel_type(labels.header.pixel_type, [&](auto pixel) {
+    std::vector<long double> values;
+    for (std::size_t at = 0; at < labels.labels.size(); at += sizeof pixel) {
+      std::memcpy(&pixel, &labels.labels[at], sizeof pixel);
+      values.push_back(pixel);
+    }
+    return values;
+  });
+}
+
+/// Dice's coefficient of each value of the fixed labels, on their own grid.
+std::vector<double> dice_under(const Chain& chain, const WarpSource& fixed, const WarpSource& moving) {
+  const std::vector<long double> values = label_values(fixed);
+  // From a moving rank plus 1 to the fixed rank of the same value. The last count takes all others.
+  std::vector<std::size_t> fixed_rank{values.size()};
+  for (const long double value : label_values(moving)) {
+    const auto found = std::lower_bound(values.begin(), values.end(), value);
+    fixed_rank.push_back(found != values.end() && *found == value ? found - values.begin() : values.size());
+  }
+  std::vector<std::int64_t> sizes(values.size() + 1);
+  std::vector<std::int64_t> shared(values.size() + 1);
+  const Image& ranks = *fixed.channels.front();
+  const float* next = ranks.voxels.data();
+  const auto count = [&](const void* rows, std::size_t bytes) {
+    for (const float warped : std::span(static_cast<const float*>(rows), bytes / sizeof(float))) {
+      const std::size_t theirs = fixed_rank[static_cast<std::size_t>(warped + 1)];
+      const auto ours = static_cast<std::size_t>(*next++);
+      ++sizes[ours];
+      ++sizes[theirs];
+      shared[ours] += ours == theirs ? 1 : 0;
+    }
+  };
+  Context({.device = Device::cpu})
+      .warp(Internals::transform({chain, ranks.grid.dimension}), Internals::view(moving.channels),
+            {count, PixelType::float32, geometry_of(ranks.grid)}, {Interpolator::nearest, -1});
+  std::vector<double> dice(values.size());
+  for (std::size_t i = 0; i < dice.size(); ++i)
+    dice[i] = 2 * static_cast<double>(shared[i]) / static_cast<double>(sizes[i]);
+  return dice;
+}
+
+LabelScores score_labels(const Chain& chain, const WarpSource& fixed, const WarpSource& moving) {
+  const std::vector<long double> values = label_values(fixed);
+  const std::vector<double> before = dice_under({}, fixed, moving);
+  const std::vector<double> after = dice_under(chain, fixed, moving);
+  LabelScores scores;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (values[i] == 0) continue;
+    scores.each.push_back({values[i], before[i], after[i]});
+    scores.before += (before[i] - scores.before) / static_cast<double>(scores.each.size());
+    scores.after += (after[i] - scores.after) / static_cast<double>(scores.each.size());
+  }
+  return scores;
+}
+
+}  // namespace
+
+Scoring::Scoring(const RegistrationJob& job, Run& run) : job_(job), run_(run) {
+  const Timers::Scope timer(run.timers(), "reading");
+  const ScoreArguments& given = job.arguments.scores;
+  if (!given.fixed_landmarks.empty()) read_landmarks();
+  if (!given.fixed_labels.empty()) fixed_labels_ = labels_in(given.fixed_labels);
+  if (given.moving_labels.empty()) return;
+  moving_labels_ = labels_in(given.moving_labels);
+  const fs::path output = warped_labels().file;
+  if (is_same_file(output, given.moving_labels) || is_same_file(output, given.fixed_labels))
+    throw InputError(
+        fmt::format("{}: the run would overwrite these labels; choose another -out", output.string()));
+}
+
+void Scoring::read_landmarks() {
+  const ScoreArguments& given = job_.arguments.scores;
+  const auto read = [](const fs::path& file, const Grid& grid) {
+    PointSet set(file, grid);
+    if (set.points().empty()) throw InputError(fmt::format("{}: holds no landmarks", file.string()));
+    return set;
+  };
+  fixed_points_ = read(given.fixed_landmarks, job_.grids.front().fixed);
+  if (given.moving_landmarks.empty()) return;
+  moving_points_ = read(given.moving_landmarks, job_.grids.front().moving);
+  const std::size_t ours = fixed_points_->points().size();
+  const std::size_t theirs = moving_points_->points().size();
+  if (ours == theirs) return;
+  run_.warn({fmt::format("{} has {} landmarks and {} has {}, so only the first {} are paired",
+                         given.fixed_landmarks.string(), ours, given.moving_landmarks.string(), theirs,
+                         std::min(ours, theirs))});
+}
+
+WarpSource Scoring::labels_in(const fs::path& file) const {
+  const io::ImageHeader header = io::read_header(file);
+  if (header.grid.dimension != job_.fixed.grid.dimension) {
+    throw InputError(fmt::format("{}: the labels are {}D, and the images are {}D", file.string(),
+                                 header.grid.dimension, job_.fixed.grid.dimension));
+  }
+  if (header.channels > 1) {
+    throw InputError(
+        fmt::format("{}: labels have one channel, and this image has {}", file.string(), header.channels));
+  }
+  return {file, header, true};
+}
+
+ImageOutput Scoring::warped_labels() const {
+  const params::ResultSettings settings{.use_direction_cosines = job_.first().use_direction_cosines,
+                                        .format = format_like(moving_labels_->file)};
+  return {job_.folder() / "warped_labels", job_.fixed.grid, ResampleOutput::image, settings,
+          {moving_labels_->file.string()}, &*moving_labels_};
+}
+
+void Scoring::outline(const Chain& shapes, std::vector<Operation>& operations) const {
+  if (!moving_labels_) return;
+  operations.push_back(warped_labels().outline(
+      shapes, as_seen(moving_labels_->header.grid, job_.first().use_direction_cosines),
+      moving_labels_->bytes() + (fixed_labels_ ? fixed_labels_->bytes() : 0)));
+}
+
+void Scoring::load() {
+  if (moving_labels_) run_.read([&] { return moving_labels_->load(job_.first()); });
+  if (!fixed_labels_) return;
+  run_.read([&] { return fixed_labels_->load(job_.first()); });
+  const std::string name = fixed_labels_->file.string();
+  const std::vector<long double> values = label_values(*fixed_labels_);
+  if (values.size() > kMostLabels) {
+    throw InputError(fmt::format("{}: has {} different values, and at most {} labels can be scored", name,
+                                 values.size(), kMostLabels));
+  }
+  if (values.size() == 1 && values.front() == 0)
+    throw InputError(fmt::format("{}: holds no labels: every voxel is 0", name));
+}
+
+void Scoring::write(const Chain& chain) {
+  if (moving_labels_) run_.write_image(warped_labels(), chain, &*moving_labels_);
+  if (!fixed_labels_ && !fixed_points_) return;
+  const Timers::Scope timer(run_.timers(), "scores");
+  Report& report = run_.report();
+  if (fixed_labels_) report.labels = score_labels(chain, *fixed_labels_, *moving_labels_);
+  if (!fixed_points_) return;
+  const std::vector<Point>& sites = fixed_points_->points();
+  const std::vector<Point> moved = map_points(chain, sites);
+  for (const io::TextFile& answer : fixed_points_->answer(job_.folder(), moved, job_.grids.front().moving))
+    run_.write_text(answer.file, answer.text);
+  if (!moving_points_) return;
+  const std::vector<Point>& targets = moving_points_->points();
+  report.landmarks = {std::min(sites.size(), targets.size()), distances_between(sites, targets),
+                      distances_between(moved, targets)};
+}
+
+}  // namespace voxwarp::cli
