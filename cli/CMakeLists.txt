@@ -45,6 +45,10 @@ add_executable(voxwarp
   src/register/spool.cpp
   src/register/transform_files.cpp
   src/run.cpp
+  src/series/files.cpp
+  src/series/job.cpp
+  src/series/register.cpp
+  src/series/transform.cpp
   src/summary_json.cpp
   src/summary_text.cpp
   src/test_case.cpp

@@ -1,4 +1,5 @@
 voxwarp_library(core
+  src/component_fit.cpp
   src/filter.cpp
   src/footprint.cpp
   src/geometry.cpp
@@ -14,6 +15,8 @@ voxwarp_library(core
   src/resample_layout.cpp
   src/rigidity.cpp
   src/sampler.cpp
+  src/series.cpp
+  src/series_metric.cpp
   src/transform.cpp)
 # The errors and the pixel types are public ones.
 target_include_directories(voxwarp_core PUBLIC ${PROJECT_SOURCE_DIR}/library/include)

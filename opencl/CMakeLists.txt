@@ -12,6 +12,7 @@ set(kernel_files
   ${portable}/base.h ${portable}/basis.h ${portable}/bending.h ${portable}/chain.h ${portable}/descent.h ${portable}/lattice.h
   ${portable}/linear.h ${portable}/metric.h ${portable}/rigidity.h ${portable}/sampling.h
   ${portable}/similarity.h ${portable}/dense.h kernels/spot.cl
+  ${portable}/series.h kernels/quanta.cl kernels/series.cl
   kernels/filter.cl kernels/group.cl kernels/measure.cl kernels/pull_back.cl kernels/range.cl
   kernels/resample.cl kernels/rigidity.cl kernels/vectors.cl kernels/volume.cl kernels/weigh.cl)
 add_custom_command(
@@ -36,6 +37,7 @@ voxwarp_library(opencl
   src/programs.cpp
   src/resampler.cpp
   src/rigidity.cpp
+  src/series_metric.cpp
   src/volume.cpp)
 target_include_directories(voxwarp_opencl PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(voxwarp_opencl SYSTEM PRIVATE ${OPENCL_HPP_INCLUDE_DIR})

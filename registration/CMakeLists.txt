@@ -5,6 +5,7 @@ target_link_libraries(voxwarp_options INTERFACE voxwarp_core)
 
 voxwarp_library(registration
   src/agreement.cpp
+  src/descent_loop.cpp
   src/device_choice.cpp
   src/dispatcher.cpp
   src/engine.cpp
@@ -25,6 +26,12 @@ voxwarp_library(registration
   src/pyramid.cpp
   src/residual.cpp
   src/search.cpp
+  src/series/frames.cpp
+  src/series/level.cpp
+  src/series/motion.cpp
+  src/series/shape.cpp
+  src/series/stage.cpp
+  src/series/verdict.cpp
   src/stage.cpp
   src/step_size.cpp
   src/suitability.cpp

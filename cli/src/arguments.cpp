@@ -18,7 +18,8 @@ std::array<CLI::Option*, 3> add_inputs(CLI::App& command, RegisterArguments& arg
   const std::array needed{
       add_numbered_paths(command, "f", arguments.fixed, "The fixed image; -f1 is that of Metric 1, and so on",
                          words),
-      add_numbered_paths(command, "m", arguments.moving, "The moving image, numbered likewise", words),
+      add_numbered_paths(command, "m", arguments.moving,
+                         "The moving image, numbered likewise. A series needs none", words),
       command
           .add_option_function<std::vector<std::string>>("-p", store,
                                                          "A parameter file; repeat it for each stage")
@@ -41,23 +42,27 @@ void check_numbers(const RegisterArguments& arguments) {
   check_no_gap("mMask", arguments.moving_masks);
 }
 
-/// A flag whose words stand for the values of an enumeration, in order.
-template <class Enum>
-CLI::Option* add_choice(CLI::App& command, const std::string& flag, Enum& value,
-                        const std::vector<std::string>& names, const std::string& help) {
-  const auto store = [&value, names](const std::string& name) {
-    value =
-        static_cast<Enum>(std::find(names.begin(), names.end(), CLI::detail::to_lower(name)) - names.begin());
+/// A flag that takes one of `names`, in any case, and passes on its position.
+CLI::Option* add_choice(CLI::App& command, const std::string& flag, const std::vector<std::string>& names,
+                        const std::string& help, const std::function<void(std::ptrdiff_t)>& chosen) {
+  const auto store = [chosen, names](const std::string& name) {
+    chosen(std::find(names.begin(), names.end(), CLI::detail::to_lower(name)) - names.begin());
   };
   return command.add_option_function<std::string>(flag, store, help)
       ->type_name(CLI::detail::join(names, "|"))
       ->check(CLI::IsMember(names, CLI::ignore_case).description(""));
 }
 
-std::array<CLI::Option*, 3> add_preset(CLI::App& command, PresetSettings& preset) {
-  return {add_choice(command, "--preset", preset.preset, {"rigid", "affine", "deformable"},
-                     "What to fit without -p. Default: deformable"),
-          add_choice(command, "--quality", preset.quality, {"fast", "best"}, "Of a preset. Default: fast"),
+std::array<CLI::Option*, 3> add_preset(CLI::App& command, RegisterArguments& arguments) {
+  PresetSettings& preset = arguments.preset;
+  const auto set_preset = [&](std::ptrdiff_t index) {
+    arguments.motion = index > static_cast<int>(Preset::deformable);
+    if (!arguments.motion) arguments.preset.preset = static_cast<Preset>(index);
+  };
+  return {add_choice(command, "--preset", {"rigid", "affine", "deformable", "motion"},
+                     "What to fit without -p. Default: deformable. motion aligns the frames of the series -f", set_preset),
+          add_choice(command, "--quality", {"fast", "best"}, "Of a preset. Default: fast",
+                     [&preset](std::ptrdiff_t index) { preset.quality = static_cast<Quality>(index); }),
           command
               .add_option("--smoothness", preset.smoothness,
                           "Of a deformation: 1.2 is supple, 3 is stiff. Default: chosen from the images")
@@ -97,8 +102,7 @@ CLI::App* add_register(CLI::App& app, RegisterArguments& arguments, TypedWords w
       "register", "Align a moving image to a fixed one, by a preset or by parameter files");
   const auto [fixed, moving, parameters] = add_inputs(command, arguments, words);
   fixed->required();
-  moving->required();
-  for (CLI::Option* option : add_preset(command, arguments.preset)) option->excludes(parameters);
+  for (CLI::Option* option : add_preset(command, arguments)) option->excludes(parameters);
   add_checks(command, arguments);
   add_job_options(command, arguments.compute);
   return &command;
@@ -178,6 +182,8 @@ CLI::App* add_demo(CLI::App& app, DemoArguments& arguments) {
   command.add_option("--size", arguments.size, "Voxels along each axis. Default: 128")
       ->type_name("N")
       ->check(CLI::Range(32, 1024).description(""));
+  command.add_flag("--series", arguments.series,
+                   "Make a series of moving slices instead, and correct its motion");
   add_compute_options(command, arguments.compute);
   return &command;
 }
@@ -233,6 +239,10 @@ std::optional<Arguments> parse_arguments(std::vector<std::string> words) {
   }
 
   if (register_command->parsed()) {
+    for (const char* flag : {"--quality", "--smoothness"}) {
+      if (registering.motion && register_command->count(flag) > 0)
+        throw UsageError(std::string(flag) + " does not apply to --preset motion");
+    }
     check_job(registering.compute);
     check_numbers(registering);
     check_scores(registering.scores);

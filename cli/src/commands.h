@@ -41,6 +41,7 @@ struct RegisterArguments {
   fs::path fixed_points, moving_points, initial;
   std::vector<fs::path> parameters;
   PresetSettings preset;  ///< For a run without `parameters`.
+  bool motion = false;    ///< The preset for a series, in place of `preset`.
   bool strict = false;
   bool report = false;
   ScoreArguments scores;
@@ -71,6 +72,7 @@ struct ReportArguments {
 struct DemoArguments {
   ComputeArguments compute;
   int size = 128;
+  bool series = false;
 };
 
 struct BenchArguments {
@@ -95,7 +97,7 @@ using Arguments = std::variant<RegisterArguments, TransformArguments, ConvertArg
 /// Gives nothing if it has printed the help or the version. Throws UsageError.
 std::optional<Arguments> parse_arguments(std::vector<std::string> words);
 
-/// Returns the whole chain, or nothing after a dry run.
+/// Returns the whole chain, or nothing after a dry run or for a series.
 std::optional<Chain> run(const RegisterArguments& arguments, Console& console, ElastixLog* log = nullptr);
 void run(const TransformArguments& arguments, Console& console);
 void run(const ConvertArguments& arguments, Console& console);

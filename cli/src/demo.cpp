@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "run.h"
+#include "series/series.h"
 #include "test_case.h"
 
 namespace voxwarp::cli {
@@ -9,12 +10,36 @@ namespace {
 /// The demo's file names are common ones, so it must not write over a user's own.
 void check_demo_folder(const fs::path& folder) {
   if (fs::is_directory(folder / "voxwarp")) return;
-  for (const char* name :
-       {"fixed.mha", "moving.mha", "affine.txt", "bspline.txt", "fixed_points.txt", "moving_points.txt"}) {
+  for (const char* name : {"series.mha", "fixed.mha", "moving.mha", "affine.txt", "bspline.txt",
+                           "fixed_points.txt", "moving_points.txt"}) {
     if (!fs::exists(folder / name)) continue;
     throw InputError(fmt::format("{} is not the demo's, and would be overwritten; choose another -out",
                                  (folder / name).string()));
   }
+}
+
+void run_series_demo(const DemoArguments& arguments, Console& console) {
+  constexpr std::int64_t kFrames = 12;
+  const fs::path& folder = arguments.compute.out;
+  RegisterArguments job{.compute = arguments.compute, .fixed = {folder / "series.mha"}, .motion = true};
+  job.compute.out = folder / "voxwarp";
+  prepare_folder(job.compute.out);
+  console.line(fmt::format("Making {0} frames of {1} x {1} that move, bend and change contrast, in {2}",
+                           kFrames, arguments.size, folder.string()));
+  const testdata::PhantomSeries truth = testdata::make_series(
+      {.size = {arguments.size, arguments.size, 1}, .motion = testdata::Motion::rigid}, kFrames);
+  io::write_image(job.fixed.front(), *truth.pile, PixelType::int16);
+  console.line();
+  const StackChain chain = register_series(job, console, nullptr);
+
+  const auto spread = [&](const StackChain& stacks) {
+    return truth.spread([&](std::int64_t frame, const std::vector<Point>& sites) {
+      return map_points(chain_at(stacks, static_cast<double>(frame)), sites);
+    });
+  };
+  console.line();
+  console.line(fmt::format("Spread of {} landmarks over the frames: {:.2f} mm before, {:.2f} mm after",
+                           truth.sites.size(), spread({}), spread(chain)));
 }
 
 }  // namespace
@@ -22,6 +47,7 @@ void check_demo_folder(const fs::path& folder) {
 void run(const DemoArguments& arguments, Console& console) {
   const fs::path& folder = arguments.compute.out;
   check_demo_folder(folder);
+  if (arguments.series) return run_series_demo(arguments, console);
   RegisterArguments job = test_case_files(folder, true);
   job.compute = arguments.compute;
   job.compute.out = folder / "voxwarp";

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/parallel.h"
+#include "core/series.h"
 
 namespace voxwarp::cli {
 namespace {
@@ -66,12 +67,12 @@ std::vector<std::string> WarpSource::load(const params::ResultSettings& settings
   channels.clear();
   io::LoadedChannels loaded;
   if (are_labels) {
-    io::LoadedLabels read = io::read_labels(file);
-    labels = std::move(read.values);
+    io::LoadedLabels read = io::read_labels(file, io::Frames4D::piled);
+    labels = std::make_shared<const std::vector<std::byte>>(std::move(read.values));
     header.pixel_type = read.pixel_type;
     loaded = {{read.ranks}, read.pixel_type, read.warnings};
   } else {
-    loaded = io::read_channels(file);
+    loaded = io::read_channels(file, io::Frames4D::piled);
   }
   for (const std::shared_ptr<Image>& channel : loaded.channels) {
     channel->grid = as_seen(channel->grid, settings.use_direction_cosines);
@@ -81,6 +82,15 @@ std::vector<std::string> WarpSource::load(const params::ResultSettings& settings
     channels.push_back(channel);
   }
   return loaded.warnings;
+}
+
+std::vector<WarpSource> WarpSource::frames(const Grid& grid) const {
+  std::vector<WarpSource> all(channels.front()->grid.count() / grid.count(), {.labels = labels});
+  for (const auto& channel : channels) {
+    const Frames own = frames_of(channel, grid);
+    for (std::size_t frame = 0; frame < all.size(); ++frame) all[frame].channels.push_back(own[frame]);
+  }
+  return all;
 }
 
 }  // namespace voxwarp::cli

@@ -26,14 +26,16 @@ std::vector<std::string> load_images(std::span<ImageInput> inputs, bool use_dire
 struct WarpSource {
   /// Returns warnings. Labels that the file scales may turn out to need a wider type than its header has.
   std::vector<std::string> load(const params::ResultSettings& settings);
-  std::int64_t bytes() const { return header.grid.count() * header.channels * std::int64_t{sizeof(float)}; }
+  /// Of a series that is loaded: each of its frames, on `grid`.
+  std::vector<WarpSource> frames(const Grid& grid) const;
+  std::int64_t bytes() const { return header.voxel_count() * header.channels * std::int64_t{sizeof(float)}; }
 
   fs::path file;
   io::ImageHeader header;  ///< As the file states it.
   bool are_labels = false;
 
   std::vector<std::shared_ptr<const Image>> channels;
-  std::vector<std::byte> labels;  ///< As WarpJob takes them.
+  std::shared_ptr<const std::vector<std::byte>> labels;  ///< As WarpJob takes them; may be null.
 };
 
 }  // namespace voxwarp::cli

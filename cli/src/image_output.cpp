@@ -80,14 +80,26 @@ Operation ImageOutput::outline(const Chain& chain, const std::optional<Grid>& mo
         header.grid.count() * header.channels * static_cast<std::int64_t>(size_of(header.pixel_type));
   }
   const bool image = output == ResampleOutput::image;
-  return outline_warp(file.filename().string(),
-                      {header.grid, chain, output, image ? moving : std::nullopt, settings.warp.interpolation,
-                       image ? header.channels : 1, inverse},
-                      held_bytes);
+  Operation frame = outline_warp(file.filename().string(),
+                                 {header.grid, chain, output, image ? moving : std::nullopt,
+                                  settings.warp.interpolation, image ? header.channels : 1, inverse},
+                                 held_bytes);
+  frame.core_seconds *= static_cast<double>(header.frames());
+  frame.gpu_seconds *= static_cast<double>(header.frames());
+  return frame;
 }
 
 void ImageOutput::make(Context& context, const Chain& chain, const WarpSource* source,
                        VoxelSink& sink) const {
+  if (header.time) {  // One transform serves every frame.
+    ImageOutput each = *this;
+    each.header.time.reset();
+    each.last_use_of_moving = false;
+    for (const WarpSource& frame :
+         source->frames(as_seen(source->header.grid, settings.use_direction_cosines)))
+      each.make(context, chain, &frame, sink);
+    return;
+  }
   const Transform transform = Internals::transform({.chain = chain,
                                                     .dimension = header.grid.dimension,
                                                     .inverted = inverse,
@@ -108,7 +120,7 @@ void ImageOutput::make(Context& context, const Chain& chain, const WarpSource* s
     return;
   }
   const ImageView moving = Internals::view(source->channels);
-  Internals::of(moving).prepared_labels = source->labels;
+  if (source->labels) Internals::of(moving).prepared_labels = *source->labels;
   Internals::of(moving).may_overwrite = last_use_of_moving;
   context.warp(transform, moving, target);
 }

@@ -1,6 +1,6 @@
 #include "run.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "io/text_file.h"
@@ -61,10 +61,14 @@ void Run::write_text(const fs::path& file, std::string_view text) {
 }
 
 void Run::write_image(const ImageOutput& output, const Chain& chain, const WarpSource* source) {
+  write_image(output, [&](VoxelSink& sink) { output.make(context_, chain, source, sink); });
+}
+
+void Run::write_image(const ImageOutput& output, const std::function<void(VoxelSink&)>& make) {
   warn(output.warnings);
   const std::unique_ptr<io::ImageWriter> writer =
       io::open_image(output.file, output.header, output.settings.compress);
-  output.make(context_, chain, source, *writer);
+  make(*writer);
   const Timers::Scope timer(timers(), "writing");
   console_.stop_if_interrupted();
   writer->commit();
@@ -91,6 +95,15 @@ void Run::finish() {
   if (!arguments_.profile) return;
   Console aloud;  // Whatever the log level.
   print_profile(report_, aloud);
+}
+
+void Run::heed_verdict(bool strict) {
+  const Judgement& judgement = report_.summary.judgement.value();
+  if (judgement.verdict == Verdict::ok) return;
+  const std::string text = fmt::format("the verdict is {}: {}", name_of(judgement.verdict),
+                                       fmt::join(judgement.reasons, ". Also, "));
+  if (strict) throw VerdictError(text);
+  if (arguments_.quiet && arguments_.writes_summary) warn({text});  // No printed summary has said it.
 }
 
 }  // namespace voxwarp::cli

@@ -23,10 +23,14 @@ class Run {
   void write_text(const fs::path& file, std::string_view text);
   /// `source` is null for a field or a Jacobian.
   void write_image(const ImageOutput& output, const Chain& chain, const WarpSource* source);
+  /// `make` fills the file, in place of the output itself.
+  void write_image(const ImageOutput& output, const std::function<void(VoxelSink&)>& make);
   /// Lists a file that was written by other means.
   void wrote(const fs::path& file) { report_.files.push_back(file.filename().string()); }
   /// Prints the summary and writes summary.json.
   void finish();
+  /// After finish(): throws VerdictError if `strict` and the verdict is not ok.
+  void heed_verdict(bool strict);
   /// Writes the summary.json of a registration that could not go on.
   void record_failure(const std::string& reason);
 

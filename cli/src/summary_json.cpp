@@ -104,6 +104,7 @@ Json stage_json(const StageSummary& stage, const Json& file) {
           {"name", stage.name.empty() ? Json() : Json(stage.name)},
           {"device", device_of(stage)},
           {"seconds", stage.seconds},
+          {"left_out", stage.left_out},
           {"final_metric", number_or_null(stage.levels.back().metric)},
           {"levels", levels}};
 }
@@ -143,8 +144,8 @@ Json opencl_json(const Summary& summary) {
           {"on_host",
            "files, masks, points, initialisation, the Jacobian statistics of the step-size estimate, the "
            "preconditioner's estimate, the decisions of line searches and regular steps, the dilation of "
-           "rigidity images, a preset's search and its choice of trials, the check of an inverse, the verdict, "
-           "scores, and the report"}};
+           "rigidity images, a preset's search and its choice of trials, a series' eigenvectors, intensity "
+           "scales and blur along time, the check of an inverse, the verdict, scores, and the report"}};
 }
 
 }  // namespace

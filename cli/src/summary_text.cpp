@@ -49,6 +49,7 @@ void print_summary(const Report& report, Console& console) {
                         : std::filesystem::path(report.parameter_files[number]).filename().string(),
                     device_of(stage), stage.seconds,
                     metric ? fmt::format("final metric {:.6g}", *metric) : "no iterations"));
+    if (stage.left_out) row("", "left out: it explains too little that the stages before had not");
   }
   for (const InverseResidual& residual : summary.residuals) {
     row("Inverse", fmt::format("{}: residual {:.2g} on average and {:.2g} at most, over {} points",

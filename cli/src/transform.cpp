@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 
+#include "params/series_files.h"
 #include "point_set.h"
 #include "run.h"
+#include "series/series.h"
 #include "transform_input.h"
 
 namespace voxwarp::cli {
@@ -53,10 +55,10 @@ class Transformation {
   }
 
   io::ImageHeader header_of(const fs::path& image) const {
-    io::ImageHeader header = io::read_header(image);
+    io::ImageHeader header = io::read_header(image, io::Frames4D::piled);
     if (header.grid.dimension == file_.dimension) return header;
     throw InputError(fmt::format("{}: the image is {}D, and the transform is {}D", image.string(),
-                                 header.grid.dimension, file_.dimension));
+                                 header.time ? 4 : header.grid.dimension, file_.dimension));
   }
 
   [[noreturn]] void fail_for_grid(const std::string& user) const {
@@ -112,6 +114,12 @@ class Transformation {
 
 }  // namespace
 
-void run(const TransformArguments& arguments, Console& console) { Transformation(arguments, console).run(); }
+void run(const TransformArguments& arguments, Console& console) {
+  try {
+    Transformation(arguments, console).run();
+  } catch (const params::IsForSeries&) {  // It is the first thing to be read.
+    transform_series(arguments, console);
+  }
+}
 
 }  // namespace voxwarp::cli

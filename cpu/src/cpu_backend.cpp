@@ -91,6 +91,11 @@ class CpuBackend : public Backend {
     return make_metric(kernels_, spec, dynamic_cast<HostIterate&>(at));
   }
 
+  std::unique_ptr<Metric> series_metric(const SeriesMetricSpec& spec, Iterate& at) override {
+    pool_.release();
+    return make_series_metric(kernels_, spec, dynamic_cast<HostIterate&>(at));
+  }
+
   std::unique_ptr<Metric> rigidity(const RigiditySpec& spec, Iterate& at) override {
     return make_rigidity(kernels_, spec, dynamic_cast<HostIterate&>(at));
   }

@@ -36,13 +36,15 @@ namespace {
 #include "simd/resample-inl.h"
 #include "simd/rigidity-inl.h"
 #include "simd/rows-inl.h"
+#include "simd/series-inl.h"
 
 }  // namespace
 
 const Kernels& kernels() {
-  static constexpr Kernels kKernels{combine_rows, deal_pairs, recurse,          transpose,      range_row,
-                                    resample_row, draw,       measure,          pull_linear,    pull_landmark,
-                                    scatter,      step,       measure_rigidity, gather_rigidity};
+  static constexpr Kernels kKernels{
+      combine_rows,  deal_pairs,   recurse,       transpose,        range_row,      resample_row,
+      draw,          measure,      pull_linear,   pull_landmark,    scatter,        step,
+      measure_frame, add_products, blend_columns, measure_rigidity, gather_rigidity};
   return kKernels;
 }
 

@@ -158,6 +158,13 @@ struct Kernels {
   StepSums (*step)(const float* gradient, const float* scales, float gain, std::int64_t count,
                    float* parameters, float* last);
 
+  /// Maps `index`, which may be the block's own, into one frame of a series.
+  void (*measure_frame)(const MetricJob& job, bool displacement_only, const Triple& index,
+                        SampleBlock& block);
+  /// Adds the inner product of `own` and each of the others to its sum.
+  void (*add_products)(const Floats& own, std::span<const Floats> others, double* sums);
+  void (*blend_columns)(std::span<const Floats> columns, const float* weights, Floats& out);
+
   portable::float4 (*measure_rigidity)(const RigidityJob& job, int begin, int end);
   void (*gather_rigidity)(const RigidityJob& job, int begin, int end, float scale,
                           portable::float4* gradient);

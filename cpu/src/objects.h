@@ -79,6 +79,8 @@ struct Share {
 void apply_filter(const Kernels& kernels, const Image& image, const Filter& filter, Image& result);
 std::unique_ptr<Resampler> make_resampler(const Kernels& kernels, const ResampleSpec& spec);
 std::unique_ptr<Metric> make_metric(const Kernels& kernels, const MetricSpec& spec, const HostIterate& at);
+std::unique_ptr<Metric> make_series_metric(const Kernels& kernels, const SeriesMetricSpec& spec,
+                                           const HostIterate& at);
 std::unique_ptr<Metric> make_rigidity(const Kernels& kernels, const RigiditySpec& spec,
                                       const HostIterate& at);
 std::unique_ptr<Metric> make_sum(std::vector<WeightedMetric> terms, bool relative);

@@ -152,11 +152,14 @@ Ending writable_ending(const std::filesystem::path& file, const ImageHeader& hea
   if (grid.dimension > capacity.dimension) {
     refuse_output(file, "{} holds only 2D images; choose mha, nii, nrrd or tif", format);
   }
+  if (header.time && ending->format != Format::meta && ending->format != Format::nifti &&
+      ending->format != Format::nrrd)
+    refuse_output(file, "{} holds no 4D images; choose mha, nii or nrrd", format);
   if (!holds_channels(capacity, header)) {
     refuse_output(file, "{} cannot hold these {} values in a voxel; choose mha, nii or nrrd", format,
                   header.channels);
   }
-  if (std::ranges::max(grid.size) > capacity.axis_voxels) {
+  if (std::max(std::ranges::max(grid.size), header.frames()) > capacity.axis_voxels) {
     refuse_output(file, "{} holds at most {} voxels on an axis; choose mha or nrrd", format,
                   capacity.axis_voxels);
   }

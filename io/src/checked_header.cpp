@@ -38,13 +38,33 @@ void check_placement(const std::filesystem::path& file, const Grid& grid) {
   }
 }
 
+TimeAxis checked_time(const std::filesystem::path& file, const StatedHeader& stated, const Grid& grid) {
+  const StatedAxis& axis = stated.axes[3];
+  if (axis.size < 1 || axis.size > kMaxAxisVoxels || axis.size * grid.count() > kMaxImageVoxels ||
+      axis.size * grid.size[2] > kMaxPlaneVoxels) {
+    refuse_input(file, "claims {} frames of {} voxels; the limits are {} frames and {} voxels in all",
+                 axis.size, grid.count(), kMaxAxisVoxels, kMaxImageVoxels);
+  }
+  for (int a = 0; a < 3; ++a) {
+    const std::vector<double>& spatial = stated.axes[a].direction;
+    if (std::abs(axis.direction[a]) > kLeastDeterminant ||
+        (spatial.size() > 3 && std::abs(spatial[3]) > kLeastDeterminant))
+      refuse_input(file, "has a direction matrix that mixes its fourth axis, time, with those of space");
+  }
+  if (!std::isfinite(axis.origin)) refuse_input(file, "has an origin in time that is not finite");
+  // Many programs leave the time between frames at 0.
+  return {axis.size, axis.origin, std::isnormal(axis.spacing) ? std::abs(axis.spacing) : 1};
+}
+
 }  // namespace
 
 ImageHeader checked_header(const std::filesystem::path& file, const StatedHeader& stated) {
   int dimension = static_cast<int>(stated.axes.size());
   while (dimension > 3 && stated.axes[dimension - 1].size == 1) --dimension;
-  if (dimension < 2 || dimension > 3)
-    refuse_input(file, "is a {}D image; only 2D and 3D are read", dimension);
+  if (dimension < 2 || dimension > 4)
+    refuse_input(file, "is a {}D image; only 2D, 3D and 4D are read", dimension);
+  const bool timed = dimension == 4;
+  if (timed) dimension = 3;
   if (stated.channels < 1 || stated.channels > kMaxChannels) {
     refuse_input(file, "claims {} channels", stated.channels);
   }
@@ -63,7 +83,8 @@ ImageHeader checked_header(const std::filesystem::path& file, const StatedHeader
   check_placement(file, grid);
   const bool called_colour = stated.colour && stated.channels >= 2 && stated.channels <= 4;
   return {grid, stated.pixel_type, stated.channels,
-          called_colour || passes_for_colour(dimension, stated.pixel_type, stated.channels)};
+          called_colour || passes_for_colour(dimension, stated.pixel_type, stated.channels),
+          timed ? std::optional(checked_time(file, stated, grid)) : std::nullopt};
 }
 
 StatedHeader as_stated(const ImageHeader& header) {

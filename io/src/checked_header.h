@@ -12,7 +12,7 @@ namespace voxwarp::io {
 constexpr int kMaxChannels = 32'767;
 
 /// Drops axes of length 1 past the third, and moves the sign of a spacing into the direction. Throws an
-/// InputError if what remains is not a 2D or 3D grid within the limits.
+/// InputError if what remains is not a 2D, 3D or 4D grid within the limits.
 ImageHeader checked_header(const std::filesystem::path& file, const StatedHeader& stated);
 
 StatedHeader as_stated(const ImageHeader& header);
@@ -28,7 +28,7 @@ inline std::int64_t pixel_bytes(const ImageHeader& header) {
   return header.channels * static_cast<std::int64_t>(size_of(header.pixel_type));
 }
 inline std::int64_t image_bytes(const ImageHeader& header) {
-  return header.grid.count() * pixel_bytes(header);
+  return header.voxel_count() * pixel_bytes(header);
 }
 
 }  // namespace voxwarp::io

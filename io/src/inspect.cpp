@@ -31,7 +31,7 @@ Inspection inspect_format(const InputFile& file, const Ending& ending) {
 
 }  // namespace
 
-Inspection inspect(const std::filesystem::path& path) {
+Inspection inspect(const std::filesystem::path& path, Frames4D frames) {
   std::error_code ignored;
   if (std::filesystem::is_directory(path, ignored)) return inspect_dicom(path);
   const InputFile file(path);
@@ -41,7 +41,19 @@ Inspection inspect(const std::filesystem::path& path) {
   if (file.size() == 0) refuse_input(path, "is truncated: it is empty");
 
   Inspection found = inspect_format(file, *ending);
-  check_length(found.storage, found.header.grid.count() * found.header.channels);
+  if (found.header.time && frames == Frames4D::refused) {
+    refuse_input(path,
+                 "is a 4D image, where a 2D or 3D one is needed; a series is registered to its own mean, "
+                 "with --preset motion or a groupwise parameter file");
+  }
+  check_length(found.storage, found.header.voxel_count() * found.header.channels);
+  return found;
+}
+
+Inspection inspect_piled(const std::filesystem::path& path, Frames4D frames) {
+  Inspection found = inspect(path, frames);
+  found.header.grid.size[2] *= found.header.frames();
+  found.header.time.reset();
   return found;
 }
 

@@ -22,7 +22,9 @@ struct Inspection {
 };
 
 /// Of an image file in any format, or a folder of DICOM slices.
-Inspection inspect(const std::filesystem::path& path);
+Inspection inspect(const std::filesystem::path& path, Frames4D frames = Frames4D::refused);
+/// The same, with any frames counted among the planes.
+Inspection inspect_piled(const std::filesystem::path& path, Frames4D frames);
 
 Inspection inspect_meta(const InputFile& file);
 Inspection inspect_nifti(const InputFile& file, const Ending& ending);

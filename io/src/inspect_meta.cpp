@@ -14,12 +14,13 @@ namespace {
 using Names = std::vector<std::string>;
 
 /// For `LIST` or `LIST 2D`, followed by one name a line.
-Names listed_names(const InputFile& file, std::string_view list, LineReader& lines, const Grid& grid,
+Names listed_names(const InputFile& file, std::string_view list, LineReader& lines, const ImageHeader& header,
                    std::int64_t axes) {
+  const Grid& grid = header.grid;
   take_word(list);
   std::int64_t axes_in_file = static_cast<std::int64_t>(to_number(take_word(list).substr(0, 1)).value_or(0));
   if (axes_in_file == 0 || axes_in_file > axes) axes_in_file = axes - 1;
-  std::int64_t count = 1;
+  std::int64_t count = axes_in_file < 4 ? header.frames() : 1;
   for (std::int64_t a = axes_in_file; a < grid.dimension; ++a) count *= grid.size[a];
   Names names;
   while (std::ssize(names) < count) {
@@ -62,7 +63,8 @@ Names numbered_names(const InputFile& file, std::string_view pattern, std::int64
 
 /// The files that hold the voxels of a header that has none itself.
 std::vector<std::filesystem::path> data_files(const InputFile& file, const MetaFields& fields,
-                                              LineReader& lines, const Grid& grid) {
+                                              LineReader& lines, const ImageHeader& header) {
+  const Grid& grid = header.grid;
   const std::filesystem::path folder = file.path().parent_path();
   const std::string_view value = fields.text("ElementDataFile");
   const std::int64_t axes = fields.integer("NDims");
@@ -71,9 +73,10 @@ std::vector<std::filesystem::path> data_files(const InputFile& file, const MetaF
 
   Names names{std::string(value)};
   if (value.starts_with("LIST")) {
-    names = listed_names(file, value, lines, grid, axes);
+    names = listed_names(file, value, lines, header, axes);
   } else if (value.find('%') != std::string_view::npos) {
-    names = numbered_names(file, value, axes > grid.dimension ? 1 : grid.size[grid.dimension - 1]);
+    names =
+        numbered_names(file, value, axes > grid.dimension ? header.frames() : grid.size[grid.dimension - 1]);
   }
   std::vector<std::filesystem::path> files;
   for (const std::string& name : names) {
@@ -98,7 +101,7 @@ Inspection inspect_meta(const InputFile& file) {
   const ImageHeader header = checked_header(file.path(), itk_read_header(file.path(), Format::meta));
 
   Storage storage{.type = header.pixel_type};
-  storage.files = local ? std::vector{file.path()} : data_files(file, fields, lines, header.grid);
+  storage.files = local ? std::vector{file.path()} : data_files(file, fields, lines, header);
   storage.offset = local ? lines.offset() : 0;
   const bool big_endian = fields.flag("BinaryDataByteOrderMSB", fields.flag("ElementByteOrderMSB", false));
   storage.swapped = big_endian != (std::endian::native == std::endian::big);

@@ -78,11 +78,19 @@ double millimetres_per_unit(const nifti_1_header& fields) {
   return units == NIFTI_UNITS_METER ? 1e3 : units == NIFTI_UNITS_MICRON ? 1e-3 : 1;
 }
 
+/// In seconds, as ITK gives it.
+StatedAxis time_axis_of(const NiftiFields& raw) {
+  const int units = NIFTI_VERSION(raw.fields) == 0 ? 0 : XYZT_TO_TIME(raw.fields.xyzt_units);
+  const double seconds = units == NIFTI_UNITS_MSEC ? 1e-3 : units == NIFTI_UNITS_USEC ? 1e-6 : 1;
+  const double origin = NIFTI_VERSION(raw.fields) == 0 ? 0 : raw.fields.toffset;
+  return {raw.sizes[kTimeAxis], seconds * raw.fields.pixdim[kTimeAxis + 1], seconds * origin, {0, 0, 0, 1}};
+}
+
 /// A vector image has five axes whatever its dimension. With one plane it is 2D, as in ITK, unless its
 /// channels are those of a 3D field or matrix.
 int dimension_of(const NiftiFields& raw, PixelType type) {
   const std::int64_t channels = raw.sizes[kVectorAxis];
-  if (channels == 1) return std::min<int>(raw.fields.dim[0], 3);
+  if (channels == 1 || raw.sizes[kTimeAxis] > 1) return std::min<int>(raw.fields.dim[0], 3);
   return raw.sizes[2] > 1 || (!is_integer(type) && (channels == 3 || channels == 9)) ? 3 : 2;
 }
 
@@ -92,12 +100,12 @@ std::vector<StatedAxis> placed_axes(const std::filesystem::path& file, NiftiFiel
   nifti_1_header& fields = raw.fields;
   const double to_mm = millimetres_per_unit(fields);
   // ITK 5.2 scales the spacing by the unit but not the origin, and makes its own guess at the dimension of a
-  // vector or matrix image. It is then shown a scalar image in millimetres.
+  // vector or matrix image. It is then shown one frame of a scalar image in millimetres.
   const bool understood =
       fields.intent_code == NIFTI_INTENT_VECTOR
           ? raw.sizes[std::max(dimension, 2) - 1] > 1
           : fields.intent_code != NIFTI_INTENT_GENMATRIX && fields.intent_code != NIFTI_INTENT_SYMMATRIX;
-  if (to_mm != 1 || !understood) {
+  if (to_mm != 1 || !understood || raw.sizes[kTimeAxis] > 1) {
     fields.xyzt_units = NIFTI_UNITS_MM;
     fields.intent_code = NIFTI_INTENT_NONE;
     fields.dim[0] = static_cast<short>(dimension);
@@ -215,15 +223,15 @@ Inspection inspect_header_file(const InputFile& file, const std::filesystem::pat
   const NiftiFields raw = read_nifti_fields(file);
   const nifti_1_header& fields = raw.fields;
   const Storage storage = find_voxels(file, named, ending, raw);
-  if (raw.sizes[kTimeAxis] > 1 || raw.sizes[5] > 1 || raw.sizes[6] > 1 ||
-      (colour_channels(fields) > 1 && raw.sizes[kVectorAxis] > 1)) {
-    refuse_input(file.path(), "is a {}D image; only 2D and 3D are read", fields.dim[0]);
+  if (raw.sizes[5] > 1 || raw.sizes[6] > 1 || (colour_channels(fields) > 1 && raw.sizes[kVectorAxis] > 1)) {
+    refuse_input(file.path(), "is a {}D image; only 2D, 3D and 4D are read", fields.dim[0]);
   }
   const PixelType type = storage.is_scaled() && is_integer(storage.type) ? PixelType::float32 : storage.type;
   const auto vectors = static_cast<int>(std::min<std::int64_t>(raw.sizes[kVectorAxis], kMaxChannels + 1));
   bool from_sform = false;
-  const StatedHeader stated{placed_axes(file.path(), raw, dimension_of(raw, type), from_sform), type,
-                            vectors * colour_channels(fields), colour_channels(fields) > 1};
+  StatedHeader stated{placed_axes(file.path(), raw, dimension_of(raw, type), from_sform), type,
+                      vectors * colour_channels(fields), colour_channels(fields) > 1};
+  if (raw.sizes[kTimeAxis] > 1) stated.axes.push_back(time_axis_of(raw));
   Inspection found{checked_header(file.path(), stated), storage};
   if (from_sform && is_sheared(found.header.grid)) {
     found.warnings.push_back(

@@ -87,6 +87,7 @@ void narrow_nifti2(const std::string& bytes, NiftiFields& raw) {
   fields.vox_offset = static_cast<float>(raw.voxel_offset);
   fields.scl_slope = real(176);
   fields.scl_inter = real(184);
+  fields.toffset = real(216);
   fields.qform_code = code(344);
   fields.sform_code = code(348);
   int at = 344;

@@ -32,7 +32,7 @@ void place(const Grid& grid, nifti_1_header& fields) {
 }  // namespace
 
 std::string nifti_header(const ImageHeader& header, const Payload& payload) {
-  constexpr int kChannelAxis = 5;
+  constexpr int kTimeAxis = 4, kChannelAxis = 5;
   constexpr std::size_t kNoExtensionBytes = 4;
   const bool one_file = payload.data_file.empty();
   std::string bytes(sizeof(nifti_1_header) + (one_file ? kNoExtensionBytes : 0), '\0');
@@ -43,6 +43,12 @@ std::string nifti_header(const ImageHeader& header, const Payload& payload) {
   std::ranges::fill(fields.dim, 1);
   fields.dim[0] = static_cast<short>(header.grid.dimension);
   for (int a = 0; a < 3; ++a) fields.dim[a + 1] = static_cast<short>(header.grid.size[a]);
+  if (header.time) {
+    fields.dim[0] = kTimeAxis;
+    fields.dim[kTimeAxis] = static_cast<short>(header.time->count);
+    fields.pixdim[kTimeAxis] = static_cast<float>(header.time->spacing);
+    fields.toffset = static_cast<float>(header.time->origin);
+  }
   fields.datatype = names_of(header.pixel_type).nifti;
   fields.bitpix = static_cast<short>(8 * size_of(header.pixel_type));
   if (is_nifti_colour(header)) {

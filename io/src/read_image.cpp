@@ -102,10 +102,12 @@ void check_field(const std::filesystem::path& file, const ImageHeader& header) {
 
 }  // namespace
 
-ImageHeader read_header(const std::filesystem::path& file) { return inspect(file).header; }
+ImageHeader read_header(const std::filesystem::path& file, Frames4D frames) {
+  return inspect(file, frames).header;
+}
 
-LoadedImage read_image(const std::filesystem::path& file) {
-  const Inspection found = inspect(file);
+LoadedImage read_image(const std::filesystem::path& file, Frames4D frames) {
+  const Inspection found = inspect_piled(file, frames);
   const ImageHeader& header = found.header;
   if (header.channels != 1 && !header.colour) {
     refuse_input(file, "has {} channels that are not colours; save the one to use as an image of its own",
@@ -121,8 +123,8 @@ LoadedImage read_image(const std::filesystem::path& file) {
   });
 }
 
-LoadedChannels read_channels(const std::filesystem::path& file) {
-  const Inspection found = inspect(file);
+LoadedChannels read_channels(const std::filesystem::path& file, Frames4D frames) {
+  const Inspection found = inspect_piled(file, frames);
   const ImageHeader& header = found.header;
   return within_memory(file, found, header.channels, [&] {
     LoadedChannels loaded{.pixel_type = header.pixel_type};

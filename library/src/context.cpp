@@ -4,6 +4,7 @@
 #include "core/parallel.h"
 #include "exchange/itk_transform.h"
 #include "library/internals.h"
+#include "series_call.h"
 
 namespace voxwarp {
 namespace {
@@ -77,6 +78,10 @@ class Call : Observer {
     if (callback_ && !callback_(reached_, std::string(operation))) throw Cancelled();
   }
   void level_ended(LevelId /*level*/, const Link& /*reached*/, const LevelSummary& /*summary*/) override {
+    ++levels_done_;
+  }
+  void series_level_ended(LevelId /*level*/, const Stack& /*reached*/,
+                          const LevelSummary& /*summary*/) override {
     ++levels_done_;
   }
 
@@ -299,6 +304,18 @@ Alignment Context::align(const Pair& images, const PresetSettings& preset, const
   std::optional<Alignment> alignment;
   call.run([&] { alignment = run_preset(call, images, preset, settings); });
   return std::move(*alignment);
+}
+
+SeriesAlignment Context::align_series(const std::vector<ImageView>& frames, const std::vector<Stage>& stages,
+                                      const SeriesSettings& settings) {
+  Call call(*this, settings.progress);
+  SeriesAlignment alignment;
+  call.run([&] {
+    const SeriesCall job(frames, stages, settings, call.warnings);
+    alignment.transforms = job.run(call.start(job.operations, job.device));
+    alignment.summary = call.finish();
+  });
+  return alignment;
 }
 
 RunSummary Context::warp(const Transform& transform, const ImageView& moving, const ImageTarget& target,

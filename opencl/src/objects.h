@@ -87,6 +87,8 @@ IntensityRange measure_range(Device& device, DeviceVolume& volume, const Mask* m
 VolumePtr apply_filter(Device& device, DeviceVolume& volume, const Filter& filter, const Plan& plan);
 std::unique_ptr<Resampler> make_resampler(Device& device, const ResampleSpec& spec, const Plan& plan);
 std::unique_ptr<Metric> make_metric(Device& device, const MetricSpec& spec, const DeviceIterate& at);
+std::unique_ptr<Metric> make_series_metric(Device& device, const SeriesMetricSpec& spec,
+                                           const DeviceIterate& at);
 std::unique_ptr<Metric> make_rigidity(Device& device, const RigiditySpec& spec, const DeviceIterate& at);
 std::unique_ptr<Metric> make_sum(Device& device, std::vector<WeightedMetric> terms, bool relative);
 std::unique_ptr<Descent> make_descent(Device& device, const portable::DescentRule& rule,

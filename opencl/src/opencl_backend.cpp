@@ -39,6 +39,10 @@ class OpenclBackend : public DeviceBackend {
     return make_metric(device_, spec, dynamic_cast<DeviceIterate&>(at));
   }
 
+  std::unique_ptr<Metric> series_metric(const SeriesMetricSpec& spec, Iterate& at) override {
+    return make_series_metric(device_, spec, dynamic_cast<DeviceIterate&>(at));
+  }
+
   std::unique_ptr<Metric> rigidity(const RigiditySpec& spec, Iterate& at) override {
     return make_rigidity(device_, spec, dynamic_cast<DeviceIterate&>(at));
   }

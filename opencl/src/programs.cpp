@@ -71,23 +71,38 @@ Program rigidity_program(Target target, int dimension) {
 }
 
 Program metric_program(Target target, const MetricVariant& variant) {
+  return assemble(
+      target,
+      {{"DIM", variant.dimension},
+       {"SPLINE", variant.spline},
+       {"RARE_LINEAR", variant.rare_linear},
+       {"CHAINED", variant.chained},
+       {"SPLINES_ONLY", variant.splines_only},
+       {"BENDING", variant.bending},
+       {"SIMILAR", variant.similarity},
+       {"GEOMETRIC", variant.geometric},
+       {"HISTOGRAM", variant.histogram},
+       {"FIXED_ORDER", variant.fixed_order},
+       {"ORDER", variant.interpolation.spline_order()},
+       {"DIFFERENCES", variant.interpolation.kind == InterpolatorKind::nearest},
+       {"OWN_PLANES", variant.spline && target.cpu},
+       parts(variant.split)},
+      {"basis.h", "lattice.h", "chain.h", "bending.h", "descent.h", "linear.h", "sampling.h", "similarity.h",
+       "metric.h", "volume.cl", "measure.cl", "weigh.cl", "quanta.cl", "pull_back.cl"});
+}
+
+Program series_program(Target target, const MetricVariant& variant) {
   return assemble(target,
                   {{"DIM", variant.dimension},
                    {"SPLINE", variant.spline},
                    {"RARE_LINEAR", variant.rare_linear},
                    {"CHAINED", variant.chained},
-                   {"SPLINES_ONLY", variant.splines_only},
-                   {"BENDING", variant.bending},
-                   {"SIMILAR", variant.similarity},
-                   {"GEOMETRIC", variant.geometric},
-                   {"HISTOGRAM", variant.histogram},
-                   {"FIXED_ORDER", variant.fixed_order},
                    {"ORDER", variant.interpolation.spline_order()},
                    {"DIFFERENCES", variant.interpolation.kind == InterpolatorKind::nearest},
                    {"OWN_PLANES", variant.spline && target.cpu},
                    parts(variant.split)},
                   {"basis.h", "lattice.h", "chain.h", "bending.h", "descent.h", "linear.h", "sampling.h",
-                   "similarity.h", "metric.h", "volume.cl", "measure.cl", "weigh.cl", "pull_back.cl"});
+                   "similarity.h", "metric.h", "series.h", "volume.cl", "quanta.cl", "series.cl"});
 }
 
 }  // namespace voxwarp::opencl

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/limits.h"
+#include "params/series_files.h"
 #include "params/spelling.h"
 
 namespace voxwarp::params {
@@ -77,11 +78,7 @@ constexpr Component kBuilt[] = {
 
 constexpr UnbuiltComponent kUnbuilt[] = {
     {registration, "MultiResolutionRegistrationWithFeatures", "MultiMetricMultiResolutionRegistration"},
-    {transform, "AffineLogStackTransform", "AffineTransform"},
     {transform, "WeightedCombinationTransform", "AffineTransform"},
-    {transform, "EulerStackTransform", "EulerTransform"},
-    {transform, "TranslationStackTransform", "TranslationTransform"},
-    {transform, "BSplineStackTransform", "BSplineTransform"},
     {transform, "BSplineTransformWithDiffusion", "BSplineTransform"},
     {transform, "MultiBSplineTransformWithNormal", "BSplineTransform"},
     {metric, "KNNGraphAlphaMutualInformation", kMattes},
@@ -89,13 +86,11 @@ constexpr UnbuiltComponent kUnbuilt[] = {
     {metric, "MattesMutualInformationWithRigidityPenalty", "TransformRigidityPenalty"},
     {metric, "Impact", kMattes},
     {metric, "SumSquaredTissueVolumeDifference", kSquares},
-    {metric, "VarianceOverLastDimensionMetric", kSquares},
     {metric, "GradientDifference", kCorrelation},
     {metric, "NormalizedGradientCorrelation", kCorrelation},
     {metric, "PatternIntensity", kCorrelation},
-    {metric, "PCAMetric", kCorrelation},
-    {metric, "PCAMetric2", kCorrelation},
-    {metric, "SumOfPairwiseCorrelationCoefficientsMetric", kCorrelation},
+    {metric, "PCAMetric", "PCAMetric2"},
+    {metric, "SumOfPairwiseCorrelationCoefficientsMetric", "PCAMetric2"},
     {metric, "DistancePreservingRigidityPenalty", "TransformRigidityPenalty"},
     {metric, "MissingStructurePenalty", kBending},
     {metric, "PolydataDummyPenalty", kBending},
@@ -113,10 +108,19 @@ constexpr UnbuiltComponent kUnbuilt[] = {
     {optimizer, "Simplex", kAdaptive},
     {optimizer, "SimultaneousPerturbation", "StandardGradientDescent"},
     {interpolator, "RayCastInterpolator", "LinearInterpolator"},
-    {interpolator, "ReducedDimensionBSplineInterpolator", "BSplineInterpolator"},
     {resample_interpolator, "FinalRayCastInterpolator", "FinalLinearInterpolator"},
-    {resample_interpolator, "FinalReducedDimensionBSplineInterpolator", "FinalBSplineInterpolator"},
     {resampler, "CUDAResampler", "DefaultResampler"},
+};
+
+constexpr SeriesComponent kOfSeries[] = {
+    {transform, "TranslationStackTransform", "TranslationTransform"},
+    {transform, "EulerStackTransform", "EulerTransform"},
+    {transform, "AffineLogStackTransform", "AffineLogTransform"},
+    {transform, "BSplineStackTransform", "BSplineTransform"},
+    {metric, "VarianceOverLastDimensionMetric", kSquares},
+    {metric, "PCAMetric2", kSquares},
+    {interpolator, "ReducedDimensionBSplineInterpolator", "BSplineInterpolator"},
+    {resample_interpolator, "FinalReducedDimensionBSplineInterpolator", "FinalBSplineInterpolator"},
 };
 
 Meaning meaning_of(const Document& document, const Entry& entry, Role role, std::string_view name) {
@@ -124,6 +128,11 @@ Meaning meaning_of(const Document& document, const Entry& entry, Role role, std:
   for (const Component& component : kBuilt) {
     if (component.role != role) continue;
     if (component.name == name) return component.meaning;
+    names.push_back(component.name);
+  }
+  for (const SeriesComponent& component : kOfSeries) {
+    if (component.role != role) continue;
+    if (component.name == name) refuse_series(document, entry);
     names.push_back(component.name);
   }
   for (const UnbuiltComponent& component : kUnbuilt) {
@@ -139,6 +148,17 @@ Meaning meaning_of(const Document& document, const Entry& entry, Role role, std:
 
 std::span<const Component> built_components() { return kBuilt; }
 std::span<const UnbuiltComponent> unbuilt_components() { return kUnbuilt; }
+
+std::span<const SeriesComponent> series_components() { return kOfSeries; }
+
+void refuse_series(const Document& document, const Entry& entry) {
+  try {
+    document.fail(entry, fmt::format("\"{}\" is for a series, and not supported for a pair of images",
+                                     entry.values[0]));
+  } catch (const InputError& located) {
+    throw IsForSeries(located.what());
+  }
+}
 
 std::vector<Meaning> read_components(const Document& document, Role role) {
   const Component& first =

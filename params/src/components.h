@@ -40,9 +40,19 @@ struct UnbuiltComponent {
   std::string_view nearest;  ///< The built one that is most like it.
 };
 
+struct SeriesComponent {
+  Role role;
+  std::string_view name;
+  std::string_view for_frame;  ///< The built one whose keys it has.
+};
+
 /// The first of a role is its default or, where elastix has none, the example in messages.
 std::span<const Component> built_components();
 std::span<const UnbuiltComponent> unbuilt_components();
+std::span<const SeriesComponent> series_components();
+
+/// Throws IsForSeries.
+[[noreturn]] void refuse_series(const Document& document, const Entry& entry);
 
 /// The components that the file names for a role, or the default: never none.
 std::vector<Meaning> read_components(const Document& document, Role role);

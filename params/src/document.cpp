@@ -46,6 +46,10 @@ KeyValues read_key_values(const std::filesystem::path& file) {
   return Document(file, kMaxDataFileBytes).key_values();
 }
 
+KeyValues read_parameter_keys(const std::filesystem::path& file) {
+  return Document(file, kMaxParameterFileBytes).key_values();
+}
+
 KeyValues transform_key_values(const Link& link, const Grid& grid, const ResultSettings& result) {
   // From the root, no field is beside the file, so its name stays absolute.
   const std::filesystem::path file = "/transform.txt";

@@ -37,8 +37,8 @@ KeyGroup general() {
        {"ResampleInterpolator", "FinalBSplineInterpolator"},
        {"Resampler", "DefaultResampler"},
        {"NumberOfResolutions", "3", between(1, kMaxLevels)},
-       {"FixedImageDimension", "the images'", between(2, 3)},
-       {"MovingImageDimension", "the images'", between(2, 3)},
+       {"FixedImageDimension", "the images'", between(2, 4), "A series counts its time axis."},
+       {"MovingImageDimension", "the images'", between(2, 4)},
        {"FixedInternalImagePixelType", "float"},
        {"MovingInternalImagePixelType", "float"},
        {"UseDirectionCosines", "true"},
@@ -76,36 +76,39 @@ KeyGroup pyramids() {
 }
 
 KeyGroup transforms() {
-  return {"Transforms",
-          Effect::read,
-          Role::transform,
-          {{"HowToCombineTransforms", "Compose", {}, "Or Add."},
-           {"AutomaticTransformInitialization", "false"},
-           {"AutomaticTransformInitializationMethod",
-            "GeometricalCenter",
-            {},
-            "Or CenterOfGravity; for affine also Origins and, in 3D, GeometryTop."},
-           {"NumberOfSamplesForCenteredTransformInitialization", "10000", kSamples, "Affine."},
-           {"CenterOfGravityUsesLowerThreshold", "false", {}, "Affine."},
-           {"LowerThresholdForCenterGravity", "500", kReal, "Affine."},
-           {"CenterOfRotation", "by that method", kIndex, "A voxel index."},
-           {"CenterOfRotationPoint", "by that method", kCoordinate},
-           {"ComputeZYX", "false", {}, "Euler in 3D."},
-           {"AutomaticScalesEstimation", "false"},
-           {"Scales", "100000 for rotations", between(-1e39, 1e39),
-            "One, or one a parameter; for similarity, up to that. AffineLog and AffineDTI estimate those not "
-            "above 0."},
-           {"BSplineTransformSplineOrder", "3", between(1, 3)},
-           {"FinalGridSpacingInPhysicalUnits", "8", kLength, "Per axis."},
-           {"FinalGridSpacingInVoxels", "", kLength, "Per axis; in place of the key above."},
-           {"GridSpacingSchedule", "..., 4, 2, 1", kLength, "Per level, or per level and axis."},
-           {"PassiveEdgeWidth", "0", between(0, kMaxAxisVoxels), "Per level."},
-           {"SplineKernelType",
-            "ThinPlateSpline",
-            {},
-            "Or VolumeSpline, ElasticBodySpline, ElasticBodyReciprocalSpline; 2D has one kernel."},
-           {"SplineRelaxationFactor", "0", kNotNegative},
-           {"SplinePoissonRatio", "0.3", between(-1, 0.5), "Elastic-body kernels."}}};
+  return {
+      "Transforms",
+      Effect::read,
+      Role::transform,
+      {{"HowToCombineTransforms", "Compose", {}, "Or Add."},
+       {"AutomaticTransformInitialization", "false"},
+       {"AutomaticTransformInitializationMethod",
+        "GeometricalCenter",
+        {},
+        "Or CenterOfGravity; for affine also Origins and, in 3D, GeometryTop."},
+       {"NumberOfSamplesForCenteredTransformInitialization", "10000", kSamples, "Affine."},
+       {"CenterOfGravityUsesLowerThreshold", "false", {}, "Affine."},
+       {"LowerThresholdForCenterGravity", "500", kReal, "Affine."},
+       {"CenterOfRotation", "by that method", kIndex, "A voxel index."},
+       {"CenterOfRotationPoint", "by that method", kCoordinate},
+       {"ComputeZYX", "false", {}, "Euler in 3D."},
+       {"AutomaticScalesEstimation", "false"},
+       {"Scales", "100000 for rotations", between(-1e39, 1e39),
+        "One, or one a parameter; for similarity, up to that. AffineLog and AffineDTI estimate those not "
+        "above 0."},
+       {"BSplineTransformSplineOrder", "3", between(1, 3)},
+       {"FinalGridSpacingInPhysicalUnits", "8", kLength, "Per axis."},
+       {"FinalGridSpacingInVoxels", "", kLength, "Per axis; in place of the key above."},
+       {"GridSpacingSchedule", "..., 4, 2, 1", kLength, "Per level, or per level and axis."},
+       {"UseCyclicTransform", "false", {}, "BSplineTransform of a series: the first frame follows the last."},
+       {"AutomaticScalesEstimationStackTransform", "false", {}, "Stacks: AutomaticScalesEstimation."},
+       {"PassiveEdgeWidth", "0", between(0, kMaxAxisVoxels), "Per level."},
+       {"SplineKernelType",
+        "ThinPlateSpline",
+        {},
+        "Or VolumeSpline, ElasticBodySpline, ElasticBodyReciprocalSpline; 2D has one kernel."},
+       {"SplineRelaxationFactor", "0", kNotNegative},
+       {"SplinePoissonRatio", "0.3", between(-1, 0.5), "Elastic-body kernels."}}};
 }
 
 KeyGroup metrics() {
@@ -120,7 +123,7 @@ KeyGroup metrics() {
        {"CheckNumberOfSamples", "true"},
        {"RequiredRatioOfValidSamples", "a warning under 0.25", between(0, 1), "The strictest metric counts."},
        {"UseNormalization", "false", {}, "Mean squares."},
-       {"SubtractMean", "true", {}, "Correlation."},
+       {"SubtractMean", "true", {}, "Correlation. For a series: the frames' mean transform stays put."},
        {"UseForegroundValue", "true", {}, "Kappa. Without it, any value above 0.001 is foreground."},
        {"ForegroundValue", "1", kReal, "Kappa."},
        {"UseComplement", "true", {}, "Kappa."},
@@ -150,6 +153,19 @@ KeyGroup rigidity() {
            {"DilateRigidityImages", "true"},
            {"DilationRadiusMultiplier", "1", between(0, 1e6),
             "Times the grid's physical spacing, taken as voxels."}}};
+}
+
+KeyGroup series_metrics() {
+  return {
+      "Metrics of a series, per level",
+      Effect::read,
+      Role::metric,
+      {{"UseZeroAverageDisplacementConstraint", "SubtractMean", {}, "The newer name of that key; it wins."},
+       {"SampleLastDimensionRandomly", "false", {}, "Variance: each sample reads only some frames."},
+       {"NumSamplesLastDimension", "10", between(1, kMaxAxisVoxels), "How many."},
+       {"NumAdditionalSamplesFixed", "0", between(0, kMaxAxisVoxels),
+        "How often it also reads one fixed frame."},
+       {"ReducedDimensionIndex", "0", between(0, kMaxAxisVoxels), "That frame."}}};
 }
 
 KeyGroup searches() {
@@ -262,7 +278,7 @@ KeyGroup transform_files() {
       Effect::transform_file,
       std::nullopt,
       {{"TransformParameters", "required"},
-       {"NumberOfParameters", "as the transform needs", between(0, 3 * kMaxControlPoints)},
+       {"NumberOfParameters", "as the transform needs", between(0, 16 * kMaxControlPoints)},
        {"UseBinaryFormatForTransformationParameters", "false", {}, "TransformParameters names raw doubles."},
        {"InitialTransformParametersFileName", "NoInitialTransform"},
        {"InitialTransformParameterFileName", "", {}, "The newer name of the key above; it wins."},
@@ -276,6 +292,9 @@ KeyGroup transform_files() {
        {"GridSpacing", "1", kLength},
        {"GridOrigin", "0", kCoordinate},
        {"GridDirection", "identity", between(-1e6, 1e6), "Column by column."},
+       {"NumberOfSubTransforms", "required", between(1, kMaxAxisVoxels), "Stacks."},
+       {"StackOrigin", "0", kCoordinate},
+       {"StackSpacing", "1", kLength},
        {"FixedImageLandmarks", "required", kCoordinate, "Spline kernels; point by point."},
        {"DeformationFieldFileName", "required", {}, "Deformation fields."},
        {"DeformationFieldInterpolationOrder", "0", between(0, 1)},
@@ -304,15 +323,15 @@ constexpr std::string_view kHousekeeping =
     "UseMultiThreadingForMetrics UseMultiThreadingForSamplers UseOpenMP";
 
 constexpr std::string_view kOfOtherComponents =
-    "AirValue Alpha AutomaticLBFGSstepsizeEstimation AutomaticScalesEstimationStackTransform "
+    "AirValue Alpha AutomaticLBFGSstepsizeEstimation "
     "AvoidDivisionBy BucketSize CurvatureSampler ErrorBound FixedImageInterpolatorBSplineOrder FocalPoint "
     "FullSearchSpace<i> KNearestNeighbours LBFGSMemory MaximumNumberOfInnerLoopIterations "
-    "NumAdditionalSamplesFixed NumEigenValues NumSamplesLastDimension NumberOfInnerLoopSamples "
-    "NumberOfPerturbations NumberOfSubTransforms OptimizeNormalizationFactor PopulationSize PreParameters "
-    "ReducedDimensionIndex SP_beta SP_c SP_gamma SampleLastDimensionRandomly SegmentedImageName "
-    "ShrinkingRule Sigma SplittingRule SquaredSearchRadius StackOrigin StackSpacing StepTolerance "
+    "NumEigenValues NumberOfInnerLoopSamples "
+    "NumberOfPerturbations OptimizeNormalizationFactor PopulationSize PreParameters "
+    "SP_beta SP_c SP_gamma SegmentedImageName "
+    "ShrinkingRule Sigma SplittingRule SquaredSearchRadius StepTolerance "
     "Threshold TissueValue TreeSearchType TreeType UseAdaptiveLBFGSStepSizes "
-    "UseZeroAverageDisplacementConstraint WriteOptimizationSurfaceEachResolution";
+    "WriteOptimizationSurfaceEachResolution";
 
 }  // namespace
 
@@ -323,6 +342,7 @@ const std::vector<KeyGroup>& key_groups() {
       transforms(),
       metrics(),
       rigidity(),
+      series_metrics(),
       samplers(),
       {"Interpolators, per level",
        Effect::read,
@@ -338,10 +358,6 @@ const std::vector<KeyGroup>& key_groups() {
        Role::metric,
        {{"UseJacobianPreconditioning", "false", {}, "", "Mattes"},
         {"FiniteDifferenceDerivative", "false", {}, "", "Mattes"}}},
-      {"Transform variants that are not supported: an error when switched on",
-       Effect::unbuilt,
-       Role::transform,
-       {{"UseCyclicTransform", "false", {}, "", "BSpline"}}},
       {"Optimiser variants that are not supported: an error when switched on",
        Effect::unbuilt,
        Role::optimizer,

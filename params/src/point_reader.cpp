@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "exchange/mesh.h"
 #include "params/point_file.h"
+#include "params/series_files.h"
 #include "text.h"
 
 namespace voxwarp::params {
@@ -93,6 +94,8 @@ class PointReader {
   }
 
   bool has_indices() const { return indices_; }
+  /// The fourth coordinates, if there are four.
+  const std::vector<double>& moments() const { return moments_; }
 
  private:
   static constexpr std::size_t kMaxRowBytes = 65536;
@@ -156,7 +159,8 @@ class PointReader {
     if (words.empty() && next_row()) words = split_words(row_);
     const std::string_view word = words.empty() ? "" : words[0];
     const double count = parse_number(word).value_or(-1);
-    if (!named && words.size() > 1 && words.size() <= static_cast<std::size_t>(dimension_)) {
+    if (!named && dimension_ < 4 && words.size() > 1 &&
+        words.size() <= static_cast<std::size_t>(dimension_)) {
       fail(fmt::format(R"(the points need a header; put "{}" on a line above them)",
                        dimension_ == 2 ? "x,y" : "x,y,z"));
     }
@@ -177,7 +181,7 @@ class PointReader {
       for (const std::string_view number : words) {
         if (axis == 0) points.emplace_back();
         if (static_cast<double>(points.size()) > count) fail("the file has too many numbers " + promise);
-        points.back().mm[axis] = coordinate(number);
+        (axis < 3 ? points.back().mm[axis] : moments_.emplace_back()) = coordinate(number);
         axis = (axis + 1) % dimension_;
       }
       if (!next_row()) break;
@@ -237,6 +241,8 @@ class PointReader {
 
   /// The coordinates are x, y and z; or l, p and s, or r, a and s, as 3D Slicer exports them.
   Columns find_columns(std::string_view row) const {
+    if (dimension_ == 4)
+      fail(R"(points of a 4D series need transformix's form: "point", their number, then x y z t for each)");
     for (const std::string_view letters : {"xyz", "lps", "ras"}) {
       for (const char separator : {';', '\t', ',', ' '}) {
         const Cells header = cells(row, separator);
@@ -295,7 +301,17 @@ class PointReader {
   bool markups_ = false;     ///< It is a .fcsv file of 3D Slicer.
   bool stated_ras_ = false;  ///< By a comment.
   char decimal_mark_ = 0;
+  std::vector<double> moments_;
 };
+
+void place_indices(std::vector<Point>& points, const Grid& grid, const Index3& start_index) {
+  const Affine to_point = grid.index_to_point();
+  for (Point& point : points) {
+    // transformix rounds an index first, ties upward.
+    const Vec3 index = (point.mm.array() + 0.5).floor();
+    point.mm = to_point(index - to_vector(start_index));
+  }
+}
 
 }  // namespace
 
@@ -305,14 +321,18 @@ std::vector<Point> read_point_file(const std::filesystem::path& file, const Grid
   const std::string text = read_text(file, kMaxDataFileBytes);
   PointReader reader(file, text, grid.dimension);
   std::vector<Point> points = reader.read();
-  if (reader.has_indices()) {
-    const Affine to_point = grid.index_to_point();
-    for (Point& point : points) {
-      // transformix rounds an index first, ties upward.
-      const Vec3 index = (point.mm.array() + 0.5).floor();
-      point.mm = to_point(index - to_vector(start_index));
-    }
-  }
+  if (reader.has_indices()) place_indices(points, grid, start_index);
+  return points;
+}
+
+TimedPoints read_timed_points(const std::filesystem::path& file, const Grid& grid, const Index3& start_index,
+                              const TimeAxis& time) {
+  const std::string text = read_text(file, kMaxDataFileBytes);
+  PointReader reader(file, text, 4);
+  TimedPoints points{reader.read(), reader.moments()};
+  if (!reader.has_indices()) return points;
+  place_indices(points.places, grid, start_index);
+  for (double& moment : points.moments) moment = time.origin + std::floor(moment + 0.5) * time.spacing;
   return points;
 }
 

@@ -78,6 +78,8 @@ LinearOptions read_linear(const Lookup& lookup, LinearKind kind) {
 }
 
 SplineOptions read_spline(const Lookup& lookup, bool recursive) {
+  if (lookup.flag("UseCyclicTransform", false))
+    refuse_series(lookup.document(), *lookup.entry("UseCyclicTransform"));
   SplineOptions options{.recursive = recursive};
   lookup.read("BSplineTransformSplineOrder", options.order);
   const Entry* in_voxels = lookup.entry("FinalGridSpacingInVoxels");

@@ -1,3 +1,5 @@
+#include "transform_reader.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -6,6 +8,7 @@
 
 #include "audit.h"
 #include "components.h"
+#include "core/error.h"
 #include "core/limits.h"
 #include "exchange/itk_transform.h"
 #include "file_links.h"
@@ -75,12 +78,10 @@ std::vector<double> read_binary_parameters(const Document& document, const Entry
 /// `owner` describes the transform that needs `count` of them.
 std::vector<double> read_parameters(const Lookup& lookup, std::int64_t count, std::string_view owner) {
   Document& document = lookup.document();
-  const Entry& entry = document.require(kBulkKey, "0 0 0");
-  const bool binary = lookup.flag("UseBinaryFormatForTransformationParameters", false);
-  if (!binary && !entry.values.empty()) document.fail(entry, not_a_number(entry.values[0]));
-  std::vector<double> numbers = binary ? read_binary_parameters(document, entry) : document.take_numbers();
+  std::vector<double> numbers = read_bulk_numbers(lookup);
   if (std::ssize(numbers) != count) {
-    document.fail(entry, fmt::format("has {} values, but {} needs {}", numbers.size(), owner, count));
+    document.fail(*document.find(kBulkKey),
+                  fmt::format("has {} values, but {} needs {}", numbers.size(), owner, count));
   }
   if (const auto stated = lookup.find("NumberOfParameters"); stated && stated->integer() != count) {
     stated->fail(fmt::format("is {}, but TransformParameters has {} values", stated->integer(), count));
@@ -108,6 +109,8 @@ LinearLink read_linear_link(const Lookup& lookup, LinearKind kind) {
 }
 
 SplineLink read_spline_link(const Lookup& lookup, bool recursive) {
+  if (lookup.flag("UseCyclicTransform", false))
+    refuse_series(lookup.document(), *lookup.entry("UseCyclicTransform"));
   Document& document = lookup.document();
   const Entry& size = document.require("GridSize", lookup.dimension() == 2 ? "8 8" : "8 8 8");
   const IndexedGrid lattice = read_grid(lookup, "Grid");
@@ -201,8 +204,10 @@ Chain read_links(const Lookup& lookup, TransformFile& result) {
 
 int read_dimension(Document& document) {
   read_component(document, Role::transform);  // A file that is no transform at all should hear that first.
-  document.require("FixedImageDimension", "3");
-  return Lookup(document, 3).find("FixedImageDimension")->as<int>();
+  const Entry& entry = document.require("FixedImageDimension", "3");
+  const int dimension = Lookup(document, 3).find(entry.key)->as<int>();
+  if (dimension == 4) refuse_series(document, entry);
+  return dimension;
 }
 
 /// Adds the document's links to the end of `result.chain`, last first, and gives the file that it links to.
@@ -220,16 +225,7 @@ std::optional<std::filesystem::path> add_link(Document& document, std::vector<st
   const std::vector<std::string> warnings = document.warnings();
   result.warnings.insert(result.warnings.end(), warnings.begin(), warnings.end());
   if (!initial) return std::nullopt;
-  for (const std::filesystem::path& file : visited) {
-    if (std::error_code ignored; std::filesystem::equivalent(file, initial->file, ignored)) {
-      document.fail(*initial->entry, fmt::format("leads back to {}, so the chain loops; end it with "
-                                                 "\"NoInitialTransform\"",
-                                                 file.string()));
-    }
-  }
-  if (result.chain.size() >= kMaxChainLinks) {
-    document.fail(*initial->entry, fmt::format("takes the chain past {} transforms", kMaxChainLinks));
-  }
+  check_link(document, *initial, visited, result.chain.size());
   return initial->file;
 }
 
@@ -257,6 +253,28 @@ void finish_chain(Document& document, TransformFile& result) {
 }
 
 }  // namespace
+
+std::vector<double> read_bulk_numbers(const Lookup& lookup) {
+  Document& document = lookup.document();
+  const Entry& entry = document.require(kBulkKey, "0 0 0");
+  const bool binary = lookup.flag("UseBinaryFormatForTransformationParameters", false);
+  if (!binary && !entry.values.empty()) document.fail(entry, not_a_number(entry.values[0]));
+  return binary ? read_binary_parameters(document, entry) : document.take_numbers();
+}
+
+void check_link(const Document& document, const FollowedLink& link,
+                std::span<const std::filesystem::path> visited, std::size_t links) {
+  for (const std::filesystem::path& file : visited) {
+    if (std::error_code ignored; std::filesystem::equivalent(file, link.file, ignored)) {
+      document.fail(*link.entry, fmt::format("leads back to {}, so the chain loops; end it with "
+                                             "\"NoInitialTransform\"",
+                                             file.string()));
+    }
+  }
+  if (links >= kMaxChainLinks) {
+    document.fail(*link.entry, fmt::format("takes the chain past {} transforms", kMaxChainLinks));
+  }
+}
 
 TransformFile read_transform_file(const std::filesystem::path& file, int dimension) {
   Document outermost(file, kMaxDataFileBytes);

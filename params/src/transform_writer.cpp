@@ -5,6 +5,7 @@
 #include "components.h"
 #include "core/error.h"
 #include "file_links.h"
+#include "params/series_files.h"
 #include "params/transform_file.h"
 #include "shared_settings.h"
 #include "text.h"
@@ -53,16 +54,24 @@ class Writer {
     numbers(key, std::span(values.data(), dimension));
   }
 
-  void grid(const std::string& prefix, const Grid& grid) {
+  /// `fourth` is a further axis, at right angles to the others.
+  void grid(const std::string& prefix, const Grid& grid, const std::optional<TimeAxis>& fourth = {}) {
     const int dimension = grid.dimension;
-    axes(prefix + "Size", to_vector(grid.size), dimension);
-    axes(prefix + "Index", Vec3::Zero(), dimension);
-    axes(prefix + "Spacing", grid.spacing, dimension);
-    axes(prefix + "Origin", grid.origin.mm, dimension);
+    const TimeAxis time = fourth.value_or(TimeAxis{});
+    const auto with_time = [&](const Vec3& space, double last) {
+      std::vector<double> values(space.data(), space.data() + dimension);
+      if (fourth) values.push_back(last);
+      return values;
+    };
+    numbers(prefix + "Size", with_time(to_vector(grid.size), static_cast<double>(time.count)));
+    numbers(prefix + "Index", with_time(Vec3::Zero(), 0));
+    numbers(prefix + "Spacing", with_time(grid.spacing, time.spacing));
+    numbers(prefix + "Origin", with_time(grid.origin.mm, time.origin));
     std::vector<double> columns;
     for (int column = 0; column < dimension; ++column) {
-      for (int row = 0; row < dimension; ++row) columns.push_back(grid.direction(row, column));
+      for (const double value : with_time(grid.direction.col(column), 0)) columns.push_back(value);
     }
+    if (fourth) columns.insert(columns.end(), {0, 0, 0, 1});
     numbers(prefix + "Direction", columns);
   }
 
@@ -121,10 +130,48 @@ void write_shape(Writer& out, const KernelLink& link) {
   out.numbers("FixedImageLandmarks", coordinates);
 }
 
-void write_result(Writer& out, const ResultSettings& result) {
+/// The name that a series' files have for a component, if they have one.
+std::string_view series_name(Role role, const Meaning& meaning) {
+  for (const SeriesComponent& component : series_components()) {
+    if (component.role == role && component.for_frame == component_name(role, meaning)) return component.name;
+  }
+  return component_name(role, meaning);
+}
+
+/// A B-spline over space and time lists one component after another, and time's last.
+std::vector<double> listed_parameters(const Stack& stack) {
+  if (stack.order == 0) return stack.parameters();
+  const Grid& lattice = std::get<SplineLink>(stack.knots.front().shape).lattice;
+  std::vector<double> values;
+  for (int component = 0; component < lattice.dimension; ++component) {
+    for (const Link& knot : stack.knots) {
+      const auto first = knot.parameters().begin() + component * lattice.count();
+      values.insert(values.end(), first, first + lattice.count());
+    }
+  }
+  values.resize(values.size() + stack.knots.size() * lattice.count());
+  return values;
+}
+
+void write_setting(Writer& out, const Link& link, const std::filesystem::path& initial, const Grid& grid,
+                   const std::optional<TimeAxis>& fourth, const ResultSettings& result) {
+  out.link(out.is_toml() ? kNewLinkKey : kLinkKey, write_link(out.file(), initial));
+  out.word("HowToCombineTransforms", link.combination == Combination::compose ? "Compose" : "Add");
+
+  out.section("Images");
+  out.number("FixedImageDimension", fourth ? 4 : grid.dimension);
+  out.number("MovingImageDimension", fourth ? 4 : grid.dimension);
+  out.word("FixedInternalImagePixelType", pixel_type_name(result.fixed_internal_type));
+  out.word("MovingInternalImagePixelType", pixel_type_name(result.warp.internal_type));
+  out.grid("", grid, fourth);
+  out.flag("UseDirectionCosines", result.use_direction_cosines);
+}
+
+void write_result(Writer& out, const ResultSettings& result, bool of_series = false) {
   const WarpOptions& warp = result.warp;
   out.section("Resampling");
-  out.word("ResampleInterpolator", component_name(Role::resample_interpolator, warp.interpolation.kind));
+  out.word("ResampleInterpolator",
+           (of_series ? series_name : component_name)(Role::resample_interpolator, warp.interpolation.kind));
   out.number("FinalBSplineInterpolationOrder", warp.interpolation.spline_order());
   out.word("Resampler", component_name(Role::resampler, Part::resampler));
   out.number("DefaultPixelValue", warp.default_value);
@@ -149,19 +196,39 @@ std::string format_transform_file(const std::filesystem::path& file, const Link&
   } else {
     out.word("TransformFileName", itk_file.filename().string());
   }
-  out.link(out.is_toml() ? kNewLinkKey : kLinkKey, write_link(file, initial));
-  out.word("HowToCombineTransforms", link.combination == Combination::compose ? "Compose" : "Add");
-
-  out.section("Images");
-  out.number("FixedImageDimension", grid.dimension);
-  out.number("MovingImageDimension", grid.dimension);
-  out.word("FixedInternalImagePixelType", pixel_type_name(result.fixed_internal_type));
-  out.word("MovingInternalImagePixelType", pixel_type_name(result.warp.internal_type));
-  out.grid("", grid);
-  out.flag("UseDirectionCosines", result.use_direction_cosines);
+  write_setting(out, link, initial, grid, std::nullopt, result);
 
   if (itk_file.empty()) std::visit([&](const auto& shape) { write_shape(out, shape); }, link.shape);
   write_result(out, result);
+  return out.take();
+}
+
+std::string format_stack_file(const std::filesystem::path& file, const Stack& stack,
+                              const std::filesystem::path& initial, const SeriesGrid& grid,
+                              const ResultSettings& result) {
+  const Link& knot = stack.knots.front();
+  const std::vector<double> parameters = listed_parameters(stack);
+  Writer out(file);
+  out.reserve(parameters.size());
+  out.word("Transform", stack.order == 0 ? series_name(Role::transform, meaning_of(knot))
+                                         : component_name(Role::transform, Part::spline));
+  out.number("NumberOfParameters", static_cast<double>(parameters.size()));
+  out.numbers(kBulkKey, parameters);
+  write_setting(out, knot, initial, grid.stated, grid.fourth, result);
+  if (stack.order == 0) {
+    std::visit([&](const auto& shape) { write_shape(out, shape); }, knot.shape);
+    out.section("Frames");
+    out.number("NumberOfSubTransforms", static_cast<double>(stack.time.count));
+    out.number("StackOrigin", stack.time.origin);
+    out.number("StackSpacing", stack.time.spacing);
+  } else {
+    const SeriesGrid lattice = SeriesGrid::of(std::get<SplineLink>(knot.shape).lattice, stack.time);
+    out.section("Control points");
+    out.grid("Grid", lattice.stated, lattice.fourth);
+    out.number("BSplineTransformSplineOrder", stack.order);
+    out.flag("UseCyclicTransform", stack.cyclic);
+  }
+  write_result(out, result, true);
   return out.take();
 }
 

@@ -61,7 +61,9 @@ void Dispatcher::fall_back(const std::string& operation, const std::string& reas
     throw DeviceError(
         fmt::format("{} cannot run on OpenCL, and --no-fallback forbids the CPU: {}", operation, reason));
   }
-  summary_.fallbacks.push_back({operation, reason});
+  std::vector<Setback>& earlier = summary_.fallbacks;  // Each frame of a series has the same to say.
+  if (!earlier.empty() && earlier.back().operation == operation && earlier.back().reason == reason) return;
+  earlier.push_back({operation, reason});
   observer_->warning(fmt::format("{} runs on the CPU: {}", operation, reason));
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/mapping.h"
+#include "descent_loop.h"
 #include "level_rule.h"
 #include "search.h"
 
@@ -132,39 +133,22 @@ class LevelRun {
         fmt::format("{}: the optimisation diverged; lower SP_a or MaximumStepLength", job_.name));
   }
 
-  /// Queues iterations in batches, and brings the state home after each.
   void descend(const LevelCosts& costs) {
-    constexpr double kBatchSeconds = 0.5;
-    const int largest_batch = detail_ == Detail::rows_and_links ? 1 : portable::kRememberedSteps;
     const std::unique_ptr<Metric> cost = costs.make();
     const std::unique_ptr<Descent> descent = costs.backend().descent(
         rule_->gain,
         rule_->inverse_scales.empty() ? std::vector<float>() : to_resident(job_.start, rule_->inverse_scales),
         *cost, costs.iterate());
-    for (int batch = 1; !is_done();) {
-      const int first = checkpoint_.state.iteration;
-      keep_if_late();
-      const int end = job_.is_last && first < late_iteration() ? late_iteration() : options_.iterations;
-      const int count = std::min(batch, end - first);
-      const Stopwatch clock;
-      for (int i = 0; i < count; ++i) {
-        cost->enqueue();
-        descent->enqueue();
-      }
-      Checkpoint next = costs.iterate().read();
-      const std::vector<StepRecord> records = descent->history(first, next.state.iteration);
-      checkpoint_ = std::move(next);
-      batch = static_cast<int>(std::clamp<double>(kBatchSeconds * count / clock.seconds(), 1, largest_batch));
-      const auto& parameters = checkpoint_.parameters;
-      if (checkpoint_.state.status == portable::kDiverged ||
-          !std::all_of(parameters.begin(), parameters.end(),
-                       [](float value) { return std::isfinite(value); })) {
-        fail_for_divergence();
-      }
-      if (checkpoint_.state.status == portable::kTooFewSamples)
-        fail_for_samples(checkpoint_.state.least_share);
-      report_steps(records, clock.seconds());
-    }
+    for (const int end : {job_.is_last ? late_iteration() : 0, options_.iterations}) {
+ keep_if_late();
+ descend_in_batches(*cost, *descent, costs.iterate(), end, detail_, checkpoint_,
+                       [&](const std::vector<StepRecord>& records, double seconds) {
+                         if (checkpoint_.state.status == portable::kDiverged) fail_for_divergence();
+                         if (checkpoint_.state.status == portable::kTooFewSamples)
+                           fail_for_samples(checkpoint_.state.least_share);
+                         report_steps(records, seconds);
+});
+}
   }
 
   void search(const LevelCosts& costs) {

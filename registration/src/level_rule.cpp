@@ -9,22 +9,6 @@
 namespace voxwarp {
 namespace {
 
-/// Probes draw their sets from here on, out of the iterations' way.
-constexpr std::uint32_t kFirstProbeDraw = 0x80000000U;
-/// A random region that misses the mask says nothing of the images, so it is worth many more tries.
-constexpr int kRandomRegionAttempts = 100;
-
-/// About `count` voxels of a grid, within its mask unless that leaves none.
-std::vector<ContinuousIndex> spread_voxels(const Grid& grid, const Mask* mask, std::int64_t count) {
-  std::vector<ContinuousIndex> voxels =
-      grid_points(grid_of_about(count, sampled_region(grid, mask), grid.dimension), grid, mask);
-  if (!voxels.empty()) return voxels;
-  const Affine to_level = index_to_index(mask->grid(), grid);
-  voxels = grid_points({.kind = SamplerKind::full}, mask->grid(), mask);
-  for (ContinuousIndex& voxel : voxels) voxel.voxels = to_level(voxel.voxels);
-  return voxels;
-}
-
 SamplerOptions everywhere(const TermGroup& group) {
   SamplerOptions sampler = group.sampler;
   sampler.random_region = false;
@@ -48,6 +32,16 @@ std::unique_ptr<Metric> exact_cost(const LevelJob& job, const LevelCosts& costs)
 }
 
 }  // namespace
+
+std::vector<ContinuousIndex> spread_voxels(const Grid& grid, const Mask* mask, std::int64_t count) {
+  std::vector<ContinuousIndex> voxels =
+      grid_points(grid_of_about(count, sampled_region(grid, mask), grid.dimension), grid, mask);
+  if (!voxels.empty()) return voxels;
+  const Affine to_level = index_to_index(mask->grid(), grid);
+  voxels = grid_points({.kind = SamplerKind::full}, mask->grid(), mask);
+  for (ContinuousIndex& voxel : voxels) voxel.voxels = to_level(voxel.voxels);
+  return voxels;
+}
 
 LevelRule find_rule(const LevelJob& job, const LevelCosts& costs, Observer& observer) {
   const LevelShape& shape = job.shape;

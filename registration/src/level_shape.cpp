@@ -8,15 +8,6 @@
 namespace voxwarp {
 namespace {
 
-SamplerOptions with_region_size(SamplerOptions sampler, const Grid& fixed) {
-  sampler.random_region = sampler.random_region && sampler.kind == SamplerKind::random_coordinate;
-  if (sampler.random_region && !sampler.region_size_mm) {
-    const Vec3 extent = (to_vector(fixed.size) - Vec3::Ones()).cwiseProduct(fixed.spacing);
-    sampler.region_size_mm = extent.cwiseMin(extent.maxCoeff() / 3);
-  }
-  return sampler;
-}
-
 /// Adds one side's images to a footprint: the level itself, or its coefficients, or both.
 void allow_for_side(const Pyramid& pyramid, int level, const std::vector<int>& orders, Buffers& scratch,
                     Footprint& footprint) {
@@ -53,6 +44,15 @@ MetricShape metric_shape(const TermGroup& group, std::int64_t samples, const Cha
 }
 
 }  // namespace
+
+SamplerOptions with_region_size(SamplerOptions sampler, const Grid& fixed) {
+  sampler.random_region = sampler.random_region && sampler.kind == SamplerKind::random_coordinate;
+  if (sampler.random_region && !sampler.region_size_mm) {
+    const Vec3 extent = (to_vector(fixed.size) - Vec3::Ones()).cwiseProduct(fixed.spacing);
+    sampler.region_size_mm = extent.cwiseMin(extent.maxCoeff() / 3);
+  }
+  return sampler;
+}
 
 LevelShape::LevelShape(const StageOptions& stage, int level, const Views& stage_views,
                        std::span<const PairGrids> pairs)

@@ -58,6 +58,9 @@ inline int coefficient_order(const Interpolation& interpolation) {
   return std::max(1, interpolation.spline_order());
 }
 
+/// With the default size for its random regions, if it has any.
+SamplerOptions with_region_size(SamplerOptions sampler, const Grid& fixed);
+
 std::string level_name(LevelId id);
 
 }  // namespace voxwarp

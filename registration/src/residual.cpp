@@ -18,7 +18,14 @@ void report_residual(const std::string& name, const std::vector<Point>& reached,
     residual.largest_mm = std::max(residual.largest_mm, miss);
     if (!(miss <= tolerance_mm)) ++residual.unreached;
   }
-  dispatcher.summary().residuals.push_back(residual);
+  std::vector<InverseResidual>& all = dispatcher.summary().residuals;
+  if (all.empty() || all.back().output != name) all.push_back({name});
+  InverseResidual& sum = all.back();  // The frames of a series share one.
+  sum.points += residual.points;
+  sum.unreached += residual.unreached;
+  sum.largest_mm = std::max(sum.largest_mm, residual.largest_mm);
+  sum.mean_mm += (residual.mean_mm - sum.mean_mm) * static_cast<double>(residual.points) /
+                 static_cast<double>(std::max<std::int64_t>(sum.points, 1));
   if (static_cast<double>(residual.unreached) <= tolerated * static_cast<double>(residual.points)) return;
   dispatcher.warn(fmt::format(
       "{}: {} of {} points checked have no inverse, and miss by up to {:.3g}; the transform folds or "

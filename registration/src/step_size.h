@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "core/backend.h"
+#include "core/series.h"
 #include "registration/options.h"
 
 namespace voxwarp {
@@ -22,6 +23,12 @@ struct StepProblem {
   std::function<std::vector<double>(const std::vector<double>& change, std::uint32_t number)> sampled;
   /// The same on a dense grid. Empty unless the metric's own samples are random and new at each iteration.
   std::function<std::vector<double>(const std::vector<double>& change)> exact;
+  /// For a stack, `link` and its scales are those of one knot, and the inputs are visited at each of
+  /// `moments`.
+  std::size_t knots = 1;
+  std::vector<KnotMix> moments{KnotMix{{0}, {1}}};
+
+  std::size_t parameter_count() const { return knots * link.parameters().size(); }
 };
 
 void estimate_step_size(const StepProblem& problem, portable::DescentRule& rule);

@@ -10,19 +10,6 @@
 namespace voxwarp {
 namespace {
 
-/// Erodes by `reach` times the pyramid's factor, plus one, so that what is left saw no blur from outside.
-std::shared_ptr<const Mask> level_mask(const std::shared_ptr<const Mask>& mask, bool erode,
-                                       const Index3& factor, std::int64_t reach, const std::string& name,
-                                       Dispatcher& dispatcher) {
-  if (!mask || !erode) return mask;
-  auto eroded = std::make_shared<Mask>(
-      mask->eroded({reach * factor[0] + 1, reach * factor[1] + 1, reach * factor[2] + 1}));
-  if (eroded->count() > 0) return eroded;
-  dispatcher.warn(fmt::format(
-      "{} would be empty after erosion, so it is used whole; (ErodeMask \"false\") asks for that", name));
-  return mask;
-}
-
 /// The voxels of `grid` that lie on every fixed image and in every fixed mask.
 std::shared_ptr<const Mask> common_mask(const Grid& grid, const std::vector<ImagePair>& pairs) {
   Image inside(grid);
@@ -52,6 +39,18 @@ std::shared_ptr<const Mask> common_mask(const Grid& grid, const std::vector<Imag
 }
 
 }  // namespace
+
+std::shared_ptr<const Mask> level_mask(const std::shared_ptr<const Mask>& mask, bool erode,
+                                       const Index3& factor, std::int64_t reach, const std::string& name,
+                                       Dispatcher& dispatcher) {
+  if (!mask || !erode) return mask;
+  auto eroded = std::make_shared<Mask>(
+      mask->eroded({reach * factor[0] + 1, reach * factor[1] + 1, reach * factor[2] + 1}));
+  if (eroded->count() > 0) return eroded;
+  dispatcher.warn(fmt::format(
+      "{} would be empty after erosion, so it is used whole; (ErodeMask \"false\") asks for that", name));
+  return mask;
+}
 
 Views::Views(const StageOptions& stage, std::span<const PairGrids> pairs) {
   const auto own = [](const auto& list, std::size_t term) { return term < list.size() ? term : 0; };

@@ -214,7 +214,11 @@ void run_warp(const WarpJob& job, VoxelSink& sink, Dispatcher& dispatcher) {
     }
   });
   writer.finish();
-  dispatcher.summary().outputs.push_back(placed);
+  // The frames of a series share an entry, for as long as they are made in the same place.
+  std::vector<Placed>& outputs = dispatcher.summary().outputs;
+  if (outputs.empty() || outputs.back().operation != placed.operation ||
+      outputs.back().on_device != placed.on_device)
+    outputs.push_back(placed);
   if (job.inverse) report_grid_residual(job, dispatcher);
   if (blank) warn_if_outside(job, dispatcher);
 }

@@ -5,6 +5,7 @@
 
 #include "core/parallel.h"
 #include "core/portable/sampling.h"
+#include "core/series.h"
 #include "core/transform.h"
 
 namespace voxwarp::testdata {
@@ -194,6 +195,63 @@ Phantom make_phantom(const PhantomOptions& options) {
     phantom.moving_points.push_back(moved);
   }
   return phantom;
+}
+
+PhantomSeries make_series(const PhantomOptions& options, std::int64_t frames) {
+  constexpr int kSites = 100;
+  const Grid grid = centred_grid(options.size);
+  const int dimension = grid.dimension;
+  Dice dice(options.seed);
+  const Anatomy anatomy(dice, dimension);
+  std::vector<Affine> motions;
+  std::vector<Wave> bends;  // One for each frame and component.
+  for (std::int64_t frame = 0; frame < frames; ++frame) {
+    motions.push_back(random_motion(dice, options.motion, dimension));
+    for (int axis = 0; axis < dimension; ++axis) bends.emplace_back(dice, 110, 220, dimension);
+  }
+  PhantomSeries series{grid, std::make_shared<Image>(piled(grid, frames))};
+  series.anatomy_at = [=](std::int64_t frame, const Point& point) {
+    Point moved{motions[frame](point.mm)};
+    for (int axis = 0; axis < dimension && options.bend_mm != 0; ++axis)
+      moved.mm[axis] += options.bend_mm * bends[frame * dimension + axis].at(point);
+    return moved;
+  };
+  const Affine to_point = grid.index_to_point();
+  for (std::int64_t frame = 0; frame < frames; ++frame) {
+    const double uptake =
+        options.other_contrast ? 800 * static_cast<double>(frame) / static_cast<double>(frames) : 0;
+    const auto painted = paint(grid, [&](const Index3& voxel) {
+      const double tissue = anatomy.at(series.anatomy_at(frame, {to_point(to_vector(voxel))}).mm);
+      const portable::Random4 r =
+          portable::random4(voxel[0], voxel[1], voxel[2], options.seed + (frame << 16));
+      return std::floor(1000 * tissue + uptake * (rise(tissue * 8 - 2.6) - rise(tissue * 8 - 4.6)) +
+                        25 * (portable::unit_float(r.x) - portable::unit_float(r.y)) + 0.5);
+    });
+    std::copy_n(painted->voxels.data(), grid.count(), &series.pile->voxels[frame * grid.count()]);
+  }
+  while (series.sites.size() < kSites) {
+    Point site;
+    for (int axis = 0; axis < dimension; ++axis) site.mm[axis] = dice.between(-kFieldMm / 2, kFieldMm / 2);
+    if (depth_of(site.mm) < 0.8) series.sites.push_back(site);
+  }
+  return series;
+}
+
+double PhantomSeries::spread(
+    const std::function<std::vector<Point>(std::int64_t, const std::vector<Point>&)>& map) const {
+  const std::int64_t frames = pile->grid.count() / frame.count();
+  std::vector<std::vector<Point>> shown;
+  std::vector<Point> mean(sites.size());
+  for (std::int64_t number = 0; number < frames; ++number) {
+    std::vector<Point>& own = shown.emplace_back(map(number, sites));
+    for (std::size_t i = 0; i < own.size(); ++i) {
+      own[i] = anatomy_at(number, own[i]);
+      mean[i].mm += own[i].mm / static_cast<double>(frames);
+    }
+  }
+  double sum = 0;
+  for (const std::vector<Point>& own : shown) sum += mean_distance(own, mean);
+  return sum / static_cast<double>(frames);
 }
 
 double mean_distance(const std::vector<Point>& a, const std::vector<Point>& b) {

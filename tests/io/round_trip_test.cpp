@@ -40,6 +40,28 @@ TEST_P(EveryVolumeFormat, KeepsEveryPixelTypeOnObliqueGrids) {
   }
 }
 
+TEST_P(EveryVolumeFormat, KeepsTheFramesOfA4DImage) {
+  for (const int channels : {1, 4}) {
+    const io::ImageHeader header{oblique_grid(3, {13, 7, 5}), float32, channels, false,
+                                 TimeAxis{3, 1.5, 0.25}};
+    const std::vector<float> values = noise(header.voxel_count() * channels);
+    const auto file = folder / GetParam().name;
+    const auto writer = io::open_image(file, header, GetParam().compress);
+    writer->append(std::as_bytes(std::span(values)));
+    writer->commit();
+
+    const io::ImageHeader read = io::read_header(file, io::Frames4D::piled);
+    expect_same_grid(read.grid, header.grid, tolerance());
+    EXPECT_EQ(std::tuple(read.frames(), read.time.value().origin, read.time.value().spacing),
+              std::tuple(3, 1.5, 0.25));
+    const auto last = io::read_channels(file, io::Frames4D::piled).channels.back();
+    ASSERT_EQ(last->grid.count(), header.voxel_count());
+    for (std::int64_t i = 0; i < header.voxel_count(); ++i)
+      ASSERT_EQ(last->voxels[i], values[(i + 1) * channels - 1]);
+    expect_refusal(file, "is a 4D image");
+  }
+}
+
 TEST_P(EveryVolumeFormat, WritesFieldsAndMatricesThatItkReads) {
   for (const int dimension : {2, 3}) {
     for (const int channels : {dimension, dimension * dimension}) {

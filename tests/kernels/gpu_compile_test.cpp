@@ -43,6 +43,8 @@ std::vector<NamedProgram> gpu_programs() {
       {"rigidity", rigidity_program(gpu, 3)},
       {"rare_linear_landmarks",
        metric_program(gpu, {.rare_linear = true, .chained = true, .splines_only = false, .geometric = true})},
+      {"series_of_splines", series_program(gpu, {.spline = true, .chained = true})},
+      {"series_of_linear_links", series_program(gpu, {})},
       {"linear_correlation", metric_program(gpu, {})},
       {"spline_histogram_bending",
        metric_program(

@@ -151,5 +151,28 @@ TEST_F(Library, APresetNeedsNoStagesAndCanBeCancelled) {
   EXPECT_THROW(context_.align(pair_, PresetSettings{}, {.progress = until_half}), Cancelled);
 }
 
+TEST_F(Library, AlignsASeriesToItsMean) {
+  const std::vector<float> third = painted({-kShift[0], -kShift[1], 0});
+  const std::vector<ImageView> frames{pair_.fixed, pair_.moving, {third.data(), plane()}};
+  const Stage shifts = quick(Model::translation)
+                           .with("Transform", {"TranslationStackTransform"})
+                           .with("Metric", {"VarianceOverLastDimensionMetric"})
+                           .with("ImagePyramidSchedule", {"2", "2", "0", "1", "1", "0"});
+  for (const std::vector<Stage>& stages : {std::vector<Stage>(), {shifts}}) {
+    const auto [transforms, summary] = context_.align_series(frames, stages);
+    ASSERT_EQ(transforms.size(), 3U);
+    EXPECT_THAT(transforms[0].map(kMiddle), is_near(kMiddle, 0.1));
+    EXPECT_THAT(transforms[1].map(kMiddle), is_near(kTarget, 0.1));
+    EXPECT_TRUE(summary.verdict.has_value());
+  }
+  Geometry other = plane();
+  other.origin[0] += 5;
+  EXPECT_THAT(
+      [&] {
+        context_.align_series({pair_.fixed, {third.data(), other}});
+      },
+      ThrowsMessage<InputError>(HasSubstr("frame 1 needs")));
+}
+
 }  // namespace
 }  // namespace voxwarp::testing

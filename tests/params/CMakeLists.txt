@@ -4,7 +4,7 @@ voxwarp_test(params
     mutation_test.cpp
     parameter_file_test.cpp
     point_file_test.cpp
-    syntax_test.cpp
+    series_test.cpp syntax_test.cpp
     transform_file_test.cpp
   LIBRARIES voxwarp_io voxwarp_params)
 # docs_test.cpp reads the parser's own tables.

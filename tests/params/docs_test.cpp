@@ -21,11 +21,12 @@ std::string names_of(const Components& components, Role role) {
 
 std::string component_table() {
   std::string text =
-      "\n## Components\n\n| Key | Supported | Refused, with the nearest that works |\n|---|---|---|\n";
+      "\n## Components\n\n| Key | Supported | For a [series](series.md) | Refused, with the nearest that "
+      "works |\n|---|---|---|---|\n";
   for (int number = 0; number < kRoleCount; ++number) {
     const auto role = static_cast<Role>(number);
-    text += fmt::format("| `{}` | {} | {} |\n", role_key(role), names_of(built_components(), role),
-                        names_of(unbuilt_components(), role));
+    text += fmt::format("| `{}` | {} | {} | {} |\n", role_key(role), names_of(built_components(), role),
+                        names_of(series_components(), role), names_of(unbuilt_components(), role));
   }
   return text;
 }

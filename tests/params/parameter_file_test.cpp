@@ -248,7 +248,7 @@ TEST(ParameterFile, RefusesBadSettingsByKey) {
       {{{"ResultImageName", "\"a//b\""}}, "ResultImageName \"a//b\" becomes part of a file name"},
       {{{"UseJacobianPreconditioning", "false true"}}, "UseJacobianPreconditioning is not supported"},
       {{{"Transform", "BSplineTransform"}, {"UseCyclicTransform", "true"}},
-       "UseCyclicTransform is not supported"},
+       "UseCyclicTransform \"true\" is for a series"},
       {{{"Transform", "BSplineTransform"}, {"FinalGridSpacingInVoxels", "0"}}, "0 is out of range"},
       {{{"Transform", "BSplineTransform"}, {"GridSpacingSchedule", "2 1"}},
        "GridSpacingSchedule has 2 values"},

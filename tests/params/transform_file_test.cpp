@@ -165,7 +165,7 @@ TEST_F(TransformFiles, RefusesBadFilesByKey) {
        "CenterOfRotationPoint is missing"},
       {{{"Transform", "BSplineTransform"}, {"GridSize", "3 9"}}, "GridSize needs at least 4"},
       {{{"Transform", "BSplineTransform"}, {"GridSize", "9999 9999"}}, "GridSize is too large"},
-      {{{"Transform", "BSplineStackTransform"}}, "not supported"},
+      {{{"Transform", "BSplineStackTransform"}}, "is for a series"},
       {{{"Transform", "SplineKernelTransform"}, {"FixedImageLandmarks", "1 2 3"}},
        "FixedImageLandmarks has 3 values"},
       {{{"Transform", "DeformationFieldTransform"}, {"DeformationFieldFileName", "absent.mha"}},

@@ -2,6 +2,7 @@
 
 #include "register/recorder.h"
 #include "register/scoring.h"
+#include "series/series.h"
 
 namespace voxwarp::cli {
 namespace {
@@ -96,7 +97,7 @@ class Registration {
     scoring_.write(chain);
     run_.finish();
     write_page(&chain);
-    heed_verdict(run_.report().summary.judgement.value());
+    run_.heed_verdict(job_.arguments.strict);
     return chain;
   }
 
@@ -109,15 +110,6 @@ class Registration {
     } else if (std::error_code absent; given.compute.writes_summary && fs::exists(page, absent)) {
       run_.warn({page.string() + " shows an earlier run; voxwarp report makes it anew"});
     }
-  }
-
-  void heed_verdict(const Judgement& judgement) {
-    if (judgement.verdict == Verdict::ok) return;
-    const std::string text = fmt::format("the verdict is {}: {}", name_of(judgement.verdict),
-                                         fmt::join(judgement.reasons, ". Also, "));
-    if (job_.arguments.strict) throw VerdictError(text);
-    const ComputeArguments& compute = job_.arguments.compute;
-    if (compute.quiet && compute.writes_summary) run_.warn({text});  // No printed summary has said it.
   }
 
   void write_pyramids(const char* side, std::size_t stage, const std::vector<PyramidOptions>& pyramids,
@@ -166,6 +158,11 @@ class Registration {
 }  // namespace
 
 std::optional<Chain> run(const RegisterArguments& arguments, Console& console, ElastixLog* log) {
+  if (is_series_job(arguments)) {
+    register_series(arguments, console, log);
+    return std::nullopt;
+  }
+  if (arguments.moving.empty()) throw UsageError("-m is required: the moving image");
   return Registration(arguments, console, log).run();
 }
 

@@ -162,6 +162,8 @@ class Descent {
 
 class Algebra;
 
+struct SeriesMetricSpec;
+
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -177,6 +179,7 @@ class Backend {
 
   virtual std::unique_ptr<Iterate> iterate(const Checkpoint& start) = 0;
   virtual std::unique_ptr<Metric> metric(const MetricSpec& spec, Iterate& at) = 0;
+  virtual std::unique_ptr<Metric> series_metric(const SeriesMetricSpec& spec, Iterate& at) = 0;
   virtual std::unique_ptr<Metric> rigidity(const RigiditySpec& spec, Iterate& at) = 0;
   /// With `relative`, a weight is the length of that term's gradient as a share of the first term's.
   virtual std::unique_ptr<Metric> sum(std::vector<WeightedMetric> terms, bool relative) = 0;

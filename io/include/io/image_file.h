@@ -10,6 +10,7 @@
 #include "core/field.h"
 #include "core/image.h"
 #include "core/pixel.h"
+#include "core/time_axis.h"
 
 namespace voxwarp::io {
 
@@ -17,7 +18,11 @@ struct ImageHeader {
   Grid grid;
   PixelType pixel_type = PixelType::float32;
   int channels = 1;
-  bool colour = false;  ///< The channels are grey and alpha, RGB, or RGB and alpha.
+  bool colour = false;           ///< The channels are grey and alpha, RGB, or RGB and alpha.
+  std::optional<TimeAxis> time;  ///< Of a 4D image, whose frames each have `grid`.
+
+  std::int64_t frames() const { return time ? time->count : 1; }
+  std::int64_t voxel_count() const { return grid.count() * frames(); }
 };
 
 struct LoadedImage {
@@ -44,19 +49,22 @@ struct LoadedField {
   std::vector<std::string> warnings;
 };
 
+/// Whether a reader takes a 4D image too. Its frames then come as one image, piled up along z.
+enum class Frames4D { refused, piled };
+
 // The readers take a 2D or 3D image file, or a folder of DICOM slices. Several threads may read at once.
 
 /// Reads no voxels.
-ImageHeader read_header(const std::filesystem::path& file);
+ImageHeader read_header(const std::filesystem::path& file, Frames4D frames = Frames4D::refused);
 
 /// Reads a scalar image, or the luminance of a colour image over a black background.
-LoadedImage read_image(const std::filesystem::path& file);
+LoadedImage read_image(const std::filesystem::path& file, Frames4D frames = Frames4D::refused);
 
 /// Reads any image, with its channels as they are stored.
-LoadedChannels read_channels(const std::filesystem::path& file);
+LoadedChannels read_channels(const std::filesystem::path& file, Frames4D frames = Frames4D::refused);
 
 /// Reads a scalar image without rounding its values to float.
-LoadedLabels read_labels(const std::filesystem::path& file);
+LoadedLabels read_labels(const std::filesystem::path& file, Frames4D frames = Frames4D::refused);
 
 /// Reads an image with a channel for each dimension, as displacements in LPS.
 LoadedField read_field(const std::filesystem::path& file);

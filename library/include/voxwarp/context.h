@@ -77,6 +77,17 @@ struct Alignment {
   RunSummary summary;
 };
 
+struct SeriesSettings {
+  std::optional<ImageView> mask;  ///< Where the frames are compared, in the space that they are aligned in.
+  double frame_spacing = 1;       ///< In time. Only a B-spline that is smooth in time depends on it.
+  ProgressCallback progress;
+};
+
+struct SeriesAlignment {
+  std::vector<Transform> transforms;  ///< From the frames' common space to each frame.
+  RunSummary summary;
+};
+
 /// What Context::sample gives at each voxel x.
 enum class Quantity {
   displacement,  ///< T(x) - x: a channel for each axis.
@@ -100,6 +111,12 @@ class VOXWARP_EXPORT Context {
   /// Finds the pose by a global search, unless there is an initial transform, and chooses the rest from the
   /// images. It takes neither further pairs nor landmarks.
   Alignment align(const Pair& images, const PresetSettings& preset, const AlignSettings& settings = {});
+
+  /// Aligns frames of one geometry to their own mean. A stage has the keys of a groupwise parameter file, in
+  /// which time is the last axis. Without stages, it corrects motion as `voxwarp register --preset motion`
+  /// does.
+  SeriesAlignment align_series(const std::vector<ImageView>& frames, const std::vector<Stage>& stages = {},
+                               const SeriesSettings& settings = {});
 
   /// Gives each voxel x of the target the moving image's value at T(x), channel by channel.
   RunSummary warp(const Transform& transform, const ImageView& moving, const ImageTarget& target,

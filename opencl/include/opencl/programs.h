@@ -58,5 +58,7 @@ Program resample_program(Target target, const ResampleVariant& variant);
 Program dense_program(Target target, int dimension);
 Program rigidity_program(Target target, int dimension);
 Program metric_program(Target target, const MetricVariant& variant);
+/// One program serves every measure, so only the links and the interpolation of `variant` count.
+Program series_program(Target target, const MetricVariant& variant);
 
 }  // namespace voxwarp::opencl

@@ -14,6 +14,8 @@ struct KeyValues {
 };
 
 KeyValues read_key_values(const std::filesystem::path& file);
+/// The same, within the size limit of a parameter file.
+KeyValues read_parameter_keys(const std::filesystem::path& file);
 /// Of format_transform_file(), without an initial transform.
 KeyValues transform_key_values(const Link& link, const Grid& grid, const ResultSettings& result);
 

@@ -9,6 +9,11 @@
 
 namespace voxwarp {
 
+struct FrameMotion;
+struct SeriesInput;
+struct SeriesStage;
+struct Stack;
+
 /// Both count from 0.
 struct LevelId {
   int stage = 0, level = 0;
@@ -40,6 +45,9 @@ class Observer {
   /// Each iteration comes once, in order. `reached` is the stage's link after the last of them, if wanted.
   virtual void iterated(LevelId /*level*/, std::span<const IterationRow> /*rows*/, const Link* /*reached*/) {}
   virtual void level_ended(LevelId /*level*/, const Link& /*reached*/, const LevelSummary& /*summary*/) {}
+  /// In place of level_ended(). The rows of a series come without links.
+  virtual void series_level_ended(LevelId /*level*/, const Stack& /*reached*/,
+                                  const LevelSummary& /*summary*/) {}
 };
 
 struct EngineOptions {
@@ -104,6 +112,12 @@ class Engine {
   Chain align(const ImagePair& pair, const Chain& initial, const PresetOptions& preset);
   /// Gives the summary its verdict on the `result` of a run that began at `initial`. It works on the host.
   void judge(const ImagePair& images, const Chain& initial, const Chain& result);
+  /// Registers a series to its own mean. Returns `initial` followed by a stack for each stage that is kept.
+  std::vector<Stack> align_series(const SeriesInput& series, const std::vector<Stack>& initial,
+                                  std::span<const SeriesStage> stages);
+  /// judge() for a series, whose `last` stage says what it was after. Returns each frame's motion.
+  std::vector<FrameMotion> judge_series(const SeriesInput& series, const std::vector<Stack>& chain,
+                                        const SeriesStage& last);
   /// Warns if an image falls wholly outside the moving one.
   void warp(const WarpJob& job, VoxelSink& sink);
   /// Maps points backward, on the host. Like an inverse warp, it adds its residual to the summary.

@@ -35,6 +35,7 @@ struct StageSummary {
   std::vector<LevelSummary> levels;
   double seconds = 0;
   std::string name;  ///< What a preset did here. Empty for a parameter file.
+  bool left_out = false;  ///< It ran, but its transform is not part of the result.
 };
 
 /// A change of course, and why.

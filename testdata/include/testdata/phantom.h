@@ -1,6 +1,7 @@
 // A pair of images whose true transform is known.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -31,6 +32,22 @@ struct Phantom {
 Grid centred_grid(const Index3& size);
 
 Phantom make_phantom(const PhantomOptions& options);
+
+/// The head of a phantom, with noise, moved and bent differently in each frame.
+struct PhantomSeries {
+  Grid frame;
+  std::shared_ptr<Image> pile;  ///< The frames, one after the other along z.
+  std::vector<Point> sites;     ///< Spread over the tissue.
+  /// The point of the head that a frame shows at a point of its own.
+  std::function<Point(std::int64_t frame, const Point&)> anatomy_at;
+
+  /// The mean distance of the anatomy that the frames show at a site, once `map(frame, sites)` has moved it,
+  /// from the mean of those. It is 0 if they are aligned.
+  double spread(const std::function<std::vector<Point>(std::int64_t, const std::vector<Point>&)>& map) const;
+};
+
+/// With `other_contrast`, the inner tissue brightens from frame to frame, as if it took up a contrast agent.
+PhantomSeries make_series(const PhantomOptions& options, std::int64_t frames);
 
 double mean_distance(const std::vector<Point>& a, const std::vector<Point>& b);
 
