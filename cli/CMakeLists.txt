@@ -18,6 +18,7 @@ add_executable(voxwarp
   src/bench/json.cpp
   src/bench/parts.cpp
   src/bench/process.cpp
+  src/bench/ray_rows.cpp
   src/bench/table.cpp
   src/console.cpp
   src/convert.cpp
@@ -37,6 +38,7 @@ add_executable(voxwarp
   src/page/page.cpp
   src/page/planes.cpp
   src/point_set.cpp
+  src/project.cpp
   src/register/iteration_table.cpp
   src/register/job.cpp
   src/register/recorder.cpp

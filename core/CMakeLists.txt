@@ -12,6 +12,7 @@ voxwarp_library(core
   src/parallel.cpp
   src/pixel.cpp
   src/planner.cpp
+  src/ray_caster.cpp
   src/resample_layout.cpp
   src/rigidity.cpp
   src/sampler.cpp

@@ -8,6 +8,7 @@ voxwarp_library(cpu
   src/filter.cpp
   src/kernels.cpp
   src/metric.cpp
+  src/ray_caster.cpp
   src/resampler.cpp
   src/rigidity.cpp
   src/series_metric.cpp)

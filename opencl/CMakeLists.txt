@@ -11,6 +11,7 @@ set(portable ${PROJECT_SOURCE_DIR}/core/include/core/portable)
 set(kernel_files
   ${portable}/base.h ${portable}/basis.h ${portable}/bending.h ${portable}/chain.h ${portable}/descent.h ${portable}/lattice.h
   ${portable}/linear.h ${portable}/metric.h ${portable}/rigidity.h ${portable}/sampling.h
+  ${portable}/ray.h kernels/cast.cl
   ${portable}/similarity.h ${portable}/dense.h kernels/spot.cl
   ${portable}/series.h kernels/quanta.cl kernels/series.cl
   kernels/filter.cl kernels/group.cl kernels/measure.cl kernels/pull_back.cl kernels/range.cl
@@ -35,6 +36,7 @@ voxwarp_library(opencl
   src/opencl_backend.cpp
   src/program_cache.cpp
   src/programs.cpp
+  src/ray_caster.cpp
   src/resampler.cpp
   src/rigidity.cpp
   src/series_metric.cpp

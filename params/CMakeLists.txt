@@ -10,11 +10,13 @@ voxwarp_library(params
   src/key_names.cpp
   src/keys.cpp
   src/lookup.cpp
+  src/matrix_file.cpp
   src/motion_preset.cpp
   src/parameter_file.cpp
   src/point_reader.cpp
   src/point_writer.cpp
   src/pyramid_options.cpp
+  src/ray_options.cpp
   src/series_keys.cpp
   src/series_parameters.cpp
   src/series_reader.cpp

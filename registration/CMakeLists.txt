@@ -5,11 +5,14 @@ target_link_libraries(voxwarp_options INTERFACE voxwarp_core)
 
 voxwarp_library(registration
   src/agreement.cpp
+  src/comparison.cpp
   src/descent_loop.cpp
   src/device_choice.cpp
+  src/direct_search.cpp
   src/dispatcher.cpp
   src/engine.cpp
   src/evidence.cpp
+  src/evolution.cpp
   src/host_memory.cpp
   src/jacobian_statistics.cpp
   src/kept_images.cpp
@@ -23,7 +26,10 @@ voxwarp_library(registration
   src/link_jacobian.cpp
   src/outline.cpp
   src/preconditioner.cpp
+  src/projection.cpp
   src/pyramid.cpp
+  src/ray_level.cpp
+  src/ray_scene.cpp
   src/residual.cpp
   src/search.cpp
   src/series/frames.cpp
@@ -53,3 +59,9 @@ voxwarp_library(registration
   src/preset/unfold.cpp
   src/preset/witness.cpp)
 target_link_libraries(voxwarp_registration PUBLIC voxwarp_core voxwarp_opencl PRIVATE voxwarp_cpu)
+
+# Of ITK, only the numerics that elastix's own Simplex comes from.
+include(../io/find_itk.cmake)
+voxwarp_find_itk(ITKVNL)
+target_include_directories(voxwarp_registration SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
+target_link_libraries(voxwarp_registration PRIVATE ${ITK_LIBRARIES})

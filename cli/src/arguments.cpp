@@ -173,6 +173,58 @@ CLI::App* add_convert(CLI::App& app, ConvertArguments& arguments) {
   return &command;
 }
 
+CLI::App* add_project(CLI::App& app, ProjectArguments& arguments) {
+  CLI::App& command = *app.add_subcommand("project", "Simulate an X-ray image of a CT");
+  const auto add_list = [&](const char* flag, auto& values, const char* kind, int least, int most,
+                            const char* help) {
+    return command.add_option(flag, values, help)->type_name(kind)->delimiter(',')->expected(least, most);
+  };
+  const CLI::Validator positive = CLI::Range(1e-12, 1e12).description("");
+  add_path(command, "--in", arguments.volume, "The volume, in Hounsfield units")->required();
+  CLI::Option* source = add_list("--source", arguments.source, "X,Y,Z", 3, 3,
+                                 "The source. Default: 1000 mm in front of the volume's centre");
+  CLI::Option* detector =
+      add_list("--detector", arguments.detector, "X,Y,Z", 3, 3,
+               "The middle of the detector. Default: beyond that centre, by half as much");
+  CLI::Option* up =
+      add_list("--up", arguments.up, "X,Y,Z", 3, 3, "The direction that is up in the image. Default: 0,0,1");
+  CLI::Option* size =
+      add_list("--size", arguments.size, "W,H", 1, 2, "The pixels across and down. Default: 512")
+          ->check(CLI::Range(1, 1 << 20).description(""));
+  CLI::Option* pixel = add_list("--pixel", arguments.pixel, "MM", 1, 2,
+                                "The size of a pixel. Default: one that takes in the whole volume")
+                           ->check(positive);
+  CLI::Option* like = add_path(command, "--like", arguments.like,
+                               "Take the detector from this 3D image of one slice", "IMAGE");
+  CLI::Option* matrix =
+      add_path(command, "--matrix", arguments.matrix, "Take the camera from a 3 x 4 projection matrix");
+  add_path(command, "--tp", arguments.transform, "A linear transform that moves the camera");
+  command.add_flag("--transmission", arguments.transmission,
+                   "Write the share of the beam that gets through, not line integrals");
+  CLI::Option* water =
+      command.add_option("--water", arguments.water, "The attenuation of water for each mm. Default: 0.02")
+          ->type_name("MU")
+          ->check(positive);
+  CLI::Option* raw =
+      command.add_flag("--raw", arguments.raw, "Take the values as attenuations, not as Hounsfield units");
+  add_job_options(command, arguments.compute);
+  command.callback([=] {
+    const auto refuse = [](const CLI::Option* given, std::initializer_list<const CLI::Option*> others) {
+      for (const CLI::Option* other : others) {
+        if (*given && *other)
+          throw UsageError(
+              fmt::format("{} takes the place of {}; give one", given->get_name(), other->get_name()));
+      }
+    };
+    refuse(matrix, {source, detector, up, pixel, like});
+    refuse(like, {detector, up, size, pixel});
+    refuse(raw, {water});
+    if (*like && !*source) throw UsageError("--like gives the detector alone; give --source too");
+    if (*matrix && !*size) throw UsageError("--matrix counts in pixels; give their number with --size W,H");
+  });
+  return &command;
+}
+
 CLI::App* add_demo(CLI::App& app, DemoArguments& arguments) {
   CLI::App& command =
       *app.add_subcommand("demo", "Make a pair with a known deformation, register it, and print the error");
@@ -206,12 +258,14 @@ std::optional<Arguments> parse_arguments(std::vector<std::string> words) {
   TransformArguments transforming;
   ConvertArguments converting;
   ReportArguments reporting;
+  ProjectArguments projecting;
   DemoArguments demo;
   BenchArguments bench;
   const CLI::App* register_command = add_register(app, registering, words);
   const CLI::App* transform_command = add_transform(app, transforming);
   const CLI::App* convert_command = add_convert(app, converting);
   const CLI::App* report_command = add_report(app, reporting);
+  const CLI::App* project_command = add_project(app, projecting);
   const CLI::App* demo_command = add_demo(app, demo);
   const CLI::App* bench_command = add_bench(app, bench, words);
   app.add_subcommand("devices", "List the OpenCL devices, their limits, and the one that auto takes");
@@ -265,6 +319,10 @@ std::optional<Arguments> parse_arguments(std::vector<std::string> words) {
     }
     check_numbers(job);
     return bench;
+  }
+  if (project_command->parsed()) {
+    check_job(projecting.compute);
+    return projecting;
   }
   if (convert_command->parsed()) return converting;
   if (report_command->parsed()) return reporting;

@@ -69,6 +69,16 @@ struct ReportArguments {
   fs::path fixed, moving;  ///< In place of those that the summary names.
 };
 
+struct ProjectArguments {
+  ComputeArguments compute;
+  fs::path volume, transform, like, matrix;
+  std::vector<double> source, detector, up, pixel;  ///< Each is empty for its default.
+  std::vector<std::int64_t> size{512};
+  double water = 0.02;
+  bool raw = false;
+  bool transmission = false;
+};
+
 struct DemoArguments {
   ComputeArguments compute;
   int size = 128;
@@ -91,7 +101,7 @@ struct DevicesArguments {
   ComputeArguments compute;
 };
 
-using Arguments = std::variant<RegisterArguments, TransformArguments, ConvertArguments, ReportArguments,
+using Arguments = std::variant<RegisterArguments, TransformArguments, ConvertArguments, ReportArguments, ProjectArguments,
                                DemoArguments, BenchArguments, DevicesArguments>;
 
 /// Gives nothing if it has printed the help or the version. Throws UsageError.
@@ -103,6 +113,7 @@ void run(const TransformArguments& arguments, Console& console);
 void run(const ConvertArguments& arguments, Console& console);
 /// Without a `chain`, it reads the one that the run saved.
 void run(const ReportArguments& arguments, Console& console, const Chain* chain = nullptr);
+void run(const ProjectArguments& arguments, Console& console);
 void run(const DemoArguments& arguments, Console& console);
 void run(const BenchArguments& arguments, Console& console);
 void run(const DevicesArguments& arguments, Console& console);

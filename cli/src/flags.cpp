@@ -129,7 +129,8 @@ void add_second_dashes(const CLI::App& command, std::span<std::string> words) {
   for (std::size_t i = 0; i < words.size(); ++i) {
     std::string& word = words[i];
     const std::size_t dashes = word.find_first_not_of('-');
-    if (dashes == 0 || dashes > 2) continue;
+    if (dashes == 0 || dashes > 2 || std::isdigit(static_cast<unsigned char>(word[dashes])) != 0)
+      continue;  // Or a number.
     const std::size_t equals = word.find('=');
     const std::string name = word.substr(dashes, equals - dashes);
     const std::string flag = (name.size() == 1 ? "-" : "--") + name;

@@ -80,10 +80,11 @@ Operation ImageOutput::outline(const Chain& chain, const std::optional<Grid>& mo
         header.grid.count() * header.channels * static_cast<std::int64_t>(size_of(header.pixel_type));
   }
   const bool image = output == ResampleOutput::image;
-  Operation frame = outline_warp(file.filename().string(),
-                                 {header.grid, chain, output, image ? moving : std::nullopt,
-                                  settings.warp.interpolation, image ? header.channels : 1, inverse},
-                                 held_bytes);
+  Operation frame =
+      outline_warp(file.filename().string(),
+                   {header.grid, chain, output, image ? moving : std::nullopt, settings.warp.interpolation,
+                    image ? header.channels : 1, inverse, image && settings.warp.rays},
+                   held_bytes);
   frame.core_seconds *= static_cast<double>(header.frames());
   frame.gpu_seconds *= static_cast<double>(header.frames());
   return frame;

@@ -143,9 +143,9 @@ Json opencl_json(const Summary& summary) {
           {"event_seconds", counts.seconds},
           {"on_host",
            "files, masks, points, initialisation, the Jacobian statistics of the step-size estimate, the "
-           "preconditioner's estimate, the decisions of line searches and regular steps, the dilation of "
-           "rigidity images, a preset's search and its choice of trials, a series' eigenvectors, intensity "
-           "scales and blur along time, the check of an inverse, the verdict, scores, and the report"}};
+           "preconditioner's estimate, the decisions of searches, the comparison of X-ray images, the "
+           "dilation of rigidity images, a preset's search and its choice of trials, a series' eigenvectors, "
+           "intensity scales and blur along time, the check of an inverse, the verdict, scores, and the report"}};
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "core/mapping.h"
 #include "core/portable/metric.h"
 #include "core/portable/rigidity.h"
+#include "core/ray_caster.h"
 
 namespace voxwarp {
 namespace {
@@ -90,6 +91,13 @@ std::int64_t output_buffer_bytes(const Grid& grid, ResampleOutput output, std::i
 }
 
 Footprint resample_footprint(const ResampleShape& shape) {
+  if (shape.casts_rays) {
+    Footprint footprint;
+    for (int channel = 0; channel < shape.channels; ++channel)
+      CasterShape{*shape.moving, shape.grid.size[0] * shape.grid.size[1]}.add_to(footprint, 1,
+                                                                                 shape.channels);
+    return footprint;
+  }
   // A tile needs a bound on where it is sent.
   const bool bounded =
       !shape.inverse && std::none_of(shape.chain.begin(), shape.chain.end(), is_a<KernelLink>);

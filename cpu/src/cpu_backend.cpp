@@ -80,6 +80,12 @@ class CpuBackend : public Backend {
     return make_resampler(kernels_, spec);
   }
 
+  std::unique_ptr<RayCaster> ray_caster(const CasterShape& shape, std::shared_ptr<const Image> volume,
+                                        const Plan& /*plan*/) override {
+    pool_.release();
+    return make_ray_caster(kernels_, shape, std::move(volume));
+  }
+
   std::unique_ptr<Iterate> iterate(const Checkpoint& start) override {
     auto iterate = std::make_unique<HostIterate>(start.parameters.size());
     iterate->write(start);
@@ -121,7 +127,27 @@ class CpuBackend : public Backend {
   ImagePool pool_;
 };
 
+class FunctionMetric : public HostMetric {
+ public:
+  FunctionMetric(MetricFunction function, const HostIterate& at)
+      : HostMetric(at.parameters.size()), function_(std::move(function)), at_(at) {}
+
+  void enqueue() override {
+    const Evaluation evaluation = function_({at_.parameters.data(), at_.parameters.size()});
+    outcome = evaluation.outcome;
+    gradient.assign(evaluation.gradient);
+  }
+
+ private:
+  MetricFunction function_;
+  const HostIterate& at_;
+};
+
 }  // namespace
+
+std::unique_ptr<Metric> metric_of(MetricFunction function, Iterate& at) {
+  return std::make_unique<FunctionMetric>(std::move(function), dynamic_cast<HostIterate&>(at));
+}
 
 void filter_over(Image& image, const Filter& filter) { apply_filter(kernels_for(""), image, filter, image); }
 

@@ -1,6 +1,7 @@
 #include "kernels.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "core/portable/basis.h"
@@ -29,6 +30,7 @@ namespace {
 #include "simd/chain-inl.h"
 #include "simd/trilinear-inl.h"
 
+#include "simd/cast-inl.h"
 #include "simd/draw-inl.h"
 #include "simd/measure-inl.h"
 #include "simd/pull_back-inl.h"
@@ -42,9 +44,9 @@ namespace {
 
 const Kernels& kernels() {
   static constexpr Kernels kKernels{
-      combine_rows,  deal_pairs,   recurse,       transpose,        range_row,      resample_row,
-      draw,          measure,      pull_linear,   pull_landmark,    scatter,        step,
-      measure_frame, add_products, blend_columns, measure_rigidity, gather_rigidity};
+      combine_rows, deal_pairs,    recurse,      transpose,     range_row,        resample_row,
+      trace_tile,   draw,          measure,      pull_linear,   pull_landmark,    scatter,
+      step,         measure_frame, add_products, blend_columns, measure_rigidity, gather_rigidity};
   return kKernels;
 }
 

@@ -8,6 +8,7 @@
 #include "core/metric_layout.h"
 #include "core/resample_layout.h"
 #include "core/rigidity.h"
+#include "ray_job.h"
 
 namespace voxwarp::cpu {
 
@@ -142,6 +143,7 @@ struct Kernels {
                     const portable::MaskShape& mask, const std::uint32_t* words, RangeTotals& totals);
   void (*resample_row)(const ResampleJob& job, const Index3& start, std::int64_t count, float* scratch,
                        float* out);
+  void (*trace_tile)(const RayJob& job, int left, int top);
 
   /// Fills the blocks of up to kBatch samples of one set. Blocks that a mask leaves unused get count 0.
   void (*draw)(const MetricJob& job, std::uint32_t set, std::uint32_t first, int count, SampleBlock* blocks);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "core/ray_caster.h"
 #include "kernels.h"
 
 namespace voxwarp::cpu {
@@ -78,6 +79,8 @@ struct Share {
 /// `result` may be `image` if the filter keeps the size.
 void apply_filter(const Kernels& kernels, const Image& image, const Filter& filter, Image& result);
 std::unique_ptr<Resampler> make_resampler(const Kernels& kernels, const ResampleSpec& spec);
+std::unique_ptr<RayCaster> make_ray_caster(const Kernels& kernels, const CasterShape& shape,
+                                           std::shared_ptr<const Image> volume);
 std::unique_ptr<Metric> make_metric(const Kernels& kernels, const MetricSpec& spec, const HostIterate& at);
 std::unique_ptr<Metric> make_series_metric(const Kernels& kernels, const SeriesMetricSpec& spec,
                                            const HostIterate& at);

@@ -26,22 +26,13 @@ class Call : Observer {
     if (contents.hosted) return *contents.engine;
     check_host_memory(ahead, host_memory());
     operations_ = ahead.size();
-    const ContextSettings& settings = contents.settings;
-    DeviceRequest device = from_keys.value_or(DeviceRequest{});
-    if (settings.device != Device::automatic) {
-      device = {settings.device == Device::cpu ? DeviceRequest::Kind::cpu : DeviceRequest::Kind::opencl,
-                DeviceType::any, settings.device_index};
-    }
+    EngineOptions options = engine_options_of(contents.settings);
+    if (from_keys && contents.settings.device == Device::automatic) options.device = *from_keys;
     if (contents.engine) {
-      contents.engine->restart(device, ahead, *this, timers_);
+      contents.engine->restart(options.device, ahead, *this, timers_);
     } else {
       Observer& observer = *this;
-      contents.engine.emplace(EngineOptions{device,
-                                            settings.allow_fallback,
-                                            settings.device_memory,
-                                            {settings.program_cache},
-                                            settings.kept_bytes},
-                              ahead, observer, timers_);
+      contents.engine.emplace(options, ahead, observer, timers_);
     }
     return *contents.engine;
   }
@@ -198,7 +189,10 @@ Alignment run_stages(Call& call, const Pair& images, const std::vector<Stage>& s
   try {
     Engine& engine = call.start(outline_registration(grids_of(pairs), initial, options).operations(), device);
     const Chain chain = engine.align(pairs, initial, options);
-    engine.judge(pairs.front(), initial, chain);
+    const std::optional<ProjectionOptions>& projection =
+        options.back().levels.back().terms.front().projection;
+    projection ? engine.judge(pairs.front(), projection->rays, chain)
+               : engine.judge(pairs.front(), initial, chain);
     return {transform_between(images, chain, files.back().result), call.finish()};
   } catch (const SettingError& error) {
     throw InputError(fmt::format("{}: {}", files[error.stage()].keys.locate(error.key()), error.what()));
@@ -249,6 +243,7 @@ void give_image(WarpJob& job, const ImageView& moving, const WarpSettings& setti
   WarpOptions& options = job.options;
   if (settings.interpolator)
     options.interpolation = kInterpolations.at(static_cast<std::size_t>(*settings.interpolator));
+  if (settings.interpolator) options.rays.reset();
   options.default_value = settings.outside.value_or(options.default_value);
   auto& view = Internals::of(moving);
   const bool copies_values = options.interpolation.spline_order() == 0 && options.pixel_type == view.type;
@@ -279,11 +274,22 @@ RunSummary run_job(Call& call, const TransformData& transform, const WarpJob& jo
 
 }  // namespace
 
-Context::Context(const ContextSettings& settings) : contents_(std::make_unique<Contents>()) {
+EngineOptions engine_options_of(const ContextSettings& settings) {
   if (settings.threads < 0 || settings.device_memory < 0 || settings.kept_bytes < 0 ||
       settings.device_index.value_or(0) < 0) {
     throw InputError("a context's threads, device_index, device_memory and kept_bytes cannot be negative");
   }
+  DeviceRequest device;
+  if (settings.device != Device::automatic) {
+    device = {settings.device == Device::cpu ? DeviceRequest::Kind::cpu : DeviceRequest::Kind::opencl,
+              DeviceType::any, settings.device_index};
+  }
+  return {
+      device, settings.allow_fallback, settings.device_memory, {settings.program_cache}, settings.kept_bytes};
+}
+
+Context::Context(const ContextSettings& settings) : contents_(std::make_unique<Contents>()) {
+  engine_options_of(settings);  // Refuses bad settings now.
   contents_->settings = settings;
 }
 

@@ -3,6 +3,7 @@
 
 #include "core/footprint.h"
 #include "core/mapping.h"
+#include "core/ray_caster.h"
 #include "device.h"
 
 namespace voxwarp::opencl {
@@ -86,6 +87,8 @@ class DeviceMetric : public Metric {
 IntensityRange measure_range(Device& device, DeviceVolume& volume, const Mask* mask);
 VolumePtr apply_filter(Device& device, DeviceVolume& volume, const Filter& filter, const Plan& plan);
 std::unique_ptr<Resampler> make_resampler(Device& device, const ResampleSpec& spec, const Plan& plan);
+std::unique_ptr<RayCaster> make_ray_caster(Device& device, const CasterShape& shape,
+                                           std::shared_ptr<const Image> volume, const Plan& plan);
 std::unique_ptr<Metric> make_metric(Device& device, const MetricSpec& spec, const DeviceIterate& at);
 std::unique_ptr<Metric> make_series_metric(Device& device, const SeriesMetricSpec& spec,
                                            const DeviceIterate& at);

@@ -29,6 +29,11 @@ class OpenclBackend : public DeviceBackend {
     return make_resampler(device_, spec, plan);
   }
 
+  std::unique_ptr<RayCaster> ray_caster(const CasterShape& shape, std::shared_ptr<const Image> volume,
+                                        const Plan& plan) override {
+    return make_ray_caster(device_, shape, std::move(volume), plan);
+  }
+
   std::unique_ptr<Iterate> iterate(const Checkpoint& start) override {
     auto iterate = std::make_unique<DeviceIterate>(device_, std::ssize(start.parameters));
     iterate->write(start);

@@ -48,6 +48,8 @@ Program vector_program(Target target) {
   return assemble(target, {{"PIECE", target.piece()}}, {"descent.h", "vectors.cl"});
 }
 
+Program cast_program(Target target) { return assemble(target, {}, {"ray.h", "cast.cl"}); }
+
 Program resample_program(Target target, const ResampleVariant& variant) {
   const bool image = variant.output == ResampleOutput::image;
   return assemble(target,

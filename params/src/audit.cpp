@@ -30,7 +30,7 @@ void audit_prefix(Document& document, const Entry& entry, const KeyUse& use) {
   if (!use.prefix) return;
   const std::string_view role = role_key(*use.prefix);
   const bool part_of_name = numbered(use.key->name, use.number) == entry.key;
-  if (!part_of_name && use.prefix != use.group->role) {
+  if (!part_of_name && use.prefix != use.group->role && use.prefix != use.group->other_role) {
     document.warn(entry, fmt::format("has no effect with that prefix; write {}", use.key->name));
     return;
   }

@@ -22,11 +22,12 @@ enum class Part {
   bending_energy,
   rigidity,
   multi_input_sampler,
+  ray_cast,
   resampler,
 };
 
-using Meaning =
-    std::variant<Part, LinearKind, SimilarityKind, OptimizerKind, SamplerKind, InterpolatorKind, PyramidKind>;
+using Meaning = std::variant<Part, LinearKind, SimilarityKind, OptimizerKind, SamplerKind, InterpolatorKind,
+                             PyramidKind, ComparisonKind>;
 
 struct Component {
   Role role;

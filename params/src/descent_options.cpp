@@ -60,6 +60,49 @@ void read_line_search(const Lookup& lookup, OptimizerKind kind, SearchOptions& o
   lookup.read("ValueTolerance", options.value_tolerance);
 }
 
+void read_evolution(const Lookup& lookup, DescentOptions& options) {
+  constexpr Choice<Recombination> kWeights[] = {{"equal", Recombination::equal},
+                                                {"linear", Recombination::linear},
+                                                {"superlinear", Recombination::superlinear}};
+  DirectOptions& direct = options.direct;
+  lookup.read("StepLength", options.search.first_step);
+  lookup.read("PopulationSize", direct.population);
+  lookup.read("NumberOfParents", direct.parents);
+  if (const auto weights = lookup.find("RecombinationWeightsPreset"))
+    direct.recombination = weights->choose(kWeights);
+  lookup.read("UseCovarianceMatrixAdaptation", direct.adapts_covariance);
+  lookup.read("UpdateBDPeriod", direct.decomposition_period);
+  lookup.read("PositionToleranceMin", direct.step_tolerance);
+  lookup.read("PositionToleranceMax", direct.largest_growth);
+  lookup.read("MinimumDeviation", direct.least_deviation);
+  lookup.read("MaximumDeviation", direct.largest_deviation);
+  lookup.read("UseDecayingSigma", direct.decays);
+  options.gain_offset = 50;
+  lookup.read("SP_A", options.gain_offset);
+  lookup.read("SP_alpha", options.gain_alpha);
+  if (direct.decays && options.gain_offset <= 0)
+    lookup.find("SP_A")->fail("ends the search at once; give more than 0");
+}
+
+void read_direct(const Lookup& lookup, DescentOptions& options) {
+  if (options.kind != OptimizerKind::evolution) options.search.value_tolerance = 1e-8;
+  lookup.read("ValueTolerance", options.search.value_tolerance);
+  if (options.kind == OptimizerKind::evolution) return read_evolution(lookup, options);
+  if (std::exchange(options.new_samples, false))
+    lookup.document().warn(*lookup.entry("NewSamplesEveryIteration"),
+                           "has no effect with this optimiser, as in elastix");
+  if (options.kind == OptimizerKind::simplex) {
+    lookup.read("AutomaticInitialSimplex", options.direct.automatic_simplex);
+    for (const Value& side : lookup.list("InitialSimplexDelta"))
+      options.direct.simplex.push_back(side.real());
+    return;
+  }
+  options.search.first_step = std::ldexp(16, -lookup.level());
+  options.direct.step_tolerance = std::ldexp(0.5, -lookup.level());
+  lookup.read("MaximumStepLength", options.search.first_step);
+  lookup.read("StepTolerance", options.direct.step_tolerance);
+}
+
 void read_preconditioning(const Lookup& lookup, DescentOptions& options) {
   enum class Strategy { adaptive, decaying, constant };
   constexpr Choice<Strategy> kStrategies[] = {
@@ -111,6 +154,8 @@ DescentOptions read_descent_options(const Lookup& lookup) {
       lookup.document().warn(*lookup.entry("NewSamplesEveryIteration"),
                              "has no effect with RegularStepGradientDescent, as in elastix");
     }
+  } else if (options.is_direct()) {
+    read_direct(lookup, options);
   } else if (options.is_search()) {
     options.iterations = 100;
     read_line_search(lookup, options.kind, options.search);

@@ -127,6 +127,8 @@ KeyGroup metrics() {
        {"UseForegroundValue", "true", {}, "Kappa. Without it, any value above 0.001 is foreground."},
        {"ForegroundValue", "1", kReal, "Kappa."},
        {"UseComplement", "true", {}, "Kappa."},
+       {"Sigma", "100", kLength, "Pattern intensity."},
+       {"OptimizeNormalizationFactor", "false", {}, "Pattern intensity."},
        {"NumberOfHistogramBins", "32", kBins},
        {"NumberOfFixedHistogramBins", "NumberOfHistogramBins", kBins},
        {"NumberOfMovingHistogramBins", "NumberOfHistogramBins", kBins},
@@ -187,7 +189,42 @@ KeyGroup searches() {
             "DaiYuanHestenesStiefel",
             {},
             "Or SteepestDescent, FletcherReeves, PolakRibiere, DaiYuan, HestenesStiefel."},
-           {"ValueTolerance", "1e-5", kNotNegative, "Conjugate gradients."}}};
+           {"ValueTolerance", "1e-5", kNotNegative,
+            "Conjugate gradients and evolution; for Powell and simplex, 1e-8."}}};
+}
+
+KeyGroup direct_searches() {
+  return {"Powell, simplex and evolution, per level",
+          Effect::read,
+          Role::optimizer,
+          {{"StepTolerance", "0.5 / 2^level", kPositive,
+            "Powell, whose lines start at MaximumStepLength, 16 / 2^level."},
+           {"InitialSimplexDelta", "1", kReal, "Simplex: per parameter, times its scale; not per level."},
+           {"AutomaticInitialSimplex", "false", {}, "Simplex: 5% of each parameter."},
+           {"PopulationSize", "0, 4 + 3 ln parameters", between(0, 1e4),
+            "Evolution, as are the rest. Its sigma starts at StepLength."},
+           {"NumberOfParents", "0, half of them", between(0, 1e4)},
+           {"RecombinationWeightsPreset", "superlinear", {}, "Or linear, equal."},
+           {"UseCovarianceMatrixAdaptation", "true"},
+           {"UpdateBDPeriod", "0, automatic", between(0, kMaxIterations)},
+           {"UseDecayingSigma", "false", {}, "By SP_A, 50, and SP_alpha."},
+           {"PositionToleranceMin", "1e-8", kNotNegative},
+           {"PositionToleranceMax", "1e8", kPositive},
+           {"MinimumDeviation", "0", kNotNegative},
+           {"MaximumDeviation", "none", kPositive}}};
+}
+
+KeyGroup ray_casting() {
+  return {"Ray casting",
+          Effect::read,
+          Role::interpolator,
+          {{"FocalPoint", "required", kCoordinate,
+            "The source. These keys take the prefix ResampleInterpolator too."},
+           {"PreParameters", "0 0 0 0 0 0", kCoordinate,
+            "An Euler transform that moves the source and the detector."},
+           {"Threshold", "0", kReal, "Per level. Rays add up what lies above it."},
+           {"UseVolumeGeometry", "false", {}, "Not in elastix. The volume lies where its header says."}},
+          Role::resample_interpolator};
 }
 
 KeyGroup preconditioning() {
@@ -324,13 +361,13 @@ constexpr std::string_view kHousekeeping =
 
 constexpr std::string_view kOfOtherComponents =
     "AirValue Alpha AutomaticLBFGSstepsizeEstimation "
-    "AvoidDivisionBy BucketSize CurvatureSampler ErrorBound FixedImageInterpolatorBSplineOrder FocalPoint "
+    "AvoidDivisionBy BucketSize CurvatureSampler ErrorBound FixedImageInterpolatorBSplineOrder "
     "FullSearchSpace<i> KNearestNeighbours LBFGSMemory MaximumNumberOfInnerLoopIterations "
     "NumEigenValues NumberOfInnerLoopSamples "
-    "NumberOfPerturbations OptimizeNormalizationFactor PopulationSize PreParameters "
+    "NumberOfPerturbations "
     "SP_beta SP_c SP_gamma SegmentedImageName "
-    "ShrinkingRule Sigma SplittingRule SquaredSearchRadius StepTolerance "
-    "Threshold TissueValue TreeSearchType TreeType UseAdaptiveLBFGSStepSizes "
+    "ShrinkingRule SplittingRule SquaredSearchRadius "
+    "TissueValue TreeSearchType TreeType UseAdaptiveLBFGSStepSizes "
     "WriteOptimizationSurfaceEachResolution";
 
 }  // namespace
@@ -351,6 +388,8 @@ const std::vector<KeyGroup>& key_groups() {
       optimizers(),
       preconditioning(),
       searches(),
+      direct_searches(),
+      ray_casting(),
       results(),
       transform_files(),
       {"Metric variants that are not supported: an error when switched on",

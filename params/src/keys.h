@@ -54,6 +54,7 @@ struct KeyGroup {
   Effect effect = Effect::read;
   std::optional<Role> role;  ///< Whose prefix its keys accept.
   std::vector<Key> keys;
+  std::optional<Role> other_role;  ///< Whose prefix they accept too, when that component reads them.
 };
 
 const std::vector<KeyGroup>& key_groups();

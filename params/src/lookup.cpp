@@ -46,11 +46,17 @@ Lookup Lookup::of_component(int number) const {
   return result;
 }
 
+Lookup Lookup::in_role(Role role) const {
+  Lookup result = *this;
+  result.role_ = role;
+  return result;
+}
+
 Lookup::Entries Lookup::entries(std::string_view key) const {
   const auto use = identify_key(key);
   if (!use) throw std::logic_error(fmt::format("{} is not in the table of keys", key));
   Entries result{use->key, nullptr, document_->find(numbered(key, component_))};
-  if (const auto role = use->group->role) {
+  if (const auto role = role_ ? role_ : use->group->role) {
     result.prefixed = document_->find(fmt::format("{}{}{}", role_key(*role), component_, key));
   }
   return result;

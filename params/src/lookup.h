@@ -69,6 +69,8 @@ class Lookup {
   Lookup at_level(int level) const;
   /// For the component with this position in its list.
   Lookup of_component(int number) const;
+  /// For keys that take the prefix of either of two roles.
+  Lookup in_role(Role role) const;
 
   Document& document() const { return *document_; }
   int dimension() const { return dimension_; }
@@ -120,6 +122,7 @@ class Lookup {
   int dimension_;
   int component_ = 0;
   int level_ = 0;
+  std::optional<Role> role_;
 };
 
 }  // namespace voxwarp::params

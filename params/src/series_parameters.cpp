@@ -119,6 +119,10 @@ void check_series_stage(const Lookup& lookup, const SeriesParameters& read) {
   if (std::find(kOptimizers.begin(), kOptimizers.end(), first.descent.kind) == kOptimizers.end())
     lookup.find("Optimizer")
         ->fail(R"(is not supported for a series; use "AdaptiveStochasticGradientDescent")");
+  for (const char* key : {"Interpolator", "ResampleInterpolator"}) {
+    if (const auto value = lookup.find(key); value && value->text().ends_with("RayCastInterpolator"))
+      value->fail("casts rays, which is not supported for a series");
+  }
   const auto warn_if_on = [&](std::string_view key) {
     const std::vector<Value> values = lookup.list(key);
     if (std::any_of(values.begin(), values.end(),

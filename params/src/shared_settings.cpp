@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "components.h"
+#include "stage_parts.h"
 #include "text.h"
 
 namespace voxwarp::params {
@@ -101,8 +102,10 @@ ResultSettings read_result_settings(const Lookup& lookup) {
   ResultSettings result;
   read_component(lookup.document(), Role::resampler);
   Interpolation& interpolation = result.warp.interpolation;
-  interpolation.kind =
-      std::get<InterpolatorKind>(read_component(lookup.document(), Role::resample_interpolator));
+  const Meaning interpolator = read_component(lookup.document(), Role::resample_interpolator);
+  if (interpolator == Meaning(Part::ray_cast))
+    result.warp.rays = read_ray_options(lookup, Role::resample_interpolator);
+  interpolation.kind = result.warp.rays ? InterpolatorKind::linear : std::get<InterpolatorKind>(interpolator);
   if (interpolation.kind == InterpolatorKind::spline) {
     lookup.read("FinalBSplineInterpolationOrder", interpolation.order);
   } else {

@@ -1,6 +1,7 @@
 // The parts of StageOptions, each read by the source file of its name.
 #pragma once
 
+#include "components.h"
 #include "lookup.h"
 #include "registration/options.h"
 
@@ -13,5 +14,10 @@ std::vector<PyramidOptions> read_pyramid_options(const Lookup& lookup, Role side
 /// Sets the terms of the look-up's level, their weighting, and the share of samples that they require.
 void read_term_options(const Lookup& lookup, LevelOptions& level);
 DescentOptions read_descent_options(const Lookup& lookup);
+/// `role` is one of the two interpolators.
+RayOptions read_ray_options(const Lookup& component, Role role);
+/// Turns term `number` into a comparison of X-ray images, if the interpolators cast rays.
+void read_projection(const Lookup& lookup, const std::vector<Meaning>& metrics,
+                     const std::vector<Meaning>& interpolators, int number, TermOptions& term);
 
 }  // namespace voxwarp::params

@@ -127,11 +127,12 @@ void read_term_options(const Lookup& lookup, LevelOptions& level) {
   Document& document = lookup.document();
   const bool multi_metric = read_component(document, Role::registration) == Meaning(Part::multi_metric);
   const std::vector<Meaning> metrics = read_components(document, Role::metric);
-  const bool samples =
-      document.find(role_key(Role::sampler)) != nullptr ||
-      std::any_of(metrics.begin(), metrics.end(), [](const Meaning& metric) {
-        return metric != Meaning(Part::rigidity) && metric != Meaning(SimilarityKind::landmark_distance);
-      });
+  const bool samples = document.find(role_key(Role::sampler)) != nullptr ||
+                       std::any_of(metrics.begin(), metrics.end(), [](const Meaning& metric) {
+                         return metric != Meaning(Part::rigidity) &&
+                                metric != Meaning(SimilarityKind::landmark_distance) &&
+                                !std::holds_alternative<ComparisonKind>(metric);
+                       });
   const std::vector<Meaning> samplers = samples ? read_helpers(document, Role::sampler, metrics.size())
                                                 : std::vector<Meaning>{SamplerKind::full};
   const std::vector<Meaning> interpolators = read_helpers(document, Role::interpolator, metrics.size());
@@ -166,8 +167,9 @@ void read_term_options(const Lookup& lookup, LevelOptions& level) {
                      term.within_all_inputs ? SamplerKind::random_coordinate
                                             : std::get<SamplerKind>(samplers[term.sampler_number]));
     const int interpolator = number < std::ssize(interpolators) ? number : 0;
-    term.interpolation = read_interpolation(lookup.of_component(interpolator),
-                                            std::get<InterpolatorKind>(interpolators[interpolator]));
+    if (const auto* kind = std::get_if<InterpolatorKind>(&interpolators[interpolator]))
+      term.interpolation = read_interpolation(lookup.of_component(interpolator), *kind);
+    read_projection(lookup, metrics, interpolators, number, term);
     level.terms.push_back(term);
   }
   if (std::none_of(level.terms.begin(), level.terms.end(),

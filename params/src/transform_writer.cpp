@@ -167,11 +167,24 @@ void write_setting(Writer& out, const Link& link, const std::filesystem::path& i
   out.flag("UseDirectionCosines", result.use_direction_cosines);
 }
 
-void write_result(Writer& out, const ResultSettings& result, bool of_series = false) {
+/// transformix turns the view about the file's CenterOfRotationPoint, which is `centre`.
+void write_rays(Writer& out, const RayOptions& rays, const Point& centre) {
+  std::vector<double> view = rays.view.parameters;
+  Eigen::Map<Vec3>(view.data() + 3) +=
+      (rays.view.affine().matrix - Mat3::Identity()) * (centre.mm - rays.view.centre.mm);
+  out.axes("FocalPoint", rays.source.mm, 3);
+  out.numbers("PreParameters", view);
+  out.number("Threshold", rays.threshold);
+  if (rays.uses_geometry) out.flag("UseVolumeGeometry", true);
+}
+
+void write_result(Writer& out, const ResultSettings& result, bool of_series, const Point& centre = {}) {
   const WarpOptions& warp = result.warp;
   out.section("Resampling");
   out.word("ResampleInterpolator",
-           (of_series ? series_name : component_name)(Role::resample_interpolator, warp.interpolation.kind));
+           (of_series ? series_name : component_name)(
+               Role::resample_interpolator, warp.rays ? Meaning(Part::ray_cast) : warp.interpolation.kind));
+  if (warp.rays) write_rays(out, *warp.rays, centre);
   out.number("FinalBSplineInterpolationOrder", warp.interpolation.spline_order());
   out.word("Resampler", component_name(Role::resampler, Part::resampler));
   out.number("DefaultPixelValue", warp.default_value);
@@ -199,7 +212,9 @@ std::string format_transform_file(const std::filesystem::path& file, const Link&
   write_setting(out, link, initial, grid, std::nullopt, result);
 
   if (itk_file.empty()) std::visit([&](const auto& shape) { write_shape(out, shape); }, link.shape);
-  write_result(out, result);
+  const auto* linear = itk_file.empty() ? std::get_if<LinearLink>(&link.shape) : nullptr;
+  write_result(out, result, false,
+               linear != nullptr && linear->kind != LinearKind::translation ? linear->centre : Point{});
   return out.take();
 }
 

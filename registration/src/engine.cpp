@@ -8,6 +8,7 @@
 #include "evidence.h"
 #include "preset/preset.h"
 #include "pyramid.h"
+#include "ray_scene.h"
 #include "residual.h"
 #include "stage.h"
 #include "warp.h"
@@ -101,6 +102,12 @@ void Engine::judge(const ImagePair& images, const Chain& initial, const Chain& r
   const bool has_levels = !summary.stages.empty() && !summary.stages.back().levels.empty();
   const Chain* late = has_levels ? summary.stages.back().levels.back().late.get() : nullptr;
   summary.judgement = weigh_evidence(gather_evidence(images, initial, result, late));
+}
+
+void Engine::judge(const ImagePair& images, const RayOptions& rays, const Chain& result) {
+  const Timers::Scope timer(dispatcher_->timers(), "verdict");
+  const ImagePair flat = simulated_pair(images, rays, result, *dispatcher_);
+  dispatcher_->summary().judgement = weigh_evidence(gather_evidence(flat, {}, {}, nullptr));
 }
 
 void Engine::warp(const WarpJob& job, VoxelSink& sink) { run_warp(job, sink, *dispatcher_); }

@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "core/mapping.h"
 #include "descent_loop.h"
+#include "direct_search.h"
 #include "level_rule.h"
 #include "search.h"
 
@@ -22,7 +23,11 @@ class LevelRun {
         rigidities_(rigidity_specs(job)) {
     checkpoint_.parameters = resident_start(job.start);
     checkpoint_.state.time = options_.keeps_time() ? static_cast<float>(options_.initial_time) : 0;
-    if (options_.is_search()) search_.emplace(options_, job.start.parameters(), job.inverse_scales);
+    if (options_.is_direct()) {
+      direct_.emplace(options_, job.start.parameters(), job.inverse_scales, job.key);
+    } else if (options_.is_search()) {
+      search_.emplace(options_, job.start.parameters(), job.inverse_scales);
+    }
   }
 
   void resume(const Site& site) {
@@ -39,14 +44,14 @@ class LevelRun {
       costs.iterate().write(checkpoint_);
     }
     timer.emplace(dispatcher_.timers(), "optimisation");
-    search_ ? search(costs) : descend(costs);
+    options_.is_search() ? search(costs) : descend(costs);
   }
 
   Link finish(LevelSummary& summary) const {
     const portable::DescentState& state = checkpoint_.state;
     summary.iterations = state.iteration;
     summary.stop_reason =
-        stopped_early() ? search_->stop_reason() : "the maximum number of iterations has been reached";
+        stopped_early() ? stop_reason() : "the maximum number of iterations has been reached";
     summary.curve = curve_;
     if (late_ && !stopped_early()) {
       Chain chain = job_.initial;
@@ -56,7 +61,7 @@ class LevelRun {
     if (rule_) {
       summary.metric = state.value;
       summary.gain_a =
-          search_
+          options_.is_search()
               ? 0
               : rule_->gain.a / (options_.kind == OptimizerKind::preconditioned ? options_.gain_offset : 1);
       if (state.least_share < rule_->gain.required_share) {
@@ -69,7 +74,10 @@ class LevelRun {
   }
 
  private:
-  bool stopped_early() const { return search_ && !search_->stop_reason().empty(); }
+  std::string stop_reason() const {
+    return search_ ? search_->stop_reason() : direct_ ? direct_->stop_reason() : "";
+  }
+  bool stopped_early() const { return !stop_reason().empty(); }
   bool is_done() const { return checkpoint_.state.iteration >= options_.iterations || stopped_early(); }
   Link reached() const { return resident_result(job_.start, checkpoint_.parameters); }
 
@@ -140,15 +148,15 @@ class LevelRun {
         rule_->inverse_scales.empty() ? std::vector<float>() : to_resident(job_.start, rule_->inverse_scales),
         *cost, costs.iterate());
     for (const int end : {job_.is_last ? late_iteration() : 0, options_.iterations}) {
- keep_if_late();
- descend_in_batches(*cost, *descent, costs.iterate(), end, detail_, checkpoint_,
-                       [&](const std::vector<StepRecord>& records, double seconds) {
-                         if (checkpoint_.state.status == portable::kDiverged) fail_for_divergence();
-                         if (checkpoint_.state.status == portable::kTooFewSamples)
-                           fail_for_samples(checkpoint_.state.least_share);
-                         report_steps(records, seconds);
-});
-}
+      keep_if_late();
+      descend_in_batches(*cost, *descent, costs.iterate(), end, detail_, checkpoint_,
+                         [&](const std::vector<StepRecord>& records, double seconds) {
+                           if (checkpoint_.state.status == portable::kDiverged) fail_for_divergence();
+                           if (checkpoint_.state.status == portable::kTooFewSamples)
+                             fail_for_samples(checkpoint_.state.least_share);
+                           report_steps(records, seconds);
+                         });
+    }
   }
 
   void search(const LevelCosts& costs) {
@@ -166,18 +174,20 @@ class LevelRun {
         std::isfinite(outcome.value) ? fail_for_samples(outcome.valid_share) : fail_for_divergence();
       return Trial{};
     };
-    while (!is_done()) {
-      keep_if_late();
-      const Stopwatch clock;
-      const std::optional<StepRecord> record = search_->step(objective);
+    keep_if_late();
+    Stopwatch clock;
+    const auto note = [&](const auto& searcher, const std::optional<StepRecord>& record) {
       portable::DescentState& state = checkpoint_.state;
-      state.value = static_cast<float>(search_->last_trial().value);
-      state.least_share = std::min(state.least_share, search_->last_trial().valid_share);
-      if (!record) break;
+      state.value = static_cast<float>(searcher.last_trial().value);
+      state.least_share = std::min(state.least_share, searcher.last_trial().valid_share);
+      if (!record) return;
       ++state.iteration;
-      checkpoint_.parameters = costs.resident_after(search_->change());
-      report_steps({*record}, clock.seconds());
-    }
+      checkpoint_.parameters = costs.resident_after(searcher.change());
+      keep_if_late();
+      report_steps({*record}, std::exchange(clock, {}).seconds());
+    };
+    if (direct_) direct_->run(objective, [&](const StepRecord& record) { note(*direct_, record); });
+    while (search_ && !is_done()) note(*search_, search_->step(objective));
   }
 
   const LevelJob& job_;
@@ -187,6 +197,7 @@ class LevelRun {
   std::map<const TermGroup*, RigiditySpec> rigidities_;
   std::optional<LevelRule> rule_;
   std::optional<Search> search_;
+  std::optional<DirectSearch> direct_;
   Checkpoint checkpoint_;
   std::vector<float> curve_;
   std::optional<Link> late_;
@@ -198,6 +209,7 @@ Link optimise_level(const LevelJob& job, Dispatcher& dispatcher, LevelSummary& s
   std::vector<const Mask*> fixed_masks;
   fixed_masks.reserve(job.images.size());
   for (const ImagePair& images : job.images) fixed_masks.push_back(images.fixed_mask.get());
+  if (casts_rays(job.shape)) check_ray_start(job, dispatcher);
   LevelRun run(job, dispatcher);
   summary.placed = dispatcher.run(
       job.name,

@@ -53,9 +53,14 @@ MetricImage LevelCosts::Side::for_reading(const Interpolation& interpolation) co
 
 LevelCosts::LevelCosts(const LevelJob& job, const std::map<const TermGroup*, RigiditySpec>& rigidities,
                        const Site& site, const Checkpoint& start)
-    : job_(job), rigidities_(rigidities), backend_(site.backend), start_(resident_start(job.start)) {
+    : job_(job),
+      rigidities_(rigidities),
+      rays_(casts_rays(job.shape) ? std::make_unique<RayCosts>(job, site) : nullptr),
+      backend_(rays_ ? rays_->host() : site.backend),
+      start_(resident_start(job.start)) {
   const LevelShape& shape = job.shape;
   for (const int number : shape.used_views) {
+    if (rays_) break;
     const View& view = shape.views.all[number];
     const ImagePair& images = job.images[number];
     const auto make_fixed = [&] { return view.fixed.make(shape.number, images.fixed, site); };
@@ -80,6 +85,7 @@ std::unique_ptr<Metric> LevelCosts::make_group(const TermGroup& group, const Sam
   const auto weight_of = [&](const TermOptions& of) {
     return job_.shape.options.relative_weights ? 1 : of.weight;
   };
+  if (rays_) return rays_->make(group, weight_of(term), *iterate_);
   if (term.rigidity) {
     RigiditySpec spec = rigidities_.at(&group);
     spec.weight = weight_of(term);

@@ -1,7 +1,7 @@
 // A level's images on one back end, and the costs that can be made of them.
 #pragma once
 
-#include "level.h"
+#include "ray_level.h"
 
 namespace voxwarp {
 
@@ -40,6 +40,7 @@ class LevelCosts {
 
   const LevelJob& job_;
   const std::map<const TermGroup*, RigiditySpec>& rigidities_;
+  std::unique_ptr<RayCosts> rays_;  ///< If the level casts rays.
   Backend& backend_;
   std::map<int, Side> fixed_, moving_;  ///< By view.
   std::map<const TermGroup*, std::shared_ptr<const Mask>> foregrounds_;

@@ -4,6 +4,7 @@
 
 #include "core/footprint.h"
 #include "core/metric_layout.h"
+#include "ray_level.h"
 
 namespace voxwarp {
 namespace {
@@ -18,13 +19,6 @@ void allow_for_side(const Pyramid& pyramid, int level, const std::vector<int>& o
     footprint.images.push_back(grid.size);
     if (order > 1) allow_for_filter(grid, spline_prefilter(grid, order), scratch, footprint);
   }
-}
-
-/// An outline's B-splines have no parameters yet.
-std::int64_t parameter_count(const Link& link) {
-  const auto* spline = std::get_if<SplineLink>(&link.shape);
-  return spline != nullptr ? spline->lattice.dimension * spline->lattice.count()
-                           : std::ssize(link.parameters());
 }
 
 MetricShape metric_shape(const TermGroup& group, std::int64_t samples, const Chain& initial,
@@ -134,6 +128,7 @@ Footprint LevelShape::image_footprint(Buffers& scratch) const {
 
 Footprint LevelShape::footprint(std::span<const PairGrids> pairs, std::span<const Mask* const> fixed_masks,
                                 const Chain& initial, const Link& active, int group_size) const {
+  if (casts_rays(*this)) return ray_footprint(*this, group_size);
   Buffers scratch;
   Footprint footprint = image_footprint(scratch);
   footprint.untiled.add(scratch);
@@ -201,6 +196,12 @@ std::int64_t LevelShape::host_bytes(const Link& active) const {
       bytes += 3 * rigidity_buffers(active, group.term->rigidity->moving.get(), 1).total;
   }
   return bytes;
+}
+
+std::int64_t parameter_count(const Link& link) {
+  const auto* spline = std::get_if<SplineLink>(&link.shape);
+  return spline != nullptr ? spline->lattice.dimension * spline->lattice.count()
+                           : std::ssize(link.parameters());
 }
 
 std::string level_name(LevelId id) { return fmt::format("stage {}, level {}", id.stage, id.level); }

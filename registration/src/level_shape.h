@@ -60,6 +60,8 @@ inline int coefficient_order(const Interpolation& interpolation) {
 
 /// With the default size for its random regions, if it has any.
 SamplerOptions with_region_size(SamplerOptions sampler, const Grid& fixed);
+/// An outline's B-splines have no parameters yet, and still count.
+std::int64_t parameter_count(const Link& link);
 
 std::string level_name(LevelId id);
 

@@ -8,9 +8,11 @@
 #include "core/footprint.h"
 #include "core/limits.h"
 #include "core/mapping.h"
+#include "core/ray_caster.h"
 #include "core/sampler.h"
 #include "lattice.h"
 #include "linear_start.h"
+#include "ray_level.h"
 #include "suitability.h"
 #include "warp.h"
 
@@ -33,6 +35,7 @@ std::int64_t field_bytes(const Chain& chain) {
 }
 
 Operation outline_level(const std::string& name, const LevelShape& shape, const Link& active) {
+  if (casts_rays(shape)) return outline_ray_level(shape, name);
   const auto iterations = static_cast<double>(shape.options.descent.iterations);
   double each = static_cast<double>(resident_size(active)) * kParameterStep;
   for (const TermGroup& group : shape.groups) {
@@ -153,7 +156,9 @@ Operation outline_warp(const std::string& name, ResampleShape shape, std::int64_
       shape.inverse                                                                           ? kInverted
       : shape.output == ResampleOutput::image || shape.output == ResampleOutput::displacement ? 1
                                                                                               : kWithSlopes;
-  const double each = kWarpedVoxel * shape.channels * ((prefiltered > 0 ? 2 : 0.6) + per_step * steps);
+  const double each = shape.casts_rays
+                          ? CasterShape{*shape.moving}.core_seconds()
+                          : kWarpedVoxel * shape.channels * ((prefiltered > 0 ? 2 : 0.6) + per_step * steps);
   return {.name = name,
           .footprint = [shape](int) { return resample_footprint(shape); },
           .host_bytes = held_bytes + field_bytes(shape.chain) + prefiltered * kFloatBytes +

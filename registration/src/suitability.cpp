@@ -5,6 +5,8 @@
 #include "core/error.h"
 #include "core/limits.h"
 #include "core/sampler.h"
+#include "direct_search.h"
+#include "ray_level.h"
 
 namespace voxwarp {
 namespace {
@@ -84,6 +86,12 @@ void check_terms(const LevelShape& shape, std::span<const PairGrids> pairs, cons
   const auto& terms = shape.options.terms;
   if (std::none_of(terms.begin(), terms.end(), [](const TermOptions& term) { return term.use; })) {
     throw SettingError("Metric0Use", fmt::format("leaves no metric in use at level {}", shape.number));
+  }
+  if (casts_rays(shape)) check_ray_level(shape, pairs, initial, active);
+  if (shape.options.descent.is_direct() && parameter_count(active) > kMaxDirectParameters) {
+    throw SettingError("Optimizer",
+                       fmt::format("takes no gradient, and so at most {} parameters; this transform has {}",
+                                   kMaxDirectParameters, parameter_count(active)));
   }
   for (const TermGroup& group : shape.groups) {
     const auto& similarity = group.term->similarity;

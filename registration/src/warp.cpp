@@ -9,6 +9,7 @@
 #include "core/huge_pages.h"
 #include "core/parallel.h"
 #include "cpu/cpu_backend.h"
+#include "ray_scene.h"
 #include "residual.h"
 
 namespace voxwarp {
@@ -171,7 +172,8 @@ ResampleShape WarpJob::shape() const {
       .moving = image ? std::optional(moving->grid) : std::nullopt,
       .interpolation = labels.empty() ? options.interpolation : Interpolation{InterpolatorKind::nearest, 0},
       .channels = image ? 1 + static_cast<int>(other_channels.size()) : 1,
-      .inverse = inverse};
+      .inverse = inverse,
+      .casts_rays = image && options.rays};
 }
 
 void run_warp(const WarpJob& job, VoxelSink& sink, Dispatcher& dispatcher) {
@@ -197,13 +199,15 @@ void run_warp(const WarpJob& job, VoxelSink& sink, Dispatcher& dispatcher) {
 
   dispatcher.forget_volumes();
   std::size_t done = 0;
-  bool blank = image;
+  const bool casts = job.shape().casts_rays;
+  bool blank = image && !casts;
   const auto footprint = [&](int) { return resample_footprint(job.shape()); };
   const Placed placed = dispatcher.run(job.name, footprint, [&](const Site& site) {
     std::vector<std::unique_ptr<Resampler>> resamplers;
     resamplers.reserve(inputs.size());
     for (const auto& input : inputs)
-      resamplers.push_back(resampler_for(job, input, outside, site, dispatcher.cpu()));
+      resamplers.push_back(casts ? ray_resampler(job, input, site, dispatcher)
+                                 : resampler_for(job, input, outside, site, dispatcher.cpu()));
     for (; done < slabs.size(); ++done) {
       dispatcher.observer().progress(job.name, static_cast<double>(done) / static_cast<double>(slabs.size()));
       const std::span<float> made(writer.direct() != nullptr ? writer.direct() : values.data(),

@@ -35,6 +35,7 @@ std::vector<NamedProgram> gpu_programs() {
       {"filter", filter_program(gpu)},
       {"range", range_program(gpu, true)},
       {"vectors", vector_program(gpu)},
+      {"rays", cast_program(gpu)},
       {"cubic_warp", resample_program(gpu, {.interpolation = cubic})},
       {"split_quintic_warp", resample_program(gpu, {.interpolation = quintic, .split = true})},
       {"jacobian", resample_program(gpu, {.output = ResampleOutput::jacobian})},

@@ -225,7 +225,8 @@ TEST(ParameterFile, RefusesBadSettingsByKey) {
   const std::pair<Keys, const char*> cases[] = {
       {{{"Metric", "MatesMI"}},
        R"(p.txt:1: Metric "MatesMI" is unknown; did you mean "AdvancedMattesMutual)"},
-      {{{"Optimizer", "Powell"}}, "not supported; the nearest that works is \"ConjugateGradient"},
+      {{{"Optimizer", "ConjugateGradientFRPR"}},
+       "not supported; the nearest that works is \"ConjugateGradient"},
       {{{"Transform", "DeformationFieldTransform"}}, "give its file with -t0"},
       {{{"Scales", "-1"}}, "Scales -1 is out of range"},
       {{{"Transform", "AffineDTITransform"}, {"Scales", "5"}}, "give none, or 12"},

@@ -15,6 +15,7 @@
 #include "params/transform_file.h"
 #include "parts.h"
 #include "process.h"
+#include "ray_rows.h"
 #include "registration/device_choice.h"
 
 namespace voxwarp::cli {
@@ -65,6 +66,7 @@ class Bench {
         work_(arguments.compute.out) {
     find_elastix();
     if (arguments_.job.fixed.empty()) find_itk();
+    if (arguments_.job.fixed.empty()) find_plastimatch();
     const int threads = thread_count();
     results_.contestants.push_back({"cpu", describe_cpu(cpu_instruction_set(), threads)});
     const DeviceRequest wanted = arguments.compute.device.value_or(DeviceRequest{});
@@ -95,10 +97,12 @@ class Bench {
       time_own_job();
     } else if (arguments_.quick) {
       time_parts({96, 96, 96});
+      time_rays({96, 96, 96});
       time_itk_filter({96, 96, 96});
       time_phantom("quick", {64, 64, 64});
     } else {
       for (const Index3& size : {Index3{96, 96, 96}, kHead, kLarge}) time_parts(size);
+      for (const Index3& size : {kHead, kLarge}) time_rays(size);
       for (const Index3& size : {Index3{96, 96, 96}, kHead}) time_itk_filter(size);
       for (const Index3& size : {Index3{256, 256, 1}, Index3{96, 96, 96}, kHead})
         time_phantom("deformable", size);
@@ -153,7 +157,13 @@ class Bench {
     results_.contestants.push_back({"itk", answer.output.substr(0, answer.output.find('\n'))});
   }
 
-  static bool is_ours(const std::string& device) { return device != "elastix" && device != "itk"; }
+  void find_plastimatch() {
+    const Finished answer = run_logged({"plastimatch", "--version"});
+    if (answer.succeeded)
+      results_.contestants.push_back({"plastimatch", answer.output.substr(0, answer.output.find('\n'))});
+  }
+
+  static bool is_ours(const std::string& device) { return device == "cpu" || device.starts_with("opencl"); }
 
   /// Prints a job's rows once they are all there, since each needs the others for its ratios.
   void time_each(const std::string& job, const std::function<bool(const std::string&)>& takes_part,
@@ -176,17 +186,52 @@ class Bench {
             "--out", work_.path};
   }
 
+  Row part_row(const std::string& part, const Index3& size, const std::string& device) {
+    const Finished finished =
+        child(part_words(part, size), device_flags(device) + (arguments_.quick ? Words{"--quick"} : Words{}));
+    if (!finished.succeeded) return Row{.failure = finished.complaint()};
+    Row row = parse_row(read_file(work_.path / "row.json"));
+    row.peak_host_bytes = finished.peak_bytes;
+    return row;
+  }
+
   void time_parts(const Index3& size) {
-    for (const std::string part : {"pyramid", "resampler", "iteration"}) {
-      time_each(part + " " + size_text(size), is_ours, [&](const std::string& device) {
-        const Finished finished = child(
-            part_words(part, size), device_flags(device) + (arguments_.quick ? Words{"--quick"} : Words{}));
-        if (!finished.succeeded) return Row{.failure = finished.complaint()};
-        Row row = parse_row(read_file(work_.path / "row.json"));
-        row.peak_host_bytes = finished.peak_bytes;
-        return row;
-      });
+    for (const std::string part : {"pyramid", "resampler", "iteration"})
+      time_each(part + " " + size_text(size), is_ours,
+                [&](const std::string& device) { return part_row(part, size, device); });
+  }
+
+  void time_rays(const Index3& size) {
+    for (const std::string part : {"forward", "backward"}) {
+      time_each(
+          fmt::format("rays {0} {1}, {2}x{2}", part, size_text(size), RayScenes::side_for(size)),
+          [&](const std::string& device) {
+            return is_ours(device) || (device == "plastimatch" && part == "forward");
+          },
+          [&](const std::string& device) {
+            return is_ours(device) ? part_row(part, size, device) : plastimatch_row(size);
+          });
     }
+  }
+
+  /// What further views add to a run of one, so that starting and reading the volume do not count.
+  Row plastimatch_row(const Index3& size) {
+    Row row;
+    const auto seconds = [&](const Finished& finished) {
+      if (!finished.succeeded) row.failure = finished.complaint();
+      row.peak_host_bytes = finished.peak_bytes;
+      return finished.seconds;
+    };
+    const auto views = [&](int count) {
+      return seconds(run_logged(Words{"env", fmt::format("OMP_NUM_THREADS={}", thread_count())} +
+                                RayScenes::plastimatch_words(work_.path, size, count)));
+    };
+    seconds(child(part_words("blob", size), {}));
+    row.seconds = repeat_timing(arguments_.quick ? 1 : runs_, [&] {
+      const double first = views(1);
+      return std::max(1e-6, views(1 + RayScenes::kViews) - first) / RayScenes::kViews;
+    });
+    return row.failure.empty() ? row : Row{.failure = row.failure};
   }
 
   /// voxwarp::ResampleFilter against itk::ResampleImageFilter, on the same number of threads.
@@ -233,7 +278,7 @@ class Bench {
   }
 
   void time_registration(const std::string& name, const RegisterArguments& job, Landmarks& landmarks) {
-    const auto registers = [](const std::string& device) { return device != "itk"; };
+    const auto registers = [](const std::string& device) { return is_ours(device) || device == "elastix"; };
     time_each(name, registers, [&](const std::string& device) {
       const fs::path out = work_.path / "out";
       const bool ours = is_ours(device);
@@ -301,6 +346,8 @@ void run_part(const BenchArguments& arguments, Console& console) {
   const fs::path& folder = arguments.compute.out;
   if (part == "affine") {
     write_test_case(folder, {.size = arguments.part_size, .bend_mm = 0}, {.recursive_pyramids = true});
+  } else if (part == "blob") {
+    RayScenes(arguments.part_size).write_volume(folder);
   } else if (part == "deformable" || part == "quick") {
     write_test_case(folder, {.size = arguments.part_size},
                     part == "quick" ? testdata::ParameterChoices{.iterations = 64, .grid_mm = 25}

@@ -31,10 +31,10 @@ std::string label(double x, int y, std::string_view text, std::string_view attri
 }
 
 std::string bar(int x, int y, double width, const std::string& device) {
-  const char* colour = device == "elastix" ? "#9aa0a6"
-                       : device == "itk"   ? "#5f6368"
-                       : device == "cpu"   ? "#1a73e8"
-                                           : "#e8710a";
+  const char* colour = device == "elastix"                          ? "#9aa0a6"
+                       : device == "itk" || device == "plastimatch" ? "#5f6368"
+                       : device == "cpu"                            ? "#1a73e8"
+                                                                    : "#e8710a";
   return fmt::format("<rect x=\"{}\" y=\"{}\" width=\"{:.1f}\" height=\"13\" fill=\"{}\"/>\n", x, y - 11,
                      width, colour);
 }

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "../run.h"
+#include "ray_rows.h"
 #include "testdata/phantom.h"
 
 namespace voxwarp::cli {
@@ -157,7 +158,25 @@ class IterationPart : public Part {
   StageOptions stage_;
 };
 
+/// One image, or the gradient by its pose, of a volume that is on the device already.
+class RayPart : public Part {
+ public:
+  RayPart(const Index3& size, bool backward) : scenes_(size), backward_(backward) {
+    repeats = RayScenes::kViews + 1;
+    if (backward) unit = "% of gradient";
+  }
+
+  double run(Engine& engine, const Timers& /*timers*/) override {
+    return repeats * scenes_.time(engine, backward_, error);
+  }
+
+ private:
+  RayScenes scenes_;
+  bool backward_;
+};
+
 std::unique_ptr<Part> make_part(const std::string& part, const Index3& size) {
+  if (part == "forward" || part == "backward") return std::make_unique<RayPart>(size, part == "backward");
   if (part == "pyramid") return std::make_unique<PyramidPart>(size);
   if (part == "resampler") return std::make_unique<ResamplerPart>(size);
   return std::make_unique<IterationPart>(size);

@@ -9,7 +9,7 @@ namespace voxwarp::cli {
 namespace {
 
 constexpr std::string_view kTableColumns =
-    "{:37}{:9}{:>9}{:>7}{:>5}{:>8}{:>11}{:>8}{:>11}{:>11}{:>9}{:>9}{:>9}  {}";
+    "{:37}{:11}{:>9}{:>7}{:>5}{:>8}{:>11}{:>8}{:>11}{:>11}{:>9}{:>9}{:>9}  {}";
 
 }  // namespace
 
@@ -45,7 +45,7 @@ std::string table_heading() {
 }
 
 std::string table_line(const Results& results, const Row& row) {
-  if (!row.failure.empty()) return fmt::format("{:37}{:9}failed: {}", row.job, row.device, row.failure);
+  if (!row.failure.empty()) return fmt::format("{:37}{:11} failed: {}", row.job, row.device, row.failure);
   const auto ratio = [&](const char* baseline) {
     const std::optional<double> times = results.speed_up(row, baseline);
     return times ? fmt::format("{:.{}f}x", *times, *times < 1 ? 2 : 1) : "-";

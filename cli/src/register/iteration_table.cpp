@@ -23,6 +23,16 @@ IterationTable::IterationTable(const LevelOptions& level) {
       add("4a:||Gradient||", Cell::gradient);
       add("4b:||SearchDirection||", Cell::unmeasured);
       break;
+    case OptimizerKind::powell:
+    case OptimizerKind::simplex:
+      add("3:StepSize", level.descent.kind == OptimizerKind::powell ? Cell::step : Cell::unmeasured);
+      add("4:||Gradient||", Cell::unmeasured);
+      break;
+    case OptimizerKind::evolution:
+      add("5a:Sigma", Cell::step);
+      for (const char* name : {"3:StepLength", "4:||Step||", "5b:MaximumD", "5c:MinimumD"})
+        add(name, Cell::unmeasured);
+      break;
     case OptimizerKind::lbfgs:
     case OptimizerKind::conjugate_gradient:
       add("1a:SrchDirNr", Cell::number);

@@ -163,6 +163,9 @@ class Descent {
 class Algebra;
 
 struct SeriesMetricSpec;
+// In core/ray_caster.h.
+class RayCaster;
+struct CasterShape;
 
 class Backend {
  public:
@@ -176,6 +179,8 @@ class Backend {
   virtual IntensityRange range(const VolumePtr& volume, const Mask* mask) = 0;
 
   virtual std::unique_ptr<Resampler> resampler(const ResampleSpec& spec, const Plan& plan) = 0;
+  virtual std::unique_ptr<RayCaster> ray_caster(const CasterShape& shape, std::shared_ptr<const Image> volume,
+                                                const Plan& plan) = 0;
 
   virtual std::unique_ptr<Iterate> iterate(const Checkpoint& start) = 0;
   virtual std::unique_ptr<Metric> metric(const MetricSpec& spec, Iterate& at) = 0;

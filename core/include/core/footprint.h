@@ -53,6 +53,7 @@ struct ResampleShape {
   Interpolation interpolation;
   int channels = 1;  ///< Of `moving`. Each has a resampler of its own.
   bool inverse = false;
+  bool casts_rays = false;  ///< Each plane of `grid` is a detector.
 };
 
 /// Prefiltering `moving`, if there is one, and resampling onto `grid`.

@@ -4,6 +4,7 @@
 #include "voxwarp/context.h"
 #include "voxwarp/errors.h"
 #include "voxwarp/image.h"
+#include "voxwarp/projector.h"
 #include "voxwarp/stage.h"
 #include "voxwarp/transform.h"
 #include "voxwarp/verdict.h"

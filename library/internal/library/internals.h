@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "core/inverse.h"
+#include "core/ray_caster.h"
 #include "io/image_file.h"
 #include "library/geometry.h"
 #include "params/key_values.h"
@@ -94,6 +95,10 @@ struct Context::Contents {
   /// The program has started the engine for all its calls together, with an observer and timers of its own.
   bool hosted = false;
 };
+
+/// Throws InputError if a setting is out of range.
+EngineOptions engine_options_of(const ContextSettings& settings);
+RayCamera rays_of(const Camera& camera);
 
 /// For the library and the program.
 struct Internals {

@@ -54,6 +54,7 @@ struct Program {
 Program filter_program(Target target);
 Program range_program(Target target, bool split);
 Program vector_program(Target target);
+Program cast_program(Target target);
 Program resample_program(Target target, const ResampleVariant& variant);
 Program dense_program(Target target, int dimension);
 Program rigidity_program(Target target, int dimension);

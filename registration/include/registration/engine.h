@@ -112,6 +112,8 @@ class Engine {
   Chain align(const ImagePair& pair, const Chain& initial, const PresetOptions& preset);
   /// Gives the summary its verdict on the `result` of a run that began at `initial`. It works on the host.
   void judge(const ImagePair& images, const Chain& initial, const Chain& result);
+  /// The same after a stage that cast rays, by how well the X-ray image matches its simulation.
+  void judge(const ImagePair& images, const RayOptions& rays, const Chain& result);
   /// Registers a series to its own mean. Returns `initial` followed by a stack for each stage that is kept.
   std::vector<Stack> align_series(const SeriesInput& series, const std::vector<Stack>& initial,
                                   std::span<const SeriesStage> stages);
@@ -128,6 +130,8 @@ class Engine {
                     const std::function<void(int, const Image&)>& take);
 
   Summary summary() const;
+  /// For operations that keep state of their own between calls.
+  Dispatcher& dispatcher() { return *dispatcher_; }
 
  private:
   std::unique_ptr<Dispatcher> dispatcher_;

@@ -10,6 +10,7 @@
 #include "core/pixel.h"
 #include "core/settings.h"
 #include "core/transform.h"
+#include "registration/ray_options.h"
 
 namespace voxwarp {
 
@@ -50,6 +51,8 @@ struct TermOptions {
   // Of the masks that have this term's number.
   bool erode_fixed_mask = true;   ///< ErodeMask, ErodeFixedMask
   bool erode_moving_mask = true;  ///< ErodeMask, ErodeMovingMask
+  /// RayCastInterpolator, in all terms or none. It takes the place of the similarity and the sampler.
+  std::optional<ProjectionOptions> projection;
 
   bool is_bending() const { return !similarity && !rigidity; }
   bool is_kappa() const { return similarity && similarity->kind == SimilarityKind::kappa; }
@@ -64,6 +67,10 @@ enum class OptimizerKind {
   regular_step,
   lbfgs,
   conjugate_gradient,
+  // These take no gradient.
+  powell,
+  simplex,
+  evolution,
 };
 
 /// ConjugateGradientType.
@@ -114,6 +121,7 @@ struct DescentOptions {
 
   SearchOptions search;
   PreconditionerOptions preconditioner;
+  DirectOptions direct;
 
   // The rest is for adaptive and preconditioned descent.
   bool adaptive_steps = true;                            ///< UseAdaptiveStepSizes, UseCruzAcceleration
@@ -132,6 +140,7 @@ struct DescentOptions {
   std::int64_t exact_gradient_samples = 100000;          ///< NumberOfSamplesForExactGradient
 
   bool is_search() const { return kind >= OptimizerKind::regular_step; }
+  bool is_direct() const { return kind >= OptimizerKind::powell; }
   bool keeps_time() const { return kind == OptimizerKind::adaptive || kind == OptimizerKind::preconditioned; }
 };
 
@@ -198,6 +207,7 @@ struct WarpOptions {
   PixelType pixel_type = PixelType::int16;                   ///< ResultImagePixelType
   /// MovingInternalImagePixelType. Resampled values pass through it on their way to `pixel_type`.
   PixelType internal_type = PixelType::float32;
+  std::optional<RayOptions> rays;  ///< FinalRayCastInterpolator, whose `interpolation` is linear.
 };
 
 enum class DeviceType { any, gpu, cpu, accelerator };
