@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(voxwarp VERSION 0.1.0 LANGUAGES C CXX)
 
 option(VOXWARP_OPENCL "Build the OpenCL back end" ON)
+option(VOXWARP_PYTHON "Build the Python extension" OFF)
 option(VOXWARP_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(VOXWARP_UNITY "Compile the files of a folder together" ON)
 option(VOXWARP_WERROR "Treat compiler warnings as errors" OFF)
@@ -24,6 +25,10 @@ find_package(TBB REQUIRED)
 foreach(folder core cpu opencl registration io exchange params library testdata cli filters)
   add_subdirectory(${folder})
 endforeach()
+
+if(VOXWARP_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(VOXWARP_TESTS)
   enable_testing()

@@ -1,5 +1,7 @@
 # The public API. The program links this archive; everyone else gets the shared library.
-voxwarp_library(api src/context.cpp src/geometry.cpp src/image_view.cpp src/projector.cpp src/series_call.cpp src/stage.cpp src/transform.cpp)
+voxwarp_library(api
+  src/context.cpp src/geometry.cpp src/image_view.cpp src/machine.cpp src/projector.cpp src/series_call.cpp
+  src/stage.cpp src/stored_image.cpp src/transform.cpp src/transform_bytes.cpp)
 target_include_directories(voxwarp_api PUBLIC internal)
 target_link_libraries(voxwarp_api PUBLIC voxwarp_exchange voxwarp_io voxwarp_params voxwarp_registration)
 

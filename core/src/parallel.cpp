@@ -1,8 +1,11 @@
 #include "core/parallel.h"
 
+#include <pthread.h>
 #include <tbb/info.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
+
+#include <atomic>
 
 #ifdef __SSE__
 #include <xmmintrin.h>
@@ -59,21 +62,40 @@ class FlushDenormals {
 #endif
 };
 
+// NOLINTNEXTLINE(*-non-const-global-variables): a handler has nowhere else to write.
+std::atomic<bool> pool_used = false, pool_lost = false;
+[[maybe_unused]] const int kForkHandler =
+    pthread_atfork(nullptr, nullptr, [] { pool_lost = pool_used.load(); });
+
+/// A forked process has none of its parent's threads, and their locks may stay shut for ever. So if the
+/// parent had used TBB, the child must not.
+bool may_use_pool() {
+  if (!pool_used) pool_used = true;
+  return !pool_lost;
+}
+
 }  // namespace
 
 void with_threads(int threads, const std::function<void()>& work) {
+  if (!may_use_pool()) return work();
   tbb::task_arena(threads > 0 ? threads : tbb::task_arena::automatic).execute(work);
 }
 
-int core_count() { return tbb::info::default_concurrency(); }
-int thread_count() { return tbb::this_task_arena::max_concurrency(); }
+int core_count() { return may_use_pool() ? tbb::info::default_concurrency() : 1; }
+int thread_count() { return may_use_pool() ? tbb::this_task_arena::max_concurrency() : 1; }
 
 void parallel_for(std::int64_t count, const std::function<void(std::int64_t, std::int64_t)>& work) {
   Ordering ordering;
-  tbb::parallel_for(tbb::blocked_range<std::int64_t>(0, count), [&](const auto& range) {
+  const auto flushed = [&](const auto& range) {
     [[maybe_unused]] const FlushDenormals flush;
     ordering.run([&] { work(range.begin(), range.end()); });
-  });
+  };
+  const tbb::blocked_range<std::int64_t> all(0, count);
+  if (may_use_pool()) {
+    tbb::parallel_for(all, flushed);
+  } else if (count > 0) {
+    flushed(all);
+  }
 }
 
 void parallel_shares(int shares, const std::function<void(int)>& work) {
@@ -82,8 +104,8 @@ void parallel_shares(int shares, const std::function<void(int)>& work) {
     [[maybe_unused]] const FlushDenormals flush;
     ordering.run([&] { work(share); });
   };
-  if (shares == 1) {
-    flushed(0);
+  if (shares == 1 || !may_use_pool()) {
+    for (int share = 0; share < shares; ++share) flushed(share);
   } else {
     tbb::parallel_for(0, shares, flushed, tbb::static_partitioner());
   }

@@ -150,6 +150,7 @@ ImageView ImageView::read(const std::filesystem::path& file) {
 
 const Geometry& ImageView::geometry() const { return contents_->geometry; }
 int ImageView::channels() const { return contents_->channel_count; }
+PixelType ImageView::pixel_type() const { return contents_->type; }
 
 ImageView Internals::view(Channels channels, PixelType stored) {
   const auto contents = std::make_shared<ImageView::Contents>();

@@ -46,6 +46,27 @@ Chain sampled_as_field(const TransformData& data) {
                           [&](std::int64_t i, int axis) { return vectors[i * data.dimension + axis]; })}}};
 }
 
+/// The names that elastix's files have in a folder of results.
+std::optional<std::filesystem::path> numbered_file(const std::filesystem::path& folder, std::size_t number) {
+  for (const char* ending : {"txt", "toml"}) {
+    std::filesystem::path file = folder / fmt::format("TransformParameters.{}.{}", number, ending);
+    if (std::error_code absent; exists(file, absent)) return file;
+  }
+  return std::nullopt;
+}
+
+std::filesystem::path last_numbered_file(const std::filesystem::path& folder) {
+  std::size_t count = 0;
+  while (numbered_file(folder, count)) ++count;
+  if (count == 0) throw InputError(folder.string() + ": the folder has no TransformParameters.0.txt");
+  return *numbered_file(folder, count - 1);
+}
+
+bool is_folder(const std::filesystem::path& path) {
+  std::error_code absent;
+  return is_directory(path, absent);
+}
+
 }  // namespace
 
 Chain TransformData::forward_chain() const { return inverted ? sampled_as_field(*this) : chain; }
@@ -95,6 +116,8 @@ Transform Transform::from_maps(const std::vector<ParameterMap>& maps) {
 }
 
 Transform Transform::load(const std::filesystem::path& file) {
+  if (is_folder(file))
+    return Internals::transform(data_of(params::read_transform_file(last_numbered_file(file))));
   if (!exchange::is_itk_transform_file(file))
     return Internals::transform(data_of(params::read_transform_file(file)));
   exchange::ItkTransform itk = exchange::read_itk_transform(file);
@@ -106,17 +129,25 @@ Transform Transform::load(const std::filesystem::path& file) {
 
 std::vector<std::string> Transform::save(const std::filesystem::path& file) const {
   const Contents& own = *contents_;
-  if (exchange::is_itk_transform_name(file)) {
+  const bool to_folder = is_folder(file);
+  if (!to_folder && exchange::is_itk_transform_name(file)) {
     const Grid domain = as_seen(own.from.value_or(Grid()), own.result.use_direction_cosines);
     return exchange::write_itk_transform(file, own.forward_chain(), own.dimension,
                                          own.from ? &domain : nullptr);
   }
-  if (file.extension() != ".txt" && file.extension() != ".toml") {
+  if (!to_folder && file.extension() != ".txt" && file.extension() != ".toml") {
     throw OutputError(
         file.string() +
         ": a transform's name must end in .txt or .toml for elastix, or in .tfm, .h5 or .mat for ITK");
   }
-  params::ChainFiles(file, own.forward_chain(), own.dimension, own.from, own.result).write();
+  const Chain chain = own.forward_chain();
+  if (const auto later = to_folder ? numbered_file(file, chain.size()) : std::nullopt) {
+    throw OutputError(later->string() +
+                      " would pass for the end of this shorter chain; delete it, or choose another folder");
+  }
+  params::ChainFiles(to_folder ? file / "TransformParameters.txt" : file, chain, own.dimension, own.from,
+                     own.result, to_folder)
+      .write();
   if (own.from) return {};
   return {file.string() + " has no output grid, so transformix can map only points with it"};
 }

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "opencl/opencl_backend.h"
 
@@ -54,6 +55,9 @@ std::vector<cl::Device> all_devices() {
 }
 
 DeviceList list_devices() {
+  // A driver's threads do not survive a fork, and a command would wait for them for ever.
+  static const pid_t kFirstUser = getpid();
+  if (getpid() != kFirstUser) return {{}, "this process was forked after its parent had started OpenCL"};
   DeviceList list;
   for (const cl::Device& device : all_devices())
     list.devices.push_back(describe(device, static_cast<int>(list.devices.size())));

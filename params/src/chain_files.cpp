@@ -17,12 +17,12 @@ std::unique_ptr<io::ImageWriter> start_field_file(const std::filesystem::path& f
 }
 
 ChainFiles::ChainFiles(const std::filesystem::path& file, Chain chain, int dimension,
-                       const std::optional<Grid>& grid, const ResultSettings& result)
+                       const std::optional<Grid>& grid, const ResultSettings& result, bool numbers_last_link)
     : chain_(std::move(chain)) {
   const Grid stated = grid.value_or(Grid{dimension, {0, 0, dimension == 3 ? 0 : 1}});
   for (Link& link : chain_) {
     std::filesystem::path own = file;
-    if (&link != &chain_.back())
+    if (numbers_last_link || &link != &chain_.back())
       own.replace_extension(std::to_string(texts_.size()) + file.extension().string());
     if (auto* field = std::get_if<FieldLink>(&link.shape))
       field->file = names_.emplace_back(own).replace_extension("field.mha").string();

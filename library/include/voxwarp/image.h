@@ -67,6 +67,7 @@ class VOXWARP_EXPORT ImageView {
 
   const Geometry& geometry() const;
   int channels() const;
+  PixelType pixel_type() const;  ///< Of the caller's pixels, or of the file.
 
  private:
   friend struct Internals;

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "voxwarp/image.h"
@@ -33,14 +34,20 @@ class VOXWARP_EXPORT Transform {
   static Transform from_field(const ImageView& displacements);
   /// From the keys of elastix's transform files, the first to apply first.
   static Transform from_maps(const std::vector<ParameterMap>& maps);
-  /// Reads elastix's file with the chain behind it, or one of ITK, ANTs or 3D Slicer.
+  /// Reads elastix's file with the chain behind it, or one of ITK, ANTs or 3D Slicer. Of a folder, it reads
+  /// the last TransformParameters.N.
   static Transform load(const std::filesystem::path& file);
+  /// From what to_bytes() gave, in this release or an earlier one.
+  static Transform from_bytes(std::string_view bytes);
 
   /// Writes by the name's ending: elastix's txt or toml, or ITK's tfm, h5 or mat. For NAME.txt, the earlier
-  /// links of a chain go beside it as NAME.0.txt and so on. Returns warnings; throws OutputError.
+  /// links of a chain go beside it as NAME.0.txt and so on. A folder that exists gets
+  /// TransformParameters.N.txt for each link. Returns warnings; throws OutputError.
   std::vector<std::string> save(const std::filesystem::path& file) const;
   /// The keys of each link. Throws InputError for a field that no file holds.
   std::vector<ParameterMap> to_maps() const;
+  /// All of it, exactly, for another process: fields too, and an inverse as an inverse.
+  std::string to_bytes() const;
 
   int dimension() const;
   bool is_linear() const;

@@ -15,7 +15,7 @@ class ChainFiles {
  public:
   /// Touches no file. Without a grid, the files can map points only.
   ChainFiles(const std::filesystem::path& file, Chain chain, int dimension, const std::optional<Grid>& grid,
-             const ResultSettings& result);
+             const ResultSettings& result, bool numbers_last_link = false);
 
   const std::vector<std::filesystem::path>& names() const { return names_; }
   void write() const;

@@ -1,0 +1,76 @@
+"""results.csv and index.html."""
+
+import csv
+import html
+import io
+from collections import Counter
+from pathlib import Path
+from urllib.parse import quote
+
+from .outcome import Outcome, write_whole
+
+Listed = list[tuple[str, Outcome]]
+
+# A doubtful pair needs a person's eye; a failed one has been judged already.
+ORDER = ("doubtful", "failed", "pending", "ok")
+PAGE = """<!DOCTYPE html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<title>voxwarp batch</title>
+<style>
+:root {{ color-scheme: light dark }}
+body {{ font: 15px system-ui, sans-serif; margin: 2em }}
+table {{ border-collapse: collapse }}
+td, th {{ padding: .3em .8em; border-bottom: 1px solid #8885; text-align: left; vertical-align: top }}
+.doubtful {{ color: #b87400 }} .failed {{ color: #d33 }} .ok {{ color: #298a45 }}
+</style>
+<h1>{tally}</h1>
+<p><a href="results.csv">results.csv</a></p>
+<table><tr><th>Id<th>Verdict<th>Seconds<th>Dice<th>Why
+{rows}
+</table></html>
+"""
+
+
+def tally(listed: Listed) -> str:
+    counts = Counter(outcome.verdict for _, outcome in listed)
+    return ", ".join(f"{counts[verdict]} {verdict}" for verdict in ORDER if counts[verdict])
+
+
+def as_text(cell: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+
+
+def figure(value: float | None) -> str:
+    return "" if value is None else f"{value:.3f}"
+
+
+def table(listed: Listed) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(["id", "verdict", "seconds", "error", "reasons", "dice", "device"])
+    for name, outcome in listed:
+        error, reasons = as_text(outcome.error), as_text(" | ".join(outcome.reasons))
+        seconds, dice = figure(outcome.seconds), figure(outcome.dice)
+        writer.writerow([as_text(name), outcome.verdict, seconds, error, reasons, dice, outcome.device])
+    return text.getvalue()
+
+
+def page(listed: Listed, target: str) -> str:
+    rows = []
+    for name, outcome in sorted(listed, key=lambda entry: ORDER.index(entry[1].verdict)):
+        shown = html.escape(name)
+        if outcome.verdict != "pending" and not outcome.error:
+            shown = f'<a href="./{quote(name, safe="")}/{target}">{shown}</a>'
+        why = "<br>".join(map(html.escape, [outcome.error] if outcome.error else outcome.reasons))
+        rows.append(
+            f'<tr><td>{shown}<td class="{outcome.verdict}">{outcome.verdict}'
+            f"<td>{figure(outcome.seconds)}<td>{figure(outcome.dice)}<td>{why}"
+        )
+    return PAGE.format(tally=tally(listed), rows="\n".join(rows))
+
+
+def write_listings(out: Path, listed: Listed, target: str) -> None:
+    """`target` is the file of a pair's folder that the page links to."""
+    write_whole(out / "results.csv", table(listed), "utf-8-sig")
+    write_whole(out / "index.html", page(listed, target))

@@ -1,0 +1,108 @@
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _core
+from ._errors import InputError
+
+
+def numbers(given: ArrayLike, shape: tuple[int, ...], name: str) -> NDArray[np.float64]:
+    """A matrix may also come flat, row by row."""
+    try:
+        values = np.array(given, np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be numbers, not {given!r}") from None
+    if values.shape not in (shape, (np.prod(shape),)) or not np.isfinite(values).all():
+        raise InputError(f"{name} needs {' x '.join(map(str, shape))} finite numbers, and is {given!r}")
+    return values.reshape(shape)
+
+
+def padded(values: ArrayLike, filler: float = 0) -> Any:
+    """A vector or matrix as the library takes it: in 3D, whatever the dimension."""
+    array = np.asarray(values)
+    whole = np.full((3,) * array.ndim, filler, array.dtype)
+    whole[tuple(map(slice, array.shape))] = array
+    return whole.tolist()
+
+
+@dataclass(frozen=True, init=False)
+class Geometry:
+    """Where voxels lie: point = origin + direction @ (spacing * index).
+
+    Everything here is in the order x, y, z, which is the reverse of an array's axes. Medical images are in
+    LPS millimetres.
+    """
+
+    size: tuple[int, ...]
+    spacing: tuple[float, ...]
+    origin: tuple[float, ...]
+    direction: tuple[tuple[float, ...], ...]
+
+    def __init__(
+        self,
+        size: Iterable[int],
+        spacing: ArrayLike | None = None,
+        origin: ArrayLike | None = None,
+        direction: ArrayLike | None = None,
+    ) -> None:
+        size = tuple(map(operator.index, size))
+        n = len(size)
+        if n not in (2, 3) or min(size) < 1:
+            raise InputError(f"an image has 2 or 3 axes, none of them empty; this one's size is {size}")
+        steps = np.ones(n) if spacing is None else numbers(spacing, (n,), "spacing")
+        if steps.min() <= 0:
+            raise InputError(f"spacing is {spacing!r}; give positive lengths, and flip the direction instead")
+        start = np.zeros(n) if origin is None else numbers(origin, (n,), "origin")
+        axes = np.eye(n) if direction is None else numbers(direction, (n, n), "direction")
+        vars(self).update(
+            size=size,
+            spacing=tuple(steps.tolist()),
+            origin=tuple(start.tolist()),
+            direction=tuple(map(tuple, axes.tolist())),
+        )
+
+    @property
+    def dimension(self) -> int:
+        return len(self.size)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of an array with these voxels: z, y, x."""
+        return self.size[::-1]
+
+    def to_points(self, indices: ArrayLike) -> NDArray[np.float64]:
+        """The physical points of indices (x, y, z), which need not be whole."""
+        return np.asarray(indices, np.float64) @ self._steps().T + self.origin
+
+    def to_indices(self, points: ArrayLike) -> NDArray[np.float64]:
+        return (np.asarray(points, np.float64) - self.origin) @ np.linalg.inv(self._steps()).T
+
+    def _steps(self) -> NDArray[np.float64]:
+        return np.multiply(self.direction, self.spacing)
+
+
+def to_core(geometry: Geometry) -> _core.Geometry:
+    return _core.Geometry(
+        geometry.dimension,
+        padded(geometry.size, 1),
+        padded(geometry.spacing, 1),
+        padded(geometry.origin),
+        padded(geometry.direction),
+    )
+
+
+def from_core(geometry: _core.Geometry) -> Geometry:
+    n = geometry.dimension
+    direction = np.array(geometry.direction)[:n, :n]
+    return Geometry(geometry.size[:n], geometry.spacing[:n], geometry.origin[:n], direction)
+
+
+def is_plain(geometry: Geometry) -> bool:
+    """Whether points are indices, as for an array that came with no geometry."""
+    return geometry == Geometry(geometry.size)

@@ -1,0 +1,123 @@
+from __future__ import annotations
+
+import math
+import os
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from . import _core
+from ._errors import InputError, warn
+from ._geometry import Geometry, to_core
+from ._machine import machine
+
+FilePath = str | os.PathLike[str]
+
+
+def working_type(dtype: DTypeLike) -> np.dtype[Any]:
+    """The pixel type in which the library holds this one."""
+    given = np.dtype(dtype)
+    if given.kind not in "biuf":
+        raise InputError(f"pixels are integers, real numbers or booleans, not {given}")
+    if given.kind == "b":
+        return np.dtype(np.uint8)
+    return np.dtype(f"{given.kind}{min(max(given.itemsize, 4), 8) if given.kind == 'f' else given.itemsize}")
+
+
+def working_array(array: NDArray[Any]) -> NDArray[Any]:
+    """Copies only an array that the library cannot read where it lies."""
+    return np.require(
+        array.view(np.uint8) if array.dtype == bool else array, working_type(array.dtype), "CAE"
+    )
+
+
+def spatial_axes(shape: tuple[int, ...], *stated: ArrayLike | None) -> int:
+    for values in stated:
+        if values is not None:
+            return {2: 2, 3: 3, 4: 2, 9: 3}.get(np.size(values), min(len(shape), 3))
+    return 2 if len(shape) == 3 and shape[2] in (3, 4) else min(len(shape), 3)
+
+
+class Image:
+    """An array with its place in space. The array is not copied.
+
+    Its axes are [z, y, x] or [y, x], and then any channels. Spacing, origin and direction are in the order
+    x, y, z, as in SimpleITK, and their length says how many axes are spatial. If none is given, an array
+    of the shape (y, x, 3 or 4) is a colour picture.
+    """
+
+    def __init__(
+        self,
+        array: ArrayLike,
+        spacing: ArrayLike | None = None,
+        origin: ArrayLike | None = None,
+        direction: ArrayLike | None = None,
+    ) -> None:
+        self._array = np.asarray(array)
+        working_type(self._array.dtype)
+        shape = self._array.shape
+        dimension = spatial_axes(shape, spacing, origin, direction)
+        if dimension > len(shape):
+            raise InputError(f"the geometry is {dimension}D, and the array has the shape {shape}")
+        self._geometry = Geometry(shape[:dimension][::-1], spacing, origin, direction)
+
+    @property
+    def array(self) -> NDArray[Any]:
+        return self._array
+
+    @property
+    def geometry(self) -> Geometry:
+        return self._geometry
+
+    @property
+    def channels(self) -> int:
+        return math.prod(self._array.shape[self._geometry.dimension :])
+
+    def with_array(self, array: ArrayLike) -> Image:
+        """Other values on the same voxels, such as labels."""
+        return placed(array, self._geometry)
+
+    def save(self, file: FilePath) -> None:
+        """Writes the format that the name ends in. 3 or 4 channels of uint8 or uint16 are colour."""
+        array = working_array(self._array)
+        colour = self.channels in (3, 4) and array.dtype in (np.uint8, np.uint16)
+        with machine.files():
+            said = _core.write_image(
+                file, array, to_core(self._geometry), self.channels, colour, machine.threads()
+            )
+        warn(said)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self._array, dtype) if copy else np.asarray(self._array, dtype)
+
+    def __repr__(self) -> str:
+        return f"<voxwarp.Image of {self._array.dtype} {self._array.shape}, {self._geometry}>"
+
+
+def placed(array: ArrayLike, geometry: Geometry) -> Image:
+    image = Image(array, geometry.spacing, geometry.origin, geometry.direction)
+    if image.geometry.size != geometry.size:
+        raise InputError(f"the array has the shape {image.array.shape}, and the image {geometry.shape}")
+    return image
+
+
+def view_of(image: Image) -> _core.View:
+    return _core.View(working_array(image.array), to_core(image.geometry), image.channels)
+
+
+def luminance(image: Image, role: str) -> Image:
+    """As for a file: ITK's weights, and alpha lays the colour over black."""
+    if image.channels == 1:
+        return image
+    pixels = image.array.reshape(*image.geometry.shape, -1)
+    if image.channels not in (3, 4):
+        raise InputError(f"{role} has {image.channels} channels; give one, or RGB or RGBA")
+    grey = sum(
+        np.multiply(pixels[..., channel], weight, dtype=np.float32)
+        for channel, weight in enumerate((0.2125, 0.7154, 0.0721))
+    )
+    if image.channels == 4:
+        opaque = np.iinfo(pixels.dtype).max if pixels.dtype.kind in "iu" else 1
+        grey = grey * np.divide(pixels[..., 3], opaque, dtype=np.float32)
+    return image.with_array(grey)

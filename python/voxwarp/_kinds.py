@@ -1,0 +1,236 @@
+"""Each kind of image that a call takes: how to read it, and how to give a result back in kind.
+
+None of their packages is imported here. A caller who has one of their images has imported it already.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._errors import InputError, warn
+from ._geometry import Geometry, from_core
+from ._image import FilePath, Image, luminance, placed, view_of
+from ._machine import machine
+
+
+def read_image(file: FilePath) -> Image:
+    """Reads an image file, or a folder of DICOM slices. Integers are exact, and doubles become float32."""
+    return read_with(file, machine.threads())
+
+
+def read_with(file: FilePath, threads: int) -> Image:
+    with machine.files():
+        stored = _core.StoredImage.read(file, threads)
+    warn(stored.warnings)
+    geometry = from_core(stored.geometry)
+    channels = (stored.channels,) if stored.channels > 1 else ()
+    return placed(stored.pixels.reshape(geometry.shape + channels), geometry)
+
+
+class Source:
+    """A voxwarp.Image, and the base of the other kinds."""
+
+    def __init__(self, given: Any, role: str) -> None:
+        self.given = given
+        self.role = role
+
+    @cached_property
+    def image(self) -> Image:
+        return self.read()
+
+    def read(self) -> Image:
+        return self.given  # type: ignore[no-any-return]
+
+    @property
+    def geometry(self) -> Geometry:
+        return self.image.geometry
+
+    def scalar(self, threads: int) -> _core.View:
+        """What is registered."""
+        return view_of(luminance(self.image, self.role))
+
+    def whole(
+        self, threads: int, exact: bool = False, scalar: _core.View | None = None
+    ) -> tuple[_core.View, np.dtype[Any], tuple[int, ...]]:
+        """What is warped, with its pixel type and the shape of a voxel. `scalar` may serve again."""
+        array = self.image.array
+        view = scalar if scalar is not None and self.image.channels == 1 else view_of(self.image)
+        return view, array.dtype, array.shape[self.geometry.dimension :]
+
+    def on_same_voxels(self, array: NDArray[Any], role: str) -> Image:
+        """For an array whose axes are in the order of this kind's own."""
+        if array.shape != self.geometry.shape:
+            raise InputError(f"{role} has the shape {array.shape}, unlike {self.role}; give it a geometry")
+        return placed(array, self.geometry)
+
+    def restore(self, result: Image) -> Any:
+        return result
+
+
+class BareArray(Source):
+    def read(self) -> Image:
+        return Image(self.given)
+
+    def restore(self, result: Image) -> Any:
+        return result.array
+
+
+class File(Source):
+    @cached_property
+    def _header(self) -> _core.StoredImage:
+        with machine.files():
+            return _core.StoredImage.read_header(self.given)
+
+    @property
+    def geometry(self) -> Geometry:
+        return from_core(self._header.geometry)
+
+    def scalar(self, threads: int) -> _core.View:
+        with machine.files():
+            return _core.View.read(self.given, threads)
+
+    def whole(
+        self, threads: int, exact: bool = False, scalar: _core.View | None = None
+    ) -> tuple[_core.View, np.dtype[Any], tuple[int, ...]]:
+        if exact or self._header.channels > 1:
+            return Source(read_with(self.given, threads), self.role).whole(threads)
+        view = scalar or self.scalar(threads)
+        return view, np.dtype(np.float32 if view.dtype == "float64" else view.dtype), ()
+
+    def on_same_voxels(self, array: NDArray[Any], role: str) -> Image:
+        raise InputError(
+            f"{role} is a bare array, and {self.role} a file, so the order of its axes is unknown; "
+            "give voxwarp.read_image(file).with_array(array), if they are [z, y, x]"
+        )
+
+
+class SimpleItkImage(Source):
+    def read(self) -> Image:
+        given = self.given
+        if given.GetDimension() > 3:
+            raise InputError(f"{self.role} is {given.GetDimension()}D; give a 2D or 3D image")
+        array = sys.modules["SimpleITK"].GetArrayViewFromImage(given)
+        return Image(array, given.GetSpacing(), given.GetOrigin(), given.GetDirection())
+
+    def restore(self, result: Image) -> Any:
+        geometry = result.geometry
+        made = sys.modules["SimpleITK"].GetImageFromArray(
+            result.array, result.array.ndim > geometry.dimension
+        )
+        made.SetSpacing(geometry.spacing)
+        made.SetOrigin(geometry.origin)
+        made.SetDirection(np.ravel(geometry.direction).tolist())
+        return made
+
+
+class ItkImage(Source):
+    def read(self) -> Image:
+        itk, given = sys.modules["itk"], self.given
+        if given.GetImageDimension() > 3:
+            raise InputError(f"{self.role} is {given.GetImageDimension()}D; give a 2D or 3D image")
+        array = itk.array_view_from_image(given)  # This runs a pipeline, which may change the rest.
+        origin = given.TransformIndexToPhysicalPoint(given.GetBufferedRegion().GetIndex())
+        return Image(
+            array, tuple(given.GetSpacing()), tuple(origin), itk.array_from_matrix(given.GetDirection())
+        )
+
+    def restore(self, result: Image) -> Any:
+        itk, geometry = sys.modules["itk"], result.geometry
+        same_type = type(self.given) if result.array.dtype == self.image.array.dtype else None
+        # A view would dangle once a pipeline held the only reference to the image.
+        made = itk.image_from_array(result.array, result.array.ndim > geometry.dimension, same_type)
+        made.SetSpacing(geometry.spacing)
+        made.SetOrigin(geometry.origin)
+        made.SetDirection(itk.matrix_from_array(np.array(geometry.direction)))
+        return made
+
+
+class NibabelImage(Source):
+    """Its axes are [x, y, z], and its affine gives RAS. Frames and vectors count as channels."""
+
+    FLIP = np.diag([-1.0, -1, 1, 1])
+
+    def _is_nifti(self) -> bool:
+        return isinstance(self.given, sys.modules["nibabel"].Nifti1Pair)
+
+    def _reversed(self, array: NDArray[Any]) -> NDArray[Any]:
+        return array.swapaxes(0, min(array.ndim, 3) - 1)
+
+    @cached_property
+    def geometry(self) -> Geometry:
+        if self.given.affine is None:
+            raise InputError(f"{self.role} has no affine")
+        unit = self.given.header.get_xyzt_units()[0] if self._is_nifti() else "mm"
+        to_lps = self.FLIP @ self.given.affine * {"meter": 1e3, "micron": 1e-3}.get(unit, 1)
+        n = min(len(self.given.shape), 3)
+        spacing = np.linalg.norm(to_lps[:3, :n], axis=0)
+        in_plane = np.linalg.norm(to_lps[:n, :n], axis=0)
+        if not in_plane.all():
+            raise InputError(
+                f"the affine of {self.role} is singular, or puts a 2D image across the x-y plane"
+            )
+        return Geometry(self.given.shape[:n], spacing, to_lps[:n, 3], to_lps[:n, :n] / in_plane)
+
+    def read(self) -> Image:
+        array = self._reversed(np.asarray(self.given.dataobj))
+        if array.dtype.names:
+            array = np.stack([array[name] for name in array.dtype.names], axis=-1)
+        return placed(array, self.geometry)
+
+    def on_same_voxels(self, array: NDArray[Any], role: str) -> Image:
+        if array.shape != self.geometry.size:
+            raise InputError(f"{role} has the shape {array.shape}, unlike {self.role}; give it a geometry")
+        return placed(array.T, self.geometry)
+
+    def restore(self, result: Image) -> Any:
+        geometry, array = result.geometry, result.array
+        n, colours = geometry.dimension, self.given.dataobj.dtype.names
+        if colours:
+            array = array.view([(name, array.dtype) for name in colours])[..., 0]
+        to_lps = np.eye(4)
+        to_lps[:n, :n] = np.multiply(geometry.direction, geometry.spacing)
+        to_lps[:n, 3] = geometry.origin
+        if not self._is_nifti():
+            return type(self.given)(self._reversed(array), self.FLIP @ to_lps)
+        made = type(self.given)(self._reversed(array), self.FLIP @ to_lps, dtype=array.dtype)
+        header, before = made.header, self.given.header
+        made.set_qform(made.affine, "aligned", update_affine=False)
+        header.set_xyzt_units("mm", before.get_xyzt_units()[1])
+        header.set_zooms(header.get_zooms()[:n] + before.get_zooms()[n:])
+        header.set_intent(*before.get_intent("code"), allow_unknown=True)
+        return made
+
+
+def source_of(given: object, role: str) -> Source:
+    """`role` names it in messages."""
+    if isinstance(given, Image):
+        return Source(given, role)
+    if isinstance(given, str | os.PathLike):
+        return File(given, role)
+    bases = {(base.__module__.partition(".")[0], base.__name__) for base in type(given).__mro__}
+    if ("SimpleITK", "Image") in bases:
+        return SimpleItkImage(given, role)
+    if ("nibabel", "SpatialImage") in bases:
+        return NibabelImage(given, role)
+    if any(package == "itk" and name.startswith("itkImageBase") for package, name in bases):
+        return ItkImage(given, role)
+    if isinstance(given, np.ndarray):
+        return BareArray(given, role)
+    raise TypeError(
+        f"{role} is a {type(given).__name__}; give a path, a NumPy array, "
+        "or an image of voxwarp, SimpleITK, ITK or nibabel"
+    )
+
+
+def no_geometry(role: str, other: str) -> InputError:
+    return InputError(
+        f"{role} is a bare array, but {other} has a geometry; "
+        "give voxwarp.Image(array, spacing, origin, direction), or image.with_array(array)"
+    )

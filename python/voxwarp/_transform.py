@@ -1,0 +1,229 @@
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, Literal, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from . import _core
+from ._errors import InputError, OutputError, choose, warn, warn_of
+from ._geometry import Geometry, from_core, is_plain, numbers, padded, to_core
+from ._image import FilePath, Image, placed, view_of, working_type
+from ._kinds import BareArray, no_geometry, source_of
+from ._machine import machine
+from ._run import Options, Run, running
+
+Interpolation = Literal["nearest", "linear", "cubic"]
+
+
+def points_in_3d(points: ArrayLike, dimension: int, name: str) -> NDArray[np.float64]:
+    """A new list of them, as the library takes it."""
+    given = np.asarray(points, np.float64)
+    if given.shape[-1:] != (dimension,):
+        raise InputError(f"{name} has the shape {given.shape}; its last axis needs {dimension} coordinates")
+    if not np.isfinite(given).all():
+        raise InputError(f"{name} has a coordinate that is not finite")
+    listed = np.zeros((given.size // dimension, 3))
+    listed[:, :dimension] = given.reshape(-1, dimension)
+    return listed
+
+
+def interpolator_for(interpolation: Interpolation | None, labels: bool) -> _core.Interpolator | None:
+    if labels and interpolation not in (None, "nearest"):
+        raise InputError(f"labels take the nearest voxel, so interpolation cannot be {interpolation!r}")
+    name = "nearest" if labels else interpolation
+    return None if name is None else choose(_core.Interpolator, name, "interpolation")
+
+
+def resample(
+    run: Run,
+    transform: Transform,
+    moving: tuple[_core.View, np.dtype[Any], tuple[int, ...]],
+    geometry: Geometry,
+    interpolator: _core.Interpolator | None = None,
+    outside: float | None = None,
+    start: float = 0,
+) -> tuple[Image, dict[str, Any]]:
+    """`moving` is what Source.whole gives, and `start` the part of the call that is done."""
+    view, dtype, voxel_shape = moving
+    if dtype.kind == "b" and interpolator is None:
+        interpolator = _core.Interpolator.nearest
+    array = np.empty(geometry.shape + voxel_shape, working_type(dtype))
+    summary = run.context.warp(
+        transform._core,
+        view,
+        array,
+        to_core(geometry),
+        interpolator,
+        outside,
+        run.listener(start),
+        run.threads,
+    )
+    return placed(array.astype(dtype.newbyteorder("="), copy=False), geometry), summary
+
+
+class Transform:
+    """Maps points of the fixed image to points of the moving image, which warps the moving onto the fixed.
+
+    It never changes, so threads may share it, and it pickles.
+    """
+
+    def __init__(self, core: _core.Transform) -> None:
+        if not isinstance(core, _core.Transform):
+            raise TypeError("use register, load_transform, Transform.affine or Transform.from_field")
+        self._core = core
+
+    @staticmethod
+    def affine(matrix: ArrayLike) -> Transform:
+        """From a homogeneous matrix on physical points: 4 x 4, or 3 x 3 in 2D. Its last row is optional."""
+        shape = np.shape(matrix)
+        if shape not in ((2, 3), (3, 3), (3, 4), (4, 4)):
+            raise InputError(f"the matrix has the shape {shape}; give 4 x 4, or 3 x 3 in 2D")
+        rows, n = numbers(matrix, shape, "the matrix"), shape[1] - 1
+        if not np.allclose(rows[n:], np.eye(n + 1)[n]):
+            raise InputError(f"the last row of a homogeneous {n}D matrix is {'0, ' * n}1")
+        return Transform(_core.Transform.affine(n, padded(rows[:n, :n]), padded(rows[:n, n])))
+
+    @staticmethod
+    def from_field(displacements: Image) -> Transform:
+        """x -> x + the physical vector (x, y, z) at x, read linearly. Beyond the field's voxels, x -> x."""
+        if not isinstance(displacements, Image):
+            raise TypeError("a field is a voxwarp.Image, with a channel for each axis")
+        return Transform(_core.Transform.from_field(view_of(displacements), machine.threads()))
+
+    @property
+    def dimension(self) -> int:
+        return self._core.dimension
+
+    @property
+    def geometry(self) -> Geometry | None:
+        """The fixed image's, where that is known. An inverse has the moving image's."""
+        geometry = self._core.geometry
+        return None if geometry is None else from_core(geometry)
+
+    @property
+    def matrix(self) -> NDArray[np.float64] | None:
+        """The homogeneous matrix, or None unless the transform is linear."""
+        if not self._core.is_linear:
+            return None
+        # A long step keeps the offset's rounding out of the slopes.
+        n, step = self.dimension, 2.0**20
+        matrix = np.eye(n + 1)
+        matrix[:n, n] = self.map_points(np.zeros(n))
+        matrix[:n, :n] = (self.map_points(step * np.eye(n)) - matrix[:n, n]).T / step
+        return matrix
+
+    def map_points(self, points: ArrayLike) -> NDArray[np.float64]:
+        """Maps physical LPS points, whose last axis is (x, y, z), in double precision."""
+        listed = points_in_3d(points, self.dimension, "points")
+        self._core.map_in_place(listed, machine.threads())
+        return np.ascontiguousarray(listed[:, : self.dimension]).reshape(np.shape(points))
+
+    def warp(
+        self,
+        image: object,
+        *,
+        labels: bool = False,
+        like: object = None,
+        interpolation: Interpolation | None = None,
+        outside: float | None = None,
+        dtype: DTypeLike | None = None,
+        **options: Unpack[Options],
+    ) -> Any:
+        """Resamples an image of the moving space, and returns the same kind; a path gives a voxwarp.Image.
+
+        Args:
+            labels: Take the nearest voxel, and keep its value exactly.
+            like: An image or a Geometry, for the result's voxels. Default: this transform's geometry.
+            interpolation: Default: as the transform's last stage or file says, or else cubic.
+            outside: The value beyond the image. Default: likewise, or else 0; for labels, 0.
+            dtype: Default: the image's. Integers are truncated toward zero, and saturate.
+        """
+        if not isinstance(labels, bool | np.bool_):
+            raise TypeError("labels is True or False; give the label image as the first argument")
+        source, geometry = source_of(image, "the image"), self._target(like)
+        if isinstance(source, BareArray):
+            onto = self.inverse().geometry if self.geometry else None
+            if not (is_plain(geometry) and is_plain(onto or geometry)):
+                raise no_geometry(source.role, "the space that it is warped from or to")
+            source.image = Image(image, np.ones(self.dimension))  # type: ignore[arg-type]
+        elif isinstance(like, np.ndarray):
+            raise no_geometry("like", source.role)
+        interpolator = interpolator_for(interpolation, labels)
+        if outside is None and labels:
+            outside = 0
+        with running(**options) as run:
+            view, own_type, voxel_shape = source.whole(
+                run.threads, interpolator == _core.Interpolator.nearest
+            )
+            moving = view, own_type if dtype is None else np.dtype(dtype), voxel_shape
+            result, summary = resample(run, self, moving, geometry, interpolator, outside)
+        warn_of(summary)
+        return source.restore(result)
+
+    def displacement(self, like: object = None, **options: Unpack[Options]) -> Image:
+        """T(x) - x at each voxel, as physical LPS vectors (x, y, z)."""
+        return self._sample(_core.Quantity.displacement, (self.dimension,), like, options)
+
+    def jacobian_determinant(self, like: object = None, **options: Unpack[Options]) -> Image:
+        """The change of volume at each voxel. Where it is not positive, the transform folds."""
+        return self._sample(_core.Quantity.determinant, (), like, options)
+
+    def inverse(self) -> Transform:
+        """Maps moving points to fixed points. Unless it is linear, it is solved for wherever it is used."""
+        return Transform(self._core.inverse())
+
+    def then(self, other: Transform) -> Transform:
+        """x -> other(self(x)), with this one's geometry."""
+        return Transform(self._core.then(other._core, machine.threads()))
+
+    def save(self, path: FilePath) -> None:
+        """Writes elastix's TransformParameters.N.txt into a folder, which is made if need be.
+
+        A name that ends in .txt or .toml is one such file, and one in .tfm, .h5 or .mat is ITK's.
+        """
+        if Path(path).suffix.lower() not in (".txt", ".toml", ".tfm", ".h5", ".hdf5", ".mat"):
+            try:
+                Path(path).mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise OutputError(f"{path}: cannot be the transform's folder: {error.strerror}") from None
+        with machine.files():
+            said = self._core.save(path, machine.threads())
+        warn(said)
+
+    def __getstate__(self) -> bytes:
+        return self._core.to_bytes()
+
+    def __setstate__(self, state: bytes) -> None:
+        self._core = _core.Transform.from_bytes(state)
+
+    def __repr__(self) -> str:
+        return f"<voxwarp.Transform, {self.dimension}D, {'linear' if self._core.is_linear else 'deformable'}>"
+
+    def _target(self, like: object) -> Geometry:
+        if like is None:
+            like = self.geometry
+        if like is None:
+            raise InputError("this transform does not know the voxels of its result; give like=image")
+        return like if isinstance(like, Geometry) else source_of(like, "like").geometry
+
+    def _sample(
+        self, quantity: _core.Quantity, voxel_shape: tuple[int, ...], like: object, options: Options
+    ) -> Image:
+        geometry = self._target(like)
+        if geometry.dimension != self.dimension:
+            raise InputError(f"the transform is {self.dimension}D, and like is {geometry.dimension}D")
+        array = np.empty(geometry.shape + voxel_shape, np.float32)
+        with running(**options) as run:
+            summary = run.context.sample(
+                self._core, quantity, array, to_core(geometry), run.listener(), run.threads
+            )
+        warn_of(summary)
+        return placed(array, geometry)
+
+
+def load_transform(path: FilePath) -> Transform:
+    """Reads a folder of results, one of elastix's transform files, or one of ITK, ANTs or 3D Slicer."""
+    with machine.files():
+        return Transform(_core.Transform.load(path, machine.threads()))

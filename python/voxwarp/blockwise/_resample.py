@@ -1,0 +1,96 @@
+"""Warps one box of a result, from only the voxels of the source that it needs."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _core
+from .._geometry import Geometry, to_core
+from .._image import placed, view_of
+from .._run import Run
+from .._transform import Transform, resample
+from ._boxes import Box, box_around, common, corners, count_of, halves, part, shape_of, whole, widened, within
+from ._field import Deformation
+from ._store import Shrunk
+
+# A cubic spline's prefilter hears a voxel that is k away by 0.268^k.
+MARGINS = {_core.Interpolator.nearest: 1, _core.Interpolator.linear: 1, _core.Interpolator.cubic: 11}
+# A box whose source is larger than this many of itself is made in halves, unless both are small.
+LARGEST_SOURCE = 3
+SMALL_SOURCE = 1 << 21
+
+
+def displacements(run: Run, transform: Transform, geometry: Geometry) -> NDArray[np.float32]:
+    vectors = np.empty((*geometry.shape, geometry.dimension), np.float32)
+    quantity = _core.Quantity.displacement
+    run.context.sample(transform._core, quantity, vectors, to_core(geometry), run.listener(), run.threads)
+    return vectors
+
+
+def reach(run: Run, transform: Transform, geometry: Geometry) -> NDArray[np.float64]:
+    """The lowest and the highest coordinates that the geometry's voxels are mapped to."""
+    if transform._core.is_linear:
+        mapped = transform.map_points(corners(geometry))
+        return np.array([mapped.min(axis=0), mapped.max(axis=0)])
+    vectors, n = displacements(run, transform, geometry), geometry.dimension
+    bounds = np.empty((2, n))
+    for end, extreme in enumerate((np.minimum, np.maximum)):
+        # All voxels of a line or plane across an axis share their place on it. Whole rows reduce fastest.
+        without_first, without_second = extreme.reduce(vectors, 0), extreme.reduce(vectors, 1)
+        for axis in range(n):
+            shifts = (without_second if axis == n - 1 else without_first)[..., axis]
+            if n == 3:
+                shifts = extreme.reduce(shifts, 0 if axis == 0 else 1)
+            places = geometry.origin[axis] + geometry.spacing[axis] * np.arange(geometry.size[axis])
+            bounds[end, axis] = extreme.reduce(places + shifts)
+    return bounds
+
+
+@dataclass
+class Resampler:
+    transform: Transform | Deformation
+    source: Shrunk
+    geometry: Geometry
+    interpolator: _core.Interpolator
+    outside: float | None
+    dtype: np.dtype[Any]
+    voxels_read: int = 0
+    fallbacks: set[str] = field(default_factory=set)
+
+    def make(self, run: Run, box: Box) -> NDArray[Any]:
+        return self._make(run, box, max(LARGEST_SOURCE * count_of(box), SMALL_SOURCE))
+
+    def _make(self, run: Run, box: Box, budget: int) -> NDArray[Any]:
+        target, transform = part(self.geometry, box), self.transform
+        if isinstance(transform, Deformation):
+            if transform.nodes_under(target) > budget // 8:
+                return self._in_halves(run, box, budget)
+            transform = transform.near(corners(target))
+        grid = self.source.geometry
+        touched = widened(box_around(grid, *reach(run, transform, target)), 1)
+        if count_of(common(touched, whole(grid.shape))) == 0:
+            # Any voxel will do, and then the library casts the outside value as it does elsewhere.
+            source = placed(
+                np.zeros((1,) * grid.dimension, self.dtype), part(grid, whole([1] * grid.dimension))
+            )
+        else:
+            needed = common(widened(touched, MARGINS[self.interpolator] - 1), whole(grid.shape))
+            if count_of(needed) > budget:
+                return self._in_halves(run, box, budget)
+            source = placed(self.source.read(needed), part(grid, needed))
+            self.voxels_read += math.prod(source.geometry.size)
+        moving = view_of(source), self.dtype, ()
+        result, summary = resample(run, transform, moving, target, self.interpolator, self.outside)
+        self.fallbacks.update(summary["fallbacks"])
+        return result.array
+
+    def _in_halves(self, run: Run, box: Box, budget: int) -> NDArray[Any]:
+        values = np.empty(shape_of(box), self.dtype)
+        for half in halves(box):
+            values[within(half, box)] = self._make(run, half, budget)
+        return values
