@@ -60,7 +60,8 @@ std::array<CLI::Option*, 3> add_preset(CLI::App& command, RegisterArguments& arg
     if (!arguments.motion) arguments.preset.preset = static_cast<Preset>(index);
   };
   return {add_choice(command, "--preset", {"rigid", "affine", "deformable", "motion"},
-                     "What to fit without -p. Default: deformable. motion aligns the frames of the series -f", set_preset),
+                     "What to fit without -p. Default: deformable. motion aligns the frames of the series -f",
+                     set_preset),
           add_choice(command, "--quality", {"fast", "best"}, "Of a preset. Default: fast",
                      [&preset](std::ptrdiff_t index) { preset.quality = static_cast<Quality>(index); }),
           command

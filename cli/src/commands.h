@@ -101,8 +101,8 @@ struct DevicesArguments {
   ComputeArguments compute;
 };
 
-using Arguments = std::variant<RegisterArguments, TransformArguments, ConvertArguments, ReportArguments, ProjectArguments,
-                               DemoArguments, BenchArguments, DevicesArguments>;
+using Arguments = std::variant<RegisterArguments, TransformArguments, ConvertArguments, ReportArguments,
+                               ProjectArguments, DemoArguments, BenchArguments, DevicesArguments>;
 
 /// Gives nothing if it has printed the help or the version. Throws UsageError.
 std::optional<Arguments> parse_arguments(std::vector<std::string> words);

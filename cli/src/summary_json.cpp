@@ -132,20 +132,21 @@ Json opencl_json(const Summary& summary) {
   if (!summary.device) return nullptr;
   const opencl::DeviceInfo& device = *summary.device;
   const opencl::DeviceCounts& counts = summary.device_counts;
-  return {{"index", device.index},
-          {"name", device.name},
-          {"type", name_of(device.kind)},
-          {"platform", device.platform},
-          {"driver", device.driver},
-          {"peak_bytes", counts.peak_bytes},
-          {"build_seconds", counts.build_seconds},
-          {"programs_compiled", counts.programs_compiled},
-          {"event_seconds", counts.seconds},
-          {"on_host",
-           "files, masks, points, initialisation, the Jacobian statistics of the step-size estimate, the "
-           "preconditioner's estimate, the decisions of searches, the comparison of X-ray images, the "
-           "dilation of rigidity images, a preset's search and its choice of trials, a series' eigenvectors, "
-           "intensity scales and blur along time, the check of an inverse, the verdict, scores, and the report"}};
+  return {
+      {"index", device.index},
+      {"name", device.name},
+      {"type", name_of(device.kind)},
+      {"platform", device.platform},
+      {"driver", device.driver},
+      {"peak_bytes", counts.peak_bytes},
+      {"build_seconds", counts.build_seconds},
+      {"programs_compiled", counts.programs_compiled},
+      {"event_seconds", counts.seconds},
+      {"on_host",
+       "files, masks, points, initialisation, the Jacobian statistics of the step-size estimate, the "
+       "preconditioner's estimate, the decisions of searches, the comparison of X-ray images, the "
+       "dilation of rigidity images, a preset's search and its choice of trials, a series' eigenvectors, "
+       "intensity scales and blur along time, the check of an inverse, the verdict, scores, and the report"}};
 }
 
 }  // namespace

@@ -1,3 +1,5 @@
+#include <itksys/Base64.h>
+
 #include <algorithm>
 #include <new>
 
@@ -61,9 +63,13 @@ class PictureWriter : public ImageWriter {
 
 }  // namespace
 
-std::string png_of(std::span<const std::uint8_t> pixels, std::int64_t width, int channels) {
+std::string png_address(std::span<const std::uint8_t> pixels, std::int64_t width, int channels) {
   const StatedHeader header{{{width}, {std::ssize(pixels) / channels / width}}, PixelType::uint8, channels};
-  return encode_png("a picture", header, std::as_bytes(pixels).data());
+  const std::string file = encode_png("a picture", header, std::as_bytes(pixels).data());
+  std::vector<unsigned char> digits(file.size() / 3 * 4 + 4);
+  digits.resize(itksysBase64_Encode(reinterpret_cast<const unsigned char*>(file.data()), file.size(),
+                                    digits.data(), 0));
+  return "data:image/png;base64," + std::string(digits.begin(), digits.end());
 }
 
 std::unique_ptr<ImageWriter> open_picture(const std::filesystem::path& file, const Ending& ending,

@@ -89,7 +89,15 @@ void bind_settings(nb::module_& module) {
   nb::enum_<Quantity>(module, "Quantity")
       .value("displacement", Quantity::displacement)
       .value("determinant", Quantity::determinant);
+  nb::enum_<Preset>(module, "Preset")
+      .value("rigid", Preset::rigid)
+      .value("affine", Preset::affine)
+      .value("deformable", Preset::deformable);
+  nb::enum_<Quality>(module, "Quality").value("fast", Quality::fast).value("best", Quality::best);
 
+  nb::class_<PresetSettings>(module, "PresetSettings")
+      .def(nb::init<Preset, Quality, std::optional<double>>(), "preset"_a, "quality"_a,
+           "smoothness"_a.none());
   nb::class_<ContextSettings>(module, "ContextSettings")
       .def(nb::init<Device, std::optional<int>, bool, std::int64_t, int, std::int64_t,
                     std::filesystem::path>(),
@@ -141,6 +149,7 @@ void bind_context(nb::module_& module) {
           "settings"_a)
       .def("align", align<std::vector<Stage>>, "images"_a, "method"_a, "settings"_a, "listener"_a,
            "threads"_a)
+      .def("align", align<PresetSettings>, "images"_a, "method"_a, "settings"_a, "listener"_a, "threads"_a)
       .def("warp", warp, "transform"_a, "moving"_a, "out"_a.noconvert(), "geometry"_a,
            "interpolator"_a.none(), "outside"_a.none(), "listener"_a, "threads"_a)
       .def("sample", sample, "transform"_a, "quantity"_a, "out"_a.noconvert(), "geometry"_a, "listener"_a,

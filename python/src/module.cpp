@@ -46,4 +46,5 @@ NB_MODULE(_core, module) {
   python::bind_images(module);
   python::bind_transform(module);
   python::bind_context(module);
+  python::bind_projector(module);
 }

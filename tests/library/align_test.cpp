@@ -77,7 +77,7 @@ TEST_F(Library, AFileAndItsKeysAreTheSameStageAndErrorsSayWhere) {
       ThrowsMessage<InputError>(HasSubstr("stage 1: ImageSampler")));
   EXPECT_THAT([&] { context_.align(pair_, {Stage(StageSettings{.levels = -1})}); },
               ThrowsMessage<InputError>(HasSubstr("NumberOfResolutions")));
-  EXPECT_THROW(context_.align(pair_, {}), InputError);
+  EXPECT_THROW(context_.align(pair_, std::vector<Stage>()), InputError);
 }
 
 TEST_F(Library, ProgressRisesToOneAndCanCancel) {

@@ -15,21 +15,6 @@ namespace {
 
 using PageJson = nlohmann::ordered_json;
 
-std::string png_address(std::string_view bytes) {
-  constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  if (bytes.empty()) return "";
-  std::string address = "data:image/png;base64,";
-  for (std::size_t at = 0; at < bytes.size(); at += 3) {
-    const std::string_view group = bytes.substr(at, 3);
-    std::uint32_t bits = 0;
-    for (std::size_t i = 0; i < group.size(); ++i)
-      bits |= static_cast<unsigned char>(group[i]) << (16 - 8 * i);
-    for (std::size_t i = 0; i < 4; ++i)
-      address += i <= group.size() ? kDigits[bits >> (18 - 6 * i) & 63] : '=';
-  }
-  return address;
-}
-
 PageJson pictures_json(const Pictures& pictures) {
   PageJson json;
   json["jacobian_centre"] = pictures.jacobian_centre;
@@ -39,10 +24,10 @@ PageJson pictures_json(const Pictures& pictures) {
     entry["name"] = plane.name;
     entry["width"] = plane.width;
     entry["height"] = plane.height;
-    entry["fixed"] = png_address(plane.fixed);
-    entry["before"] = png_address(plane.before);
-    entry["after"] = png_address(plane.after);
-    entry["jacobian"] = png_address(plane.jacobian);
+    entry["fixed"] = plane.fixed;
+    entry["before"] = plane.before;
+    entry["after"] = plane.after;
+    entry["jacobian"] = plane.jacobian;
     entry["grid"] = plane.grid;
   }
   return json;

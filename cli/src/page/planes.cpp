@@ -118,7 +118,7 @@ std::string grey_picture(Context& context, const ShownImage& image, const Transf
   std::vector<std::uint8_t> pixels;
   pixels.reserve(sums.size());
   for (const double sum : sums) pixels.push_back(std::lround(255 * sum / static_cast<double>(fine * fine)));
-  return io::png_of(pixels, plane.size[0], 1);
+  return io::png_address(pixels, plane.size[0], 1);
 }
 
 /// page.css repeats these colours in the legend.
@@ -137,7 +137,7 @@ std::string jacobian_picture(const std::vector<float>& determinants, std::int64_
         ratio > 0 ? Vec3(same + std::abs(share) * ((share < 0 ? shrunk : grown) - same)) : folded;
     for (int channel = 0; channel < 3; ++channel) pixels.push_back(std::lround(colour[channel]));
   }
-  return io::png_of(pixels, width, 3);
+  return io::png_address(pixels, width, 3);
 }
 
 /// The least round factor that takes in nearly all of them.

@@ -7,7 +7,7 @@
 
 namespace voxwarp::cli {
 
-/// A plane of the fixed image. Pictures are the bytes of PNG files, all of one size.
+/// A plane of the fixed image. Pictures are `data:` addresses of PNG files, all of one size.
 struct PlanePictures {
   std::string name;
   std::int64_t width = 0, height = 0;

@@ -24,8 +24,8 @@ Distances distances_between(const std::vector<Point>& a, const std::vector<Point
 std::vector<long double> label_values(const WarpSource& labels) {
   return with_pixel_type(labels.header.pixel_type, [&](auto pixel) {
     std::vector<long double> values;
-    for (std::size_t at = 0; at < labels.labels.size(); at += sizeof pixel) {
-      std::memcpy(&pixel, &labels.labels[at], sizeof pixel);
+    for (std::size_t at = 0; at < labels.labels->size(); at += sizeof pixel) {
+      std::memcpy(&pixel, &(*labels.labels)[at], sizeof pixel);
       values.push_back(pixel);
     }
     return values;

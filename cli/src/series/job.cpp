@@ -14,6 +14,11 @@ void check_series_flags(const RegisterArguments& arguments) {
   }
   if (!arguments.fixed_points.empty() || !arguments.moving_points.empty())
     throw UsageError("a series takes no landmarks; remove -fp and -mp");
+  if (arguments.report || !arguments.scores.fixed_landmarks.empty() ||
+      !arguments.scores.moving_labels.empty()) {
+    throw UsageError(
+        "--report, landmarks and labels are for a pair of images; a series writes motion.csv instead");
+  }
 }
 
 std::vector<params::SeriesParameters> preset_for(const SeriesGrid& fixed, const WarpSource& source,

@@ -110,14 +110,10 @@ def register(job: Job, seat: Seat, row: Row) -> Outcome:
         time.perf_counter() - started,
         reasons=summary["reasons"],
         device=f"opencl:{summary['opencl']['index']}" if summary["opencl"] else "cpu",
-        dice=dice_in(summary),
+        dice=summary.get("labels", {}).get("after"),
     )
     write_whole(folder / RECORD, json.dumps({"request": request, "files": files, "outcome": asdict(outcome)}))
     return outcome
-
-
-def dice_in(summary: dict[str, Any]) -> float | None:
-    return None
 
 
 def register_pair(shared: tuple[Job, Seat], row: Row) -> Outcome:

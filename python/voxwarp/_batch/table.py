@@ -1,6 +1,5 @@
 """Reads the table of pairs, as a spreadsheet saves it or as people type it."""
 
-import codecs
 import csv
 import difflib
 import io
@@ -9,6 +8,8 @@ import re
 import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from bs4.dammit import UnicodeDammit
 
 from .._errors import InputError
 
@@ -46,12 +47,7 @@ def text_of(file: Path) -> str:
         raise InputError(f"{file}: a table has at most {MOST_BYTES >> 20} MiB")
     if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         raise InputError(f"{file}: this is a workbook; save it as CSV")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")  # What Excel's plain CSV is, in the West.
+    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
 def simplified(title: str) -> str:

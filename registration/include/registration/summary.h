@@ -34,7 +34,7 @@ struct LevelSummary {
 struct StageSummary {
   std::vector<LevelSummary> levels;
   double seconds = 0;
-  std::string name;  ///< What a preset did here. Empty for a parameter file.
+  std::string name;       ///< What a preset did here. Empty for a parameter file.
   bool left_out = false;  ///< It ran, but its transform is not part of the result.
 };
 
