@@ -1,17 +1,7 @@
 find_package(CLI11 2.1 REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)
 
-set(page_files src/page/page.css src/page/page.html src/page/page.js)
-add_custom_command(
-  OUTPUT page_files.inc
-  COMMAND ${CMAKE_COMMAND} "-DFILES=${page_files}" -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/page_files.inc
-          -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
-  DEPENDS ${page_files} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-  VERBATIM)
-
 add_executable(voxwarp
-  page_files.inc
   src/arguments.cpp
   src/bench/bench.cpp
   src/bench/chart.cpp
@@ -57,6 +47,7 @@ add_executable(voxwarp
   src/transform.cpp
   src/transform_input.cpp)
 voxwarp_settings(voxwarp)
+voxwarp_embed(voxwarp page_files src/page/page.css src/page/page.html src/page/page.js)
 target_include_directories(voxwarp PRIVATE src ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(voxwarp PRIVATE VOXWARP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(voxwarp PRIVATE

@@ -30,3 +30,4 @@ voxwarp_library(params
   src/transform_reader.cpp
   src/transform_writer.cpp)
 target_link_libraries(voxwarp_params PUBLIC voxwarp_options voxwarp_io PRIVATE voxwarp_exchange tomlplusplus::tomlplusplus)
+target_compile_options(voxwarp_params PRIVATE -O1)  # None of it is hot, and it compiles a third faster.

@@ -22,8 +22,8 @@ constexpr std::array<double, 3> kUnitMm{0, 25.4, 10};
 
 /// Owns libjpeg's state, and keeps its messages from the terminal.
 template <class State>
-struct Session {
-  Session() {
+struct JpegSession {
+  JpegSession() {
     state.err = jpeg_std_error(&errors);
     state.client_data = this;
     errors.error_exit = fail;
@@ -36,15 +36,15 @@ struct Session {
       }
     };
   }
-  Session(const Session&) = delete;
-  Session& operator=(const Session&) = delete;
-  ~Session() {
+  JpegSession(const JpegSession&) = delete;
+  JpegSession& operator=(const JpegSession&) = delete;
+  ~JpegSession() {
     jpeg_destroy(reinterpret_cast<j_common_ptr>(&state));
     std::free(output);
   }
 
   static void fail(j_common_ptr common) {
-    Session& session = *static_cast<Session*>(common->client_data);
+    JpegSession& session = *static_cast<JpegSession*>(common->client_data);
     common->err->format_message(common, session.error.data());
     std::longjmp(session.escape, 1);  // NOLINT(cert-err52-cpp)
   }
@@ -112,7 +112,7 @@ std::array<double, 2> jpeg_spacing(double x, double y) {
 StatedHeader decode_jpeg(const InputFile& file, std::span<std::byte> pixels) {
   const std::string bytes = file.text(0, file.size());
   check_markers(file.path(), bytes);
-  Session<jpeg_decompress_struct> session;
+  JpegSession<jpeg_decompress_struct> session;
   jpeg_decompress_struct& state = session.state;
   const auto has_inks = [&] { return state.out_color_space == JCS_CMYK; };
   const auto channels = [&] { return has_inks() ? 3 : state.num_components; };
@@ -149,7 +149,7 @@ std::string encode_jpeg(const std::filesystem::path& file, const StatedHeader& h
                         const std::byte* pixels) {
   const StatedAxis& x = header.axes[0];
   const StatedAxis& y = header.axes[1];
-  Session<jpeg_compress_struct> session;
+  JpegSession<jpeg_compress_struct> session;
   jpeg_compress_struct& state = session.state;
   unsigned long length = 0;
   const bool sound = survives(session.escape, [&] {

@@ -16,21 +16,21 @@ namespace {
 constexpr std::string_view kSignature = "\x89PNG\r\n\x1a\n";
 
 /// Owns libpng's state, and keeps its messages from the terminal.
-struct Session {
-  explicit Session(bool writes) : writing(writes) {
+struct PngSession {
+  explicit PngSession(bool writes) : writing(writes) {
     const auto create = writing ? png_create_write_struct : png_create_read_struct;
     png = create(PNG_LIBPNG_VER_STRING, this, fail, [](png_structp, png_const_charp) {});
     if (png == nullptr) throw std::bad_alloc();
     info = png_create_info_struct(png);
   }
-  Session(const Session&) = delete;
-  Session& operator=(const Session&) = delete;
-  ~Session() {
+  PngSession(const PngSession&) = delete;
+  PngSession& operator=(const PngSession&) = delete;
+  ~PngSession() {
     writing ? png_destroy_write_struct(&png, &info) : png_destroy_read_struct(&png, &info, nullptr);
   }
 
   static void fail(png_structp failed, png_const_charp message) {
-    Session& session = *static_cast<Session*>(png_get_error_ptr(failed));
+    PngSession& session = *static_cast<PngSession*>(png_get_error_ptr(failed));
     std::snprintf(session.error.data(), session.error.size(), "%s", message);
     std::longjmp(session.escape, 1);  // NOLINT(cert-err52-cpp)
   }
@@ -97,7 +97,7 @@ StatedHeader decode_png(const InputFile& file, std::span<std::byte> pixels) {
   const std::string bytes = file.text(0, file.size());
   check_chunks(file.path(), bytes);
   std::string_view rest = bytes;
-  Session session(false);
+  PngSession session(false);
   png_structp png = session.png;
   png_infop info = session.info;
   int unit = 0;
@@ -136,7 +136,7 @@ std::string encode_png(const std::filesystem::path& file, const StatedHeader& he
   const std::string spacing_x = fmt::format("{}", x.spacing);
   const std::string spacing_y = fmt::format("{}", y.spacing);
   std::string bytes;
-  Session session(true);
+  PngSession session(true);
   png_structp png = session.png;
   const bool sound = survives(session.escape, [&] {
     png_set_write_fn(png, &bytes, keep_bytes, [](png_structp) {});

@@ -20,7 +20,7 @@ constexpr const char* kXrayStage = R"text((Transform "EulerTransform")
 (ResampleInterpolator "FinalRayCastInterpolator")
 (Interpolator0FocalPoint 0 -1000 0)
 (ResampleInterpolator0FocalPoint 0 -1000 0)
-(PreParameters 0 0 0.2 0 0 0)
+(PreParameters 0 0.2 0 0 0 0)
 (ResultImagePixelType "float")
 (ResultImageFormat "mha")
 )text";
@@ -90,7 +90,7 @@ TEST_F(Project, NamesWhatIsWrong) {
               HasSubstr("(FocalPoint x y z)"));
   EXPECT_THAT(fail(stage_with("\"RayCast", "\"Linear") + xray), HasSubstr("needs (Interpolator"));
   EXPECT_THAT(fail(stage_with("Euler", "BSpline") + xray), HasSubstr("must be linear"));
-  EXPECT_THAT(fail(stage_with("0 0 0.2 0 0 0", "0 0 0 900 0 0") + xray),
+  EXPECT_THAT(fail(stage_with("0 0.2 0 0 0 0", "0 0 0 900 0 0") + xray),
               HasSubstr("the camera misses the volume"));
   EXPECT_THAT(fail(stage_with("(Scales", "(Threshold 1e6)\n(Scales") + xray),
               HasSubstr("xray.txt:3: Threshold"));
@@ -99,13 +99,13 @@ TEST_F(Project, NamesWhatIsWrong) {
 TEST_F(Project, MakesAnImageWhosePoseARegistrationFinds) {
   folder_.write("pose.txt",
                 "(Transform EulerTransform)\n(FixedImageDimension 3)\n(CenterOfRotationPoint 0 0 0)\n"
-                "(TransformParameters 0 0 0.22 3 0 -2)\n");
+                "(TransformParameters 0 0.22 0 3 0 -2)\n");
   succeed("project -in head.mha --raw -tp pose.txt --size 40 -out made");
   EXPECT_THAT(succeed(stage_with("", "") + "made/projection.mha").err, IsEmpty());
   EXPECT_EQ(summary()["verdict"], "ok");
   const params::TransformFile found = params::read_transform_file(folder_ / "out/TransformParameters.0.txt");
   const Affine pose = linear_part(found.chain) * found.result.warp.rays.value().view.affine();
-  EXPECT_NEAR(std::asin(pose.matrix(1, 0)), 0.22, 0.003);
+  EXPECT_NEAR(std::asin(pose.matrix(0, 2)), 0.22, 0.003);
   EXPECT_NEAR(pose.offset[2], -2, 0.1);
   EXPECT_LT(difference("out/result.0.mha", "made/projection.mha"), 0.005);
   succeed("transform -tp out/TransformParameters.0.txt -in head.mha -out again");

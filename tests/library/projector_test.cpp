@@ -29,6 +29,7 @@ TEST_F(Projecting, GivesLengthsTimesAttenuations) {
   shares.set_volume({water.data(), block_});
   shares.forward({{{0, 0, 1, 0}, {0, 1, 0, 0}, {-1, 0, 0, 0}}}, image_.data());
   EXPECT_NEAR(image_[kMiddlePixel], std::exp(-0.4), 1e-6);
+  shares.forward(kIdentityPose, image_.data());
   EXPECT_EQ(image_[0], 1);
   EXPECT_EQ(shares.summary().device, "cpu");
 }

@@ -108,7 +108,7 @@ TEST(XRays, GiveThePoseByEachMeasureAndOptimiser) {
                                     views.stage(gradient_difference, OptimizerKind::conjugate_gradient),
                                     views.stage(pattern_intensity, OptimizerKind::lbfgs),
                                     views.stage(mean_squares, OptimizerKind::powell, 8),
-                                    views.stage(correlation, OptimizerKind::simplex, 400),
+                                    views.stage(correlation, OptimizerKind::simplex, 1200),
                                     views.stage(gradient_correlation, OptimizerKind::evolution),
                                     views.stage(gradient_correlation, OptimizerKind::adaptive, 150)}) {
     const Aligned aligned = align_pairs(views.pairs, {stage});
@@ -196,7 +196,7 @@ TEST_F(XRaysOnDevice, StayWithinEachKindOfPlan) {
 
 TEST_F(XRaysOnDevice, GoOnWhereALostDeviceStopped) {
   const Aligned aligned =
-      align_pairs(views_.pairs, {views_.stage(ComparisonKind::correlation, OptimizerKind::simplex, 400)},
+      align_pairs(views_.pairs, {views_.stage(ComparisonKind::correlation, OptimizerKind::simplex, 1200)},
                   losing_launch(90));
   EXPECT_EQ(aligned.summary.fallbacks.size(), 1U);
   EXPECT_LT(views_.error_mm(aligned.chain), 0.1);

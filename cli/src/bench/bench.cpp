@@ -51,7 +51,7 @@ class WorkFolder {
 };
 
 /// Points, and where they should go if that is known.
-struct Landmarks {
+struct Targets {
   std::vector<Point> from;
   std::vector<Point> to;
   std::string unit = "mm";
@@ -255,7 +255,7 @@ class Bench {
     const Finished made = child(part_words(kind, size), {});
     if (!made.succeeded) throw Error("the test images could not be made: " + made.complaint());
     const Grid grid{.dimension = size[2] == 1 ? 2 : 3};
-    Landmarks landmarks{params::read_point_file(work_.path / "fixed_points.txt", grid),
+    Targets landmarks{params::read_point_file(work_.path / "fixed_points.txt", grid),
                         params::read_point_file(work_.path / "moving_points.txt", grid)};
     time_registration(
         fmt::format("{} {}", kind == "affine" ? "affine" : "affine + B-spline", size_text(size)),
@@ -269,7 +269,7 @@ class Bench {
     if (!checked.succeeded)
       throw InputError(checked.complaint().substr(checked.complaint().find("error: ") + 7));
     const Grid grid = io::read_header(arguments_.job.fixed.front()).grid;
-    Landmarks landmarks;
+    Targets landmarks;
     for (const ContinuousIndex& voxel :
          grid_points(grid_of_about(1000, grid.box(), grid.dimension), grid, nullptr)) {
       landmarks.from.push_back(grid.to_point(voxel));
@@ -277,7 +277,7 @@ class Bench {
     time_registration("your registration", arguments_.job, landmarks);
   }
 
-  void time_registration(const std::string& name, const RegisterArguments& job, Landmarks& landmarks) {
+  void time_registration(const std::string& name, const RegisterArguments& job, Targets& landmarks) {
     const auto registers = [](const std::string& device) { return is_ours(device) || device == "elastix"; };
     time_each(name, registers, [&](const std::string& device) {
       const fs::path out = work_.path / "out";
@@ -318,7 +318,7 @@ class Bench {
     for (std::string line; std::getline(lines, line);) console_.line("  " + line);
   }
 
-  static void score(fs::path transform, const std::string& device, Landmarks& landmarks, Row& row) {
+  static void score(fs::path transform, const std::string& device, Targets& landmarks, Row& row) {
     if (!fs::exists(transform)) transform.replace_extension("toml");
     if (!fs::exists(transform)) return;
     std::vector<Point> mapped = map_points(params::read_transform_file(transform).chain, landmarks.from);

@@ -16,7 +16,11 @@
 typedef float real;
 
 VW_FUNCTION float4 make4(float x, float y, float z, float w) { return (float4)(x, y, z, w); }
-VW_FUNCTION float lane(float4 v, int i) { return i == 0 ? v.x : i == 1 ? v.y : i == 2 ? v.z : v.w; }
+/// By masks: a choice among the lanes becomes an index, and a GPU then puts the vector on its stack.
+VW_FUNCTION float lane(float4 v, int i) {
+  const int4 bits = as_int4(v);
+  return as_float((bits.x & -(i == 0)) | (bits.y & -(i == 1)) | (bits.z & -(i == 2)) | (bits.w & -(i == 3)));
+}
 
 #else
 
