@@ -50,6 +50,7 @@ voxwarp_library(registration
   src/preset/dense.cpp
   src/preset/dense_level.cpp
   src/preset/dense_pyramid.cpp
+  src/preset/linearity.cpp
   src/preset/pose_score.cpp
   src/preset/pose_search.cpp
   src/preset/preset.cpp

@@ -99,7 +99,9 @@ def fill(job: tuple[Any, bool], box: Box) -> None:
     z, y, x = (truth(axis) if bent else axis for axis in (np.arange(s.start, s.stop, 1.0) for s in box))
     waves = random.normal(size=(3, 60))
     waves *= 2 * np.pi / np.geomspace(12, 1000, 60) / np.linalg.norm(waves, axis=0)
-    ez, ey, ex = (np.exp(1j * np.outer(at, k)).astype(np.complex64) for at, k in zip((z, y, x), waves, strict=True))
+    ez, ey, ex = (
+        np.exp(1j * np.outer(at, k)).astype(np.complex64) for at, k in zip((z, y, x), waves, strict=True)
+    )
     rows = (ez[:, None] * ey * np.exp(7j * random.random(60)).astype(np.complex64)).view(np.float32)
     values = rows.reshape(-1, 120) @ (60 * ex.conj()).view(np.float32).T + 2000
     noise = np.random.default_rng([bent, *(s.start for s in box)]).integers(0, 32, values.shape, np.uint16)
@@ -131,7 +133,9 @@ def watched(title: str, voxels: int) -> Iterator[None]:
 def volume(folder: Path, size: int | None, limit: str = "400MiB") -> None:
     shape = (size or 1200,) * 3
     options: Any = {"workers": 2, "memory_limit": limit, "device": "cpu"}
-    fixed, moving, found, warped = (folder / f"{name}.zarr" for name in ("fixed", "moving", "found", "warped"))
+    fixed, moving, found, warped = (
+        folder / f"{name}.zarr" for name in ("fixed", "moving", "found", "warped")
+    )
     multiscale: Any = {
         "axes": [{"name": name, "type": "space", "unit": "micrometer"} for name in "zyx"],
         "datasets": [{"path": "0", "coordinateTransformations": [{"type": "scale", "scale": [1, 1, 1]}]}],
@@ -140,7 +144,9 @@ def volume(folder: Path, size: int | None, limit: str = "400MiB") -> None:
         for path in (fixed, moving):
             group = zarr.open_group(path, attributes={"ome": {"version": "0.5", "multiscales": [multiscale]}})
             codec = zarr.codecs.BloscCodec(cname="lz4")
-            array = group.create_array("0", shape=shape, dtype="uint16", chunks=(EDGE,) * 3, compressors=codec)
+            array = group.create_array(
+                "0", shape=shape, dtype="uint16", chunks=(EDGE,) * 3, compressors=codec
+            )
             boxes = tiles(whole(shape), [EDGE] * 3)
             list(crew.run(path.name, fill, (array, path == fixed), boxes, tile_count(shape, [EDGE] * 3)))
     print(f"each image: {array.nbytes / 2**20:.0f} MiB; each worker's limit: {limit}", flush=True)
@@ -148,8 +154,14 @@ def volume(folder: Path, size: int | None, limit: str = "400MiB") -> None:
     with watched("register", array.size):
         transform = blockwise.register(fixed, moving, found, **options)
     points = np.random.default_rng(0).uniform(20, shape[0] - 30, (2000, 3))
-    errors = [np.linalg.norm(mapped - truth(points), axis=1) for mapped in (points, transform.map_points(points))]
-    print(transform.summary, *(f"error {e.mean():.3f}, at most {e.max():.2f} voxels;" for e in errors), flush=True)
+    errors = [
+        np.linalg.norm(mapped - truth(points), axis=1) for mapped in (points, transform.map_points(points))
+    ]
+    print(
+        transform.summary,
+        *(f"error {e.mean():.3f}, at most {e.max():.2f} voxels;" for e in errors),
+        flush=True,
+    )
     with watched("warp", array.size):
         blockwise.warp(transform, moving, warped, **options)
     print(zarr.open_group(warped).attrs["voxwarp"])

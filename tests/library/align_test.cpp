@@ -143,8 +143,7 @@ TEST_F(Library, RefusesImpossibleImages) {
 
 TEST_F(Library, APresetNeedsNoStagesAndCanBeCancelled) {
   const auto [transform, summary] = context_.align(pair_, PresetSettings{});
-  const Coordinates blob{kMiddle[0] + 14, kMiddle[1] - 3, 0};
-  EXPECT_THAT(transform.map(blob), is_near({blob[0] + kShift[0], blob[1] + kShift[1], 0}, 0.3));
+  EXPECT_THAT(transform.map(kMiddle), is_near(kTarget, 0.3));
   EXPECT_THAT(transform.inverse().map(transform.map(kMiddle)), is_near(kMiddle, 0.01));
   EXPECT_EQ(summary.verdict, Verdict::ok);
   EXPECT_TRUE(context_.align(pair_, PresetSettings{Preset::rigid}).transform.is_linear());

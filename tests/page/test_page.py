@@ -78,7 +78,9 @@ def test_landmarks_and_labels_are_warped_and_scored(voxwarp):
     ]
     assert summary()["landmarks"]["before"] == {"mean": 8, "median": 8, "largest": 8}
     assert summary()["landmarks"]["after"]["largest"] < 0.1
-    voxels = [Path(name).read_bytes().partition(b"LOCAL\n")[2] for name in (LABELS[1], "out/warped_labels.mha")]
+    voxels = [
+        Path(name).read_bytes().partition(b"LOCAL\n")[2] for name in (LABELS[1], "out/warped_labels.mha")
+    ]
     assert voxels[0] == voxels[1]
     mapped = np.loadtxt("out/outputpoints.csv", delimiter=",", skiprows=1)
     assert mapped == pytest.approx(np.array([[58, 60], [78, 40]]), abs=0.1)

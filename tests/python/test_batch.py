@@ -86,7 +86,7 @@ def test_other_settings_replace_all_earlier_results(batch):
 
 def test_masks_and_labels_are_used(batch, pair):
     for name, image in (("fixed", pair.fixed), ("moving", pair.moving)):
-        image.with_array((image.array // 300).astype(np.uint8)).save(f"scans/{name}_labels.mha")
+        image.with_array((image.array > 200).astype(np.uint8)).save(f"scans/{name}_labels.mha")
         image.with_array(np.zeros(image.array.shape, bool)).save("scans/empty.mha")
     rows = [
         "a,fixed.mha,moving.mha,fixed_labels.mha,fixed_labels.mha,moving_labels.mha",

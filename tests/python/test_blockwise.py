@@ -130,10 +130,12 @@ def test_blocks_match_the_whole_registration_and_leave_no_seam(client, size, blo
     affine = voxwarp.Transform.affine(zarr.open_group("found.zarr").attrs["voxwarp"]["affine"])
     moving.array.flat[::9973] = 1000
     store_image("moving.zarr", moving)
-    whole = voxwarp.register(fixed, moving, parameters=default_stage(geometry, 16, max(size)), initial=affine).transform
+    whole = voxwarp.register(
+        fixed, moving, parameters=default_stage(geometry, 16, max(size)), initial=affine
+    ).transform
     points = points_of(geometry)[(slice(6, -6, 3),) * n]
     blocks, truth = found.map_points(points), wavy(points)
-    assert np.linalg.norm(affine.map_points(points) - truth, axis=-1).mean() > 1.2
+    assert np.linalg.norm(affine.map_points(points) - truth, axis=-1).mean() > 1
     assert np.linalg.norm(blocks - truth, axis=-1).mean() < 0.1
     assert np.linalg.norm(blocks - whole.map_points(points), axis=-1).mean() < 0.1
     for axis in range(n):

@@ -159,13 +159,12 @@ using ComponentsOnDevice = OnDevice;
 
 TEST_F(ComponentsOnDevice, GiveTheRowsOfTheCpuWithinTheirPlan) {
   const testdata::Phantom phantom = flat_phantom(2);
-  // The nearest voxel is read, so at an edge in this image a rounding error would change the path.
-  const auto ramp = std::make_shared<Image>(phantom.moving->grid);
-  for (std::size_t i = 0; i < ramp->voxels.size(); ++i)
-    ramp->voxels[i] = static_cast<float>(i) / static_cast<float>(ramp->voxels.size());
   StageOptions descent = with_term(spline_stage(mutual_information, 5),
-                                   {.rigidity = RigidityOptions{.moving = ramp}, .weight = 0.1});
-  for (LevelOptions& level : descent.levels) level.descent.new_samples = false;
+                                   {.rigidity = RigidityOptions{.moving = phantom.moving}, .weight = 0.1});
+  for (LevelOptions& level : descent.levels) {
+    level.descent.new_samples = false;
+    level.descent.max_step_mm = 0.2;  // Steps that overshoot multiply a rounding error by about five.
+  }
   for (const StageOptions& stage :
        {descent, with_optimizer(linear_stage(LinearKind::affine, correlation, 3), OptimizerKind::lbfgs)}) {
     const Aligned expected = align(pair_of(phantom), {stage});

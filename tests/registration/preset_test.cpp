@@ -136,6 +136,28 @@ TEST(Presets, LoosenOnlyWhereTheImagesCallForIt) {
   EXPECT_GT(error_mm(fine, align(pair_of(fine), PresetOptions{.smoothness = 20}).chain), 1);
 }
 
+TEST(Presets, DoNotBendSmoothImagesThatAlreadyMatch) {
+  const Grid grid{3, {40, 36, 32}};
+  const Vec3 shift{1.5, -1, 0.5};
+  const auto scene = [&](const Vec3& x) {
+    const double waves =
+        3 + std::sin(x[0] / 4 + x[2] / 7) + std::sin(x[1] / 5) * std::cos(x[2] / 4 - x[0] / 9);
+    return static_cast<float>(waves / (1 + std::pow((x - grid.centre().mm).norm() / 13, 10)));
+  };
+  testdata::Phantom pair{std::make_shared<Image>(grid), std::make_shared<Image>(grid)};
+  for (std::int64_t at = 0; at < grid.count(); ++at) {
+    const Vec3 x = to_vector({at % 40, at / 40 % 36, at / 40 / 36});
+    pair.fixed->voxels[at] = scene(x + shift);
+    pair.moving->voxels[at] = scene(x);
+    if ((x - grid.centre().mm).norm() > 9) continue;
+    pair.fixed_points.push_back({x});
+    pair.moving_points.push_back({x + shift});
+  }
+  const Aligned aligned = align(pair_of(pair), PresetOptions{});
+  EXPECT_EQ(aligned.summary.stages.at(1).name, "B-spline by correlation");
+  EXPECT_LT(error_mm(pair, aligned.chain), 0.1);
+}
+
 TEST(Presets, StartFromAnInitialChainAndHeedMasks) {
   Random random(4);
   const testdata::Phantom phantom = testdata::make_phantom({{120, 110, 1}});

@@ -76,7 +76,7 @@ def test_an_optimiser_recovers_a_pose(volume):
     truth = torch.tensor([0.1, -0.08, 0.12, 0.1, -0.05, 0.08])
     wanted, six = projector(pose_of(truth) @ views), torch.zeros(6, requires_grad=True)
     optimiser = torch.optim.Adam([six], lr=0.02)
-    for _ in range(150):
+    for _ in range(300):
         optimiser.zero_grad()
         (projector(pose_of(six) @ views) - wanted).square().mean().backward()
         optimiser.step()

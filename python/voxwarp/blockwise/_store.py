@@ -250,7 +250,9 @@ class Output:
         if self._is_taken():
             raise OutputError(f"{path} exists; delete it, or choose another name")
         try:
-            self.group = zarr.open_group(self.path, mode="w", zarr_format=self._format, attributes={**UNFINISHED})
+            self.group = zarr.open_group(
+                self.path, mode="w", zarr_format=self._format, attributes={**UNFINISHED}
+            )
         except OSError as error:
             raise OutputError(f"{path} cannot be written: {error.strerror or error}") from None
 

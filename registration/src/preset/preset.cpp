@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "dense.h"
+#include "linearity.h"
 #include "stage.h"
 #include "stages.h"
 #include "suitability.h"
@@ -48,6 +49,35 @@ std::vector<StageOptions> stages_of(const PairGrids& grids, double extent, const
   return stages;
 }
 
+/// Of the last two stages, which were rivals.
+void drop_loser(Dispatcher& dispatcher, bool last_won) {
+  std::vector<StageSummary>& stages = dispatcher.summary().stages;
+  stages.erase(stages.end() - (last_won ? 2 : 1));
+}
+
+/// In smooth images, mutual information also gains by bending one contrast into another that fills its
+/// histogram more evenly. Where the images have one contrast, correlation therefore gets a try as well.
+Link fit(const StageOptions& stage, const std::string& name, const Side& fixed, const Side& moving,
+         const Chain& chain, Dispatcher& dispatcher) {
+  constexpr double kOneContrast = 0.9, kCurved = 0.005, kClearlyLess = 0.67;
+  const bool is_spline = std::holds_alternative<SplineOptions>(stage.transform);
+  const auto attempt = [&](const StageOptions& options, const std::string& title) {
+    Chain whole = chain;
+    whole.push_back(run_stage(options, is_spline ? 1 : 0, pair_of(fixed, moving), chain, dispatcher));
+    dispatcher.summary().stages.back().name = title;
+    return std::pair(whole.back(), linearity_of(fixed, moving, whole).straight);
+  };
+  const auto [link, straight] = attempt(stage, name);
+  const Linearity before = linearity_of(fixed, moving, chain);
+  // A B-spline is supple enough for correlation to straighten a curve that is real.
+  if (std::max(straight, before.straight) < kOneContrast || (is_spline && before.curved > kCurved))
+    return link;
+  const auto [rival, rival_straight] = attempt(by_correlation(stage), name + " by correlation");
+  const bool rival_wins = 1 - rival_straight < kClearlyLess * (1 - straight);
+  drop_loser(dispatcher, rival_wins);
+  return rival_wins ? rival : link;
+}
+
 /// `chain` with a B-spline after it, and the images as they then are.
 struct Bent {
   Chain chain;
@@ -61,25 +91,22 @@ Chain deformed(const Side& fixed, const Side& moving, const Chain& chain,
   const Grid& grid = fixed.image->grid;
   const std::vector<Grid> grids =
       dense_grids(grid, fixed.scene.object, most_dense_voxels(grid.dimension, options));
-  const auto bend = [&](const StageOptions& stage) {
+  const auto bend = [&](const StageOptions& stage, const std::string& name) {
     Bent bent{chain};
-    bent.chain.push_back(run_stage(stage, 1, pair_of(fixed, moving), chain, dispatcher));
-    dispatcher.summary().stages.back().name = "B-spline";
+    bent.chain.push_back(fit(stage, name, fixed, moving, chain, dispatcher));
     const Timers::Scope timer(dispatcher.timers(), "stage 2");
     bent.images = dense_images(fixed, moving, bent.chain, grids.front(), dispatcher);
     bent.detail = testify(bent.images, {}).detail;
     return bent;
   };
-  Bent bent = bend(splines.front());
+  Bent bent = bend(splines.front(), "B-spline");
   if (splines.size() > 1 && bent.detail < kSharedDetail) {
     // Little speaks for the supple spline, so it must do clearly better than the stiff one.
     constexpr double kClearGain = 0.015;
-    Bent stiff = bend(splines.back());
+    Bent stiff = bend(splines.back(), "stiff B-spline");
     const bool prefers_stiff = bent.detail < stiff.detail + kClearGain;
     if (prefers_stiff) bent = std::move(stiff);
-    std::vector<StageSummary>& stages = dispatcher.summary().stages;
-    stages.back().name = "stiff B-spline";
-    stages.erase(stages.end() - (prefers_stiff ? 2 : 1));
+    drop_loser(dispatcher, prefers_stiff);
   }
   const Timers::Scope timer(dispatcher.timers(), "stage 2");
   if (const std::optional<Link> dense = refine_densely(bent.images, grids, grid, options, dispatcher))
@@ -149,9 +176,8 @@ Chain run_preset(const ImagePair& pair, const Chain& initial, const PresetOption
   }
   timer.reset();
 
-  const LinearLink found =
-      std::get<LinearLink>(run_stage(stages[0], 0, pair_of(fixed, moving), chain, dispatcher).shape);
-  dispatcher.summary().stages.back().name = options.kind == Kind::rigid ? "rigid" : "affine";
+  const char* name = options.kind == Kind::rigid ? "rigid" : "affine";
+  const LinearLink found = std::get<LinearLink>(fit(stages[0], name, fixed, moving, chain, dispatcher).shape);
   chain = initial;
   chain.push_back(
       {link_for(found.affine() * start, found.kind, grid.dimension, map_point(initial, grid.centre()))});

@@ -81,6 +81,16 @@ StageOptions spline_stage(const PairGrids& grids, double extent, bool stiff, boo
   return stage;
 }
 
+StageOptions by_correlation(StageOptions stage) {
+  const auto* spline = std::get_if<SplineOptions>(&stage.transform);
+  for (LevelOptions& level : stage.levels) {
+    level.terms.front().similarity = SimilarityOptions{SimilarityKind::correlation};
+    // A B-spline starts near a match, where the usual steps of a voxel would overshoot.
+    if (spline != nullptr) level.descent.max_step_mm = spline->final_spacing.minCoeff() / 25;
+  }
+  return stage;
+}
+
 LinearLink link_for(const Affine& map, LinearKind kind, int dimension, const Point& centre) {
   LinearLink link{.kind = kind, .dimension = dimension, .centre = centre};
   const Mat3& m = map.matrix;

@@ -9,6 +9,8 @@ namespace voxwarp::preset {
 StageOptions linear_stage(LinearKind kind, bool is_last, const PairGrids& grids, double extent, bool best);
 /// A stiff one has half as many cells along each axis, and pays ten times as much for bending.
 StageOptions spline_stage(const PairGrids& grids, double extent, bool stiff, bool best);
+/// One of those, with correlation in place of mutual information.
+StageOptions by_correlation(StageOptions stage);
 
 /// The link that does what `map` does. For `euler`, that must be a rigid motion.
 LinearLink link_for(const Affine& map, LinearKind kind, int dimension, const Point& centre);
