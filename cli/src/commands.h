@@ -10,6 +10,10 @@
 #include "registration/options.h"
 #include "voxwarp/preset.h"
 
+namespace voxwarp {
+struct TransformData;
+}
+
 namespace voxwarp::cli {
 
 namespace fs = std::filesystem;
@@ -111,8 +115,8 @@ std::optional<Arguments> parse_arguments(std::vector<std::string> words);
 std::optional<Chain> run(const RegisterArguments& arguments, Console& console, ElastixLog* log = nullptr);
 void run(const TransformArguments& arguments, Console& console);
 void run(const ConvertArguments& arguments, Console& console);
-/// Without a `chain`, it reads the one that the run saved.
-void run(const ReportArguments& arguments, Console& console, const Chain* chain = nullptr);
+/// Without a `found` transform, it reads the one that the run saved.
+void run(const ReportArguments& arguments, Console& console, const TransformData* found = nullptr);
 void run(const ProjectArguments& arguments, Console& console);
 void run(const DemoArguments& arguments, Console& console);
 void run(const BenchArguments& arguments, Console& console);

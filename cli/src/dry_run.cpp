@@ -18,7 +18,7 @@ void print_dry_run(const std::vector<Operation>& operations, const EngineOptions
   console.line(fmt::format("Host    {} of memory", format_bytes(host_memory())));
   console.line();
 
-  constexpr std::string_view kRow = "{:26}{:7}{:>14}{:>13}{}";
+  constexpr std::string_view kRow = "{:33}{:7}{:>14}{:>13}{}";
   console.line(fmt::format(kRow, "Operation", "Plan", "Device memory", "Host memory", ""));
   std::string refusal = choice.device || !choice.device_wanted ? "" : choice.reason;
   for (const Operation& operation : operations) {

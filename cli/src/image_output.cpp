@@ -51,6 +51,11 @@ ImageOutput::ImageOutput(const fs::path& stem, const Grid& grid, ResampleOutput 
   const std::string format =
       fmt::format("{}: ResultImageFormat \"{}\"", keys.locate("ResultImageFormat"), settings.format);
   WarpOptions& warp = settings.warp;
+  if (image && warp.rays && source != nullptr && source->are_labels) {
+    throw InputError(source->file.string() +
+                     ": labels cannot be carried onto an X-ray image, whose rays add values up; project each "
+                     "label's mask with voxwarp transform, without --labels");
+  }
   settings.compress = settings.compress && image;
   if (image && source != nullptr) header = source->header;
   header.grid = grid;

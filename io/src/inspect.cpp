@@ -42,9 +42,10 @@ Inspection inspect(const std::filesystem::path& path, Frames4D frames) {
 
   Inspection found = inspect_format(file, *ending);
   if (found.header.time && frames == Frames4D::refused) {
-    refuse_input(path,
-                 "is a 4D image, where a 2D or 3D one is needed; a series is registered to its own mean, "
-                 "with --preset motion or a groupwise parameter file");
+    refuse_input(
+        path,
+        "is a 4D image, where a 2D or 3D one is needed. The program aligns a series by voxwarp register "
+        "--preset motion, and warps one by voxwarp transform");
   }
   check_length(found.storage, found.header.voxel_count() * found.header.channels);
   return found;

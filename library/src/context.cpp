@@ -153,7 +153,8 @@ Transform transform_between(const Pair& images, Chain chain, const params::Resul
 Alignment run_preset(Call& call, const Pair& images, const PresetSettings& preset,
                      const AlignSettings& settings) {
   if (!settings.more_pairs.empty() || !settings.fixed_points.empty() || !settings.moving_points.empty())
-    throw InputError("a preset takes one pair of images and no landmarks; use stages for those");
+    throw InputError(
+        "a preset takes one pair of images and no landmarks; those need the keys of a parameter file");
   const params::ResultSettings result = preset_result();
   const ImagePair pair = prepare_pair(images, result, call.warnings);
   const Chain initial = initial_chain(call, settings, images.fixed.geometry().dimension);

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "binding.h"
 
 namespace voxwarp::python {
@@ -10,6 +12,17 @@ void map_in_place(const Transform& transform, const Points& points, int threads)
   unlocked(threads, [&] {
     return std::ranges::copy(transform.map(std::vector(first, first + points.shape(0))), first).out;
   });
+}
+
+bool casts_rays(const Transform& transform) {
+  if (!transform.is_linear() || transform.dimension() != 3) return false;
+  const ParameterMap::value_type key{"ResampleInterpolator", {"FinalRayCastInterpolator"}};
+  try {
+    return std::ranges::any_of(transform.to_maps(),
+                               [&](const ParameterMap& map) { return std::ranges::count(map, key) > 0; });
+  } catch (const InputError&) {  // An inverse may have no maps, and casts no rays.
+    return false;
+  }
 }
 
 }  // namespace
@@ -49,6 +62,7 @@ void bind_transform(nb::module_& module) {
           "file"_a, "threads"_a)
       .def_prop_ro("dimension", &Transform::dimension)
       .def_prop_ro("is_linear", &Transform::is_linear)
+      .def_prop_ro("casts_rays", casts_rays)
       .def_prop_ro("geometry", &Transform::geometry)
       .def("map_in_place", map_in_place, "points"_a.noconvert(), "threads"_a)
       .def("inverse", &Transform::inverse)

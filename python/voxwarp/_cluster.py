@@ -105,7 +105,8 @@ class Crew:
             warnings.filterwarnings("ignore", "Sending large graph")
             # It goes to each worker once. Unlike scattered data, the scheduler can make it again.
             shared = self.client.submit(unchanged, job, pure=False)
-        waiting, flying = iter(items), {}
+        waiting = iter(items)
+        flying: dict[Any, Item] = {}
         ended: Any = distributed.as_completed(loop=self.client.loop, with_results=True, raise_errors=False)
 
         def top_up() -> None:

@@ -41,7 +41,7 @@ def add_common_flags(parser: argparse.ArgumentParser, out_help: str) -> Any:
 def run(parser: argparse.ArgumentParser, work: Callable[[dict[str, Any], ClusterOptions], int]) -> int:
     given = vars(parser.parse_args())
     options: Any = {name: given.pop(name) for name in CLUSTER_FLAGS if name in given}
-    warnings.formatwarning = lambda message, *_: f"{parser.prog}: warning: {message}\n"  # type: ignore[assignment]
+    warnings.formatwarning = lambda message, *_: f"{parser.prog}: warning: {message}\n"
     # Slurm ends a job by SIGTERM.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

@@ -28,7 +28,7 @@ def working_type(dtype: DTypeLike) -> np.dtype[Any]:
 def working_array(array: NDArray[Any]) -> NDArray[Any]:
     """Copies only an array that the library cannot read where it lies."""
     return np.require(
-        array.view(np.uint8) if array.dtype == bool else array, working_type(array.dtype), "CAE"
+        array.view(np.uint8) if array.dtype == bool else array, working_type(array.dtype), ["C", "A", "E"]
     )
 
 

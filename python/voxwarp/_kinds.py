@@ -5,6 +5,7 @@ None of their packages is imported here. A caller who has one of their images ha
 
 from __future__ import annotations
 
+import math
 import os
 import sys
 from functools import cached_property
@@ -183,6 +184,11 @@ class NibabelImage(Source):
         if array.dtype.names:
             array = np.stack([array[name] for name in array.dtype.names], axis=-1)
         return placed(array, self.geometry)
+
+    def scalar(self, threads: int) -> _core.View:
+        if math.prod(self.given.shape[3:]) > 1:
+            raise InputError(f"{self.role} is a series of frames; give one, such as image.slicer[..., 0]")
+        return super().scalar(threads)
 
     def on_same_voxels(self, array: NDArray[Any], role: str) -> Image:
         if array.shape != self.geometry.size:

@@ -30,7 +30,7 @@ def middle_planes(geometry: Geometry) -> list[tuple[Geometry, bool]]:
     if n == 2:
         return [(Geometry(counts, [step] * 2, geometry.origin, direction), False)]
     planes = []
-    for across in (2, 1, 0):
+    for across in [axis for axis in (2, 1, 0) if size[axis] == 1][:1] or (2, 1, 0):
         is_across = np.arange(3) == across
         origin = geometry.to_points(is_across * (size - 1) / 2)
         rows = direction[:, 1 if across == 2 else 2]
@@ -59,7 +59,7 @@ class Overlay:
             made = []
             for plane, upside_down in planes:
                 pixels = np.empty(plane.shape, np.float32)
-                linear = _core.Interpolator.linear
+                linear = None if through.casts_rays else _core.Interpolator.linear
                 context.warp(through, view, pixels, to_core(plane), linear, np.nan, lambda *_: None, 1)
                 rows = plane.shape[0] if plane.dimension == 2 or plane.shape[0] > 1 else plane.shape[1]
                 made.append(pixels.reshape(rows, -1)[:: -1 if upside_down else 1])
@@ -67,7 +67,7 @@ class Overlay:
 
         with machine.context(Where("cpu")) as context:
             self.fixed = cut(context, fixed, identity)
-            self.before = cut(context, moving, identity)
+            self.before = [] if transform.casts_rays else cut(context, moving, identity)
             self.after = cut(context, moving, transform)
 
     def picture(self, moving: list[Plane]) -> NDArray[np.uint8]:
@@ -85,6 +85,8 @@ class Overlay:
         figures = []
         with tempfile.TemporaryDirectory() as folder:
             for title, moving in (("Before", self.before), ("After", self.after)):
+                if not moving:
+                    continue
                 file = Path(folder, "overlay.png")
                 Image(self.picture(moving), spacing=(1, 1)).save(file)
                 figures.append(

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, Unpack
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
@@ -107,7 +108,8 @@ def register(
         scalar, image = views[1], None
         del views
         if warp:
-            whole = source.whole(run.threads, scalar=scalar)
+            view, dtype, voxel_shape = source.whole(run.threads, scalar=scalar)
+            whole = view, np.dtype(np.float32) if core.casts_rays else dtype, voxel_shape
             warped, also = resample(run, transform, whole, geometry, start=ALIGNING)
             image = source.restore(warped)
             for key in ("warnings", "fallbacks"):

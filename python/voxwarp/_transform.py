@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import json
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
@@ -138,7 +139,7 @@ class Transform:
             like: An image or a Geometry, for the result's voxels. Default: this transform's geometry.
             interpolation: Default: as the transform's last stage or file says, or else cubic.
             outside: The value beyond the image. Default: likewise, or else 0; for labels, 0.
-            dtype: Default: the image's. Integers are truncated toward zero, and saturate.
+            dtype: Default: the image's, or float32 for an X-ray. Integers are truncated, and saturate.
         """
         if not isinstance(labels, bool | np.bool_):
             raise TypeError("labels is True or False; give the label image as the first argument")
@@ -151,6 +152,10 @@ class Transform:
         elif isinstance(like, np.ndarray):
             raise no_geometry("like", source.role)
         interpolator = interpolator_for(interpolation, labels)
+        if labels and self._core.casts_rays:
+            raise InputError("labels cannot be carried onto an X-ray image, whose rays add values up")
+        if dtype is None and interpolator is None and self._core.casts_rays:
+            dtype = np.float32
         if outside is None and labels:
             outside = 0
         with running(**options) as run:
@@ -223,7 +228,17 @@ class Transform:
         return placed(array, geometry)
 
 
+def file_of_last_run(path: FilePath) -> FilePath:
+    """A folder may also hold the later stages of an earlier, longer run."""
+    summary = Path(path, "summary.json")
+    try:
+        file = Path(path, json.loads(summary.read_bytes())["transform"])
+        return file if file.stat().st_mtime_ns <= summary.stat().st_mtime_ns else path
+    except (OSError, ValueError, KeyError, TypeError):
+        return path
+
+
 def load_transform(path: FilePath) -> Transform:
     """Reads a folder of results, one of elastix's transform files, or one of ITK, ANTs or 3D Slicer."""
     with machine.files():
-        return Transform(_core.Transform.load(path, machine.threads()))
+        return Transform(_core.Transform.load(file_of_last_run(path), machine.threads()))

@@ -110,6 +110,8 @@ TEST_F(Project, MakesAnImageWhosePoseARegistrationFinds) {
   EXPECT_LT(difference("out/result.0.mha", "made/projection.mha"), 0.005);
   succeed("transform -tp out/TransformParameters.0.txt -in head.mha -out again");
   EXPECT_LT(difference("again/result.mha", "out/result.0.mha"), 1e-5);
+  EXPECT_THAT(fail("transform -tp out/TransformParameters.0.txt -in head.mha --labels -out again"),
+              HasSubstr("labels cannot be carried onto an X-ray image"));
 }
 
 }  // namespace

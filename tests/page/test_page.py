@@ -127,7 +127,8 @@ def test_the_page_of_a_volume_shows_everything(voxwarp, browse):
           differences, styles, text: document.body.innerText,
           captions: all("#comparison figcaption").map((caption) => caption.textContent.split(",")[0]),
           jacobians: all(".jacobian").map((image) => pixels(image).every((value) => value === 255)),
-          grids: all("#deformation path").map((path) => path.getBBox().width / path.ownerSVGElement.viewBox.baseVal.width),
+          grids: all("#deformation path").map((path) =>
+            path.getBBox().width / path.ownerSVGElement.viewBox.baseVal.width),
           curves: all("polyline").map((line) => line.points.length),
           outside: all("[src], [href]").filter((node) => !(node.src ?? node.href).startsWith("data:")).length,
         };""",
@@ -146,6 +147,23 @@ def test_the_page_of_a_volume_shows_everything(voxwarp, browse):
     assert page["grids"] == pytest.approx([1] * 3, abs=0.01)
     assert page["curves"] == [50, 50]
     assert page["outside"] == 0
+
+
+def test_an_x_ray_is_shown_beside_its_simulation(voxwarp, browse):
+    write_pair((36, 40, 48))
+    voxwarp("project", "-in", "fixed.mha", "--raw", "--size", "48", "--source", "47,-900,35", "-out", ".")
+    Path("stage.txt").write_text(
+        '(Transform "TranslationTransform")\n(Metric "AdvancedNormalizedCorrelation")\n'
+        '(Optimizer "QuasiNewtonLBFGS")\n(NumberOfResolutions 2)\n(Interpolator "RayCastInterpolator")\n'
+        '(ResampleInterpolator "FinalRayCastInterpolator")\n(FocalPoint 47 -900 35)\n'
+        '(UseVolumeGeometry "true")\n(ImageSampler "Full")\n'
+    )
+    voxwarp(*[word.replace("fixed", "projection") for word in JOB], "--report")
+    text = Path("out/report.html").read_text()
+    before, after = browse("out/report.html", PIXELS + "return differences;")
+    assert before > 2 > 0.5 > after
+    voxwarp("report", "out")
+    assert Path("out/report.html").read_text() == text
 
 
 def test_names_stay_text(voxwarp, browse):

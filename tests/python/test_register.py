@@ -7,6 +7,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import nibabel
 import numpy as np
 import pytest
 from pairs import BENT, QUICK, make_pair, write_parameters
@@ -126,3 +127,44 @@ def test_a_notebook_shows_the_overlay_closing(dimension):
         assert pixels.max() == 255
         tints.append(np.abs(pixels[..., 0] - pixels[..., 1]).mean())
     assert tints[0] > 4 * tints[1]
+
+
+def test_the_frames_of_a_series_are_not_taken_for_colours():
+    series = nibabel.Nifti1Image(np.ones((9, 8, 7, 3), np.float32), np.eye(4))
+    with pytest.raises(voxwarp.InputError, match="moving is a series"):
+        voxwarp.register(series.slicer[..., 0], series)
+
+
+def test_a_folder_gives_its_last_run(pair):
+    pair.fixed.save("fixed.mha")
+    pair.moving.save("moving.mha")
+    for preset in ("deformable", "rigid"):
+        words = f"register -f fixed.mha -m moving.mha --preset {preset} -out out".split()
+        subprocess.run([Path(voxwarp.__file__).parent / "bin/voxwarp", *words], check=True)
+    assert Path("out/TransformParameters.1.txt").exists()
+    assert voxwarp.load_transform("out").matrix is not None
+
+
+def test_an_x_ray_comes_back_in_float(pair):
+    pair.moving.with_array((20 * pair.moving.array).astype(np.int16)).save("volume.mha")
+    words = ["project", "-in", "volume.mha", "--raw", "--size", "40", "--source", "40,-900,60", "-out", "."]
+    subprocess.run([Path(voxwarp.__file__).parent / "bin/voxwarp", *words], check=True)
+    keys = {
+        "Transform": "TranslationTransform",
+        "Metric": "AdvancedNormalizedCorrelation",
+        "Optimizer": "QuasiNewtonLBFGS",
+        "NumberOfResolutions": 1,
+        "ImageSampler": "Full",
+        "Interpolator": "RayCastInterpolator",
+        "ResampleInterpolator": "FinalRayCastInterpolator",
+        "FocalPoint": [40, -900, 60],
+        "UseVolumeGeometry": True,
+    }
+    result = voxwarp.register("projection.mha", "volume.mha", parameters=keys)
+    xray = voxwarp.read_image("projection.mha").array
+    assert xray.max() > 2**15
+    for image in (result.image, result.transform.warp("volume.mha")):
+        np.testing.assert_allclose(image.array, xray, atol=0.02 * xray.max())
+    assert result._repr_html_().count("<img") == 1
+    with pytest.raises(voxwarp.InputError, match="X-ray"):
+        result.transform.warp("volume.mha", labels=True)

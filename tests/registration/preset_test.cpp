@@ -95,6 +95,14 @@ TEST(Presets, FindAPartInTheWholeFromEitherSide) {
     EXPECT_LT(error_mm(whole, align(images, PresetOptions{PresetKind::rigid}).chain), 0.5);
 }
 
+TEST(Presets, TakeTwoSingleSlicesOfVolumes) {
+  const testdata::Phantom phantom = testdata::make_phantom({{64, 60, 1}, testdata::Motion::affine, 0});
+  phantom.fixed->grid.dimension = phantom.moving->grid.dimension = 3;
+  const Chain chain = align(pair_of(phantom), PresetOptions{PresetKind::affine}).chain;
+  EXPECT_LT(error_mm(phantom, chain), 1);
+  EXPECT_LT((linear_part(chain).matrix.col(2) - Vec3::UnitZ()).norm(), 0.1);
+}
+
 TEST(Presets, IgnoreUnitsAndWildVoxels) {
   for (const double unit : {1e-3, 1e3}) {
     testdata::Phantom phantom = testdata::make_phantom({{120, 110, 1}});

@@ -80,7 +80,7 @@ PageJson read_summary(const fs::path& file) {
   return summary;
 }
 
-std::string page_of(const ReportArguments& arguments, const PageJson& summary, const Chain* chain,
+std::string page_of(const ReportArguments& arguments, const PageJson& summary, const TransformData* found,
                     Console& console) {
   const PageJson& inputs = summary.at("inputs");
   const auto locate = [&](const fs::path& given, const char* role, const char* flag) {
@@ -96,26 +96,30 @@ std::string page_of(const ReportArguments& arguments, const PageJson& summary, c
   if (images[1].image->grid.dimension != dimension)
     throw InputError("one image is 2D and the other 3D, so they are not those that were registered");
 
-  TransformInput saved;
-  if (chain == nullptr && !summary.at("evidence").is_null()) {
+  TransformData saved;
+  if (found == nullptr && !summary.at("evidence").is_null()) {
     if (summary.at("transform").is_null()) {
       throw InputError(fmt::format("{}: the run did not save its last transform; run it again with --report",
                                    arguments.folder.string()));
     }
-    saved = read_transform_input(arguments.folder / summary.at("transform").get<std::string>(), dimension);
-    for (const std::string& warning : saved.warnings) console.warning(warning);
-    chain = &saved.chain;
+    const TransformInput file =
+        read_transform_input(arguments.folder / summary.at("transform").get<std::string>(), dimension);
+    for (const std::string& warning : file.warnings) console.warning(warning);
+    saved = {.chain = file.chain, .dimension = dimension, .result = file.result};
+    found = &saved;
   }
-  return page_text(summary, draw_planes(images[0].image, images[1].image, chain));
+  if (found != nullptr && found->result.warp.rays)
+    return page_text(summary, draw_xrays(*images[0].image, images[1].image, *found));
+  return page_text(summary, draw_planes(images[0].image, images[1].image, found ? &found->chain : nullptr));
 }
 
 }  // namespace
 
-void run(const ReportArguments& arguments, Console& console, const Chain* chain) {
+void run(const ReportArguments& arguments, Console& console, const TransformData* found) {
   const fs::path summary = arguments.folder / "summary.json";
   const fs::path page = arguments.folder / kPageName;
   try {
-    io::write_text(page, page_of(arguments, read_summary(summary), chain, console));
+    io::write_text(page, page_of(arguments, read_summary(summary), found, console));
   } catch (const PageJson::exception& error) {
     throw InputError(fmt::format("{}: is damaged: {}", summary.string(), error.what()));
   }

@@ -94,7 +94,7 @@ function comparison() {
 }
 
 function deformation() {
-  if (!pictures.planes[0].after) return null;
+  if (!pictures.planes[0].jacobian) return null;
   const { jacobian_centre: centre, jacobian_span: span } = pictures;
   const mark = (kind) => html("span", { class: kind });
   const grid = (plane) => [

@@ -235,6 +235,8 @@ Pictures draw_planes(const std::shared_ptr<const Image>& fixed, const std::share
   for (std::size_t view = 0; view < (dimension == 2 ? 1 : views.size()); ++view) {
     const Grid plane = plane_through(grid, middle, views.at(view), pixel_mm);
     const int normal = views.at(view)[2].axis;
+    const bool is_edge_on = grid.size[views.at(view)[0].axis] == 1 || grid.size[views.at(view)[1].axis] == 1;
+    if (is_edge_on && dimension == 3 && std::ranges::count(grid.size, 1) == 1) continue;
     pictures.planes.push_back(
         {dimension == 2
              ? ""
@@ -251,6 +253,30 @@ Pictures draw_planes(const std::shared_ptr<const Image>& fixed, const std::share
   for (std::size_t view = 0; view < determinants.size(); ++view)
     pictures.planes[view].jacobian =
         jacobian_picture(determinants[view], pictures.planes[view].width, pictures);
+  return pictures;
+}
+
+Pictures draw_xrays(const Image& xray, const std::shared_ptr<const Image>& volume,
+                    const TransformData& found) {
+  const Grid flat{
+      2, {xray.grid.size[0], xray.grid.size[1], 1}, {xray.grid.spacing[0], xray.grid.spacing[1], 1}};
+  const auto seen = std::make_shared<Image>(flat);
+  std::copy_n(xray.voxels.data(), flat.count(), seen->voxels.data());
+  const auto beside = [&](const Chain& chain) {
+    const auto simulated = std::make_shared<Image>(flat);
+    ImageTarget target(simulated->voxels.data(), geometry_of(xray.grid));
+    target.region = {{}, flat.size};
+    try {
+      Context({.device = Device::cpu})
+          .warp(Internals::transform({.chain = chain, .dimension = 3, .result = found.result}),
+                Internals::view(Channels{volume}), target);
+    } catch (const InputError&) {  // Without the initial transform, the camera may miss the volume.
+      std::ranges::fill(simulated->voxels.span(), 0.0F);
+    }
+    return draw_planes(seen, simulated, nullptr);
+  };
+  Pictures pictures = beside({});
+  pictures.planes.front().after = beside(found.chain).planes.front().before;
   return pictures;
 }
 

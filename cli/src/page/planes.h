@@ -27,4 +27,8 @@ struct Pictures {
 Pictures draw_planes(const std::shared_ptr<const Image>& fixed, const std::shared_ptr<const Image>& moving,
                      const Chain* chain);
 
+/// Draws an X-ray image beside its simulations, without the transform and with it. There is no deformation.
+Pictures draw_xrays(const Image& xray, const std::shared_ptr<const Image>& volume,
+                    const TransformData& found);
+
 }  // namespace voxwarp::cli

@@ -96,17 +96,18 @@ class Registration {
     source_.channels.clear();
     scoring_.write(chain);
     run_.finish();
-    write_page(&chain);
+    const TransformData found{.chain = chain, .result = job_.files.back().result};
+    write_page(&found);
     run_.heed_verdict(job_.arguments.strict);
     return chain;
   }
 
-  void write_page(const Chain* chain) {
+  void write_page(const TransformData* found) {
     const RegisterArguments& given = job_.arguments;
     const fs::path page = job_.folder() / kPageName;
     if (given.report) {
       cli::run(ReportArguments{{}, job_.folder(), given.fixed.front(), given.moving.front()}, console_,
-               chain);
+               found);
     } else if (std::error_code absent; given.compute.writes_summary && fs::exists(page, absent)) {
       run_.warn({page.string() + " shows an earlier run; voxwarp report makes it anew"});
     }
@@ -162,7 +163,9 @@ std::optional<Chain> run(const RegisterArguments& arguments, Console& console, E
     register_series(arguments, console, log);
     return std::nullopt;
   }
-  if (arguments.moving.empty()) throw UsageError("-m is required: the moving image");
+  if (arguments.moving.empty())
+    throw UsageError(
+        "-m is required: the moving image. To align the frames of a series, give --preset motion");
   return Registration(arguments, console, log).run();
 }
 

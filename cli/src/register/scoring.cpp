@@ -85,6 +85,8 @@ Scoring::Scoring(const RegistrationJob& job, Run& run) : job_(job), run_(run) {
   if (!given.fixed_landmarks.empty()) read_landmarks();
   if (!given.fixed_labels.empty()) fixed_labels_ = labels_in(given.fixed_labels);
   if (given.moving_labels.empty()) return;
+  if (job.files.back().result.warp.rays)
+    throw UsageError("--moving-labels cannot be carried onto an X-ray image, whose rays add values up");
   moving_labels_ = labels_in(given.moving_labels);
   const fs::path output = warped_labels().file;
   if (is_same_file(output, given.moving_labels) || is_same_file(output, given.fixed_labels))

@@ -71,7 +71,8 @@ def run_cohort(table: Path, job: Job, options: ClusterOptions) -> Listed:
                     outcome = failure(str(outcome) or repr(outcome))
                 listed[pending[row.id]] = row.id, outcome
                 if outcome.verdict != "ok":
-                    say(f"{row.id}: {outcome.error or outcome.verdict}")
+                    judged = f"the verdict is {outcome.verdict}: {'; '.join(outcome.reasons)}"
+                    say(f"{row.id}: {outcome.error or judged}")
                 if time.monotonic() > written + SECONDS_BETWEEN_LISTINGS:
                     write_listings(job.out, listed, target)
                     written = time.monotonic()

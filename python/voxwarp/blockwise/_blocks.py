@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import zarr
 from numpy.typing import NDArray
 
 from .. import _core
@@ -72,7 +71,7 @@ class Layout:
             nodes = np.arange(side.start, side.stop) + 0.5 - number * edge
             inside = ((np.minimum(nodes, edge - nodes) + self.margin) / (2 * self.margin)).clip(0, 1)
             along.append(np.sin(np.pi / 2 * inside).astype(np.float32) ** 2)
-        return functools.reduce(np.multiply.outer, along)[..., None]
+        return np.asarray(functools.reduce(np.multiply.outer, along))[..., None]
 
 
 def default_stage(geometry: Geometry, grid_spacing: int, block: int) -> dict[str, Any]:
@@ -106,8 +105,8 @@ class Pass:
     before: Deformation
     layout: Layout
     stages: list[Any]
-    scratch: zarr.Array[Any]
-    """Each block's own field, as [place..., z, y, x, component]."""
+    scratch: Any
+    """A zarr array of each block's own field, as [place..., z, y, x, component]."""
     field: Level
     seat: Seat
 

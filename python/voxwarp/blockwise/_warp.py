@@ -125,6 +125,8 @@ def warp(
     check(options)
     if not isinstance(transform, Transform | StoredTransform):
         transform = StoredTransform(transform) if is_store(transform) else load_transform(transform)
+    if isinstance(transform, Transform) and transform._core.casts_rays:
+        raise InputError("this transform makes an X-ray image, which needs the whole volume; use its warp")
     geometry, unit = target_of(transform, like, unit)
     pyramid = open_pyramid(moving, unit)
     n, first = geometry.dimension, pyramid.levels[0]

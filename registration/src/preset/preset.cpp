@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <Eigen/Geometry>
+
 #include "core/error.h"
 #include "dense.h"
 #include "linearity.h"
@@ -76,6 +78,19 @@ Link fit(const StageOptions& stage, const std::string& name, const Side& fixed, 
   const bool rival_wins = 1 - rival_straight < kClearlyLess * (1 - straight);
   drop_loser(dispatcher, rival_wins);
   return rival_wins ? rival : link;
+}
+
+/// One slice says nothing of what a map does across it. This one keeps the slice's normal a normal.
+Affine settled_across(Affine map, const Grid& grid) {
+  if (grid.dimension == 2 || std::ranges::count(grid.size, 1) != 1) return map;
+  const auto axis = std::ranges::find(grid.size, 1) - grid.size.begin();
+  const Vec3 u = grid.direction.col((axis + 1) % 3), v = grid.direction.col((axis + 2) % 3);
+  const Vec3 normal = u.cross(v).normalized();
+  const Vec3 across = (map.matrix * u).cross(map.matrix * v);
+  const Vec3 change = across / std::sqrt(across.norm()) - map.matrix * normal;
+  map.matrix += change * normal.transpose();
+  map.offset -= change * normal.dot(grid.origin.mm);
+  return map;
 }
 
 /// `chain` with a B-spline after it, and the images as they then are.
@@ -179,8 +194,8 @@ Chain run_preset(const ImagePair& pair, const Chain& initial, const PresetOption
   const char* name = options.kind == Kind::rigid ? "rigid" : "affine";
   const LinearLink found = std::get<LinearLink>(fit(stages[0], name, fixed, moving, chain, dispatcher).shape);
   chain = initial;
-  chain.push_back(
-      {link_for(found.affine() * start, found.kind, grid.dimension, map_point(initial, grid.centre()))});
+  const Affine map = initial.empty() ? settled_across(found.affine() * start, grid) : found.affine();
+  chain.push_back({link_for(map, found.kind, grid.dimension, map_point(initial, grid.centre()))});
   if (options.kind != Kind::deformable) return chain;
 
   const Chain whole = deformed(fixed, moving, chain, std::span(stages).subspan(1), options, dispatcher);
