@@ -131,7 +131,7 @@ def watched(title: str, voxels: int) -> Iterator[None]:
 
 
 def volume(folder: Path, size: int | None, limit: str = "400MiB") -> None:
-    shape = (size or 1200,) * 3
+    shape = (size or 960,) * 3
     options: Any = {"workers": 2, "memory_limit": limit, "device": "cpu"}
     fixed, moving, found, warped = (
         folder / f"{name}.zarr" for name in ("fixed", "moving", "found", "warped")
@@ -145,7 +145,7 @@ def volume(folder: Path, size: int | None, limit: str = "400MiB") -> None:
             group = zarr.open_group(path, attributes={"ome": {"version": "0.5", "multiscales": [multiscale]}})
             codec = zarr.codecs.BloscCodec(cname="lz4")
             array = group.create_array(
-                "0", shape=shape, dtype="uint16", chunks=(EDGE,) * 3, compressors=codec
+                "0", shape=shape, dtype="float32", chunks=(EDGE,) * 3, compressors=codec
             )
             boxes = tiles(whole(shape), [EDGE] * 3)
             list(crew.run(path.name, fill, (array, path == fixed), boxes, tile_count(shape, [EDGE] * 3)))
