@@ -32,7 +32,7 @@ void place(const Grid& grid, nifti_1_header& fields) {
 }  // namespace
 
 std::string nifti_header(const ImageHeader& header, const Payload& payload) {
-  constexpr int kTimeAxis = 4, kChannelAxis = 5;
+  constexpr int kTimeDim = 4, kChannelDim = 5;
   constexpr std::size_t kNoExtensionBytes = 4;
   const bool one_file = payload.data_file.empty();
   std::string bytes(sizeof(nifti_1_header) + (one_file ? kNoExtensionBytes : 0), '\0');
@@ -44,9 +44,9 @@ std::string nifti_header(const ImageHeader& header, const Payload& payload) {
   fields.dim[0] = static_cast<short>(header.grid.dimension);
   for (int a = 0; a < 3; ++a) fields.dim[a + 1] = static_cast<short>(header.grid.size[a]);
   if (header.time) {
-    fields.dim[0] = kTimeAxis;
-    fields.dim[kTimeAxis] = static_cast<short>(header.time->count);
-    fields.pixdim[kTimeAxis] = static_cast<float>(header.time->spacing);
+    fields.dim[0] = kTimeDim;
+    fields.dim[kTimeDim] = static_cast<short>(header.time->count);
+    fields.pixdim[kTimeDim] = static_cast<float>(header.time->spacing);
     fields.toffset = static_cast<float>(header.time->origin);
   }
   fields.datatype = names_of(header.pixel_type).nifti;
@@ -55,8 +55,8 @@ std::string nifti_header(const ImageHeader& header, const Payload& payload) {
     fields.datatype = header.channels == 3 ? DT_RGB24 : DT_RGBA32;
     fields.bitpix = static_cast<short>(8 * header.channels);
   } else if (header.channels > 1) {
-    fields.dim[0] = kChannelAxis;
-    fields.dim[kChannelAxis] = static_cast<short>(header.channels);
+    fields.dim[0] = kChannelDim;
+    fields.dim[kChannelDim] = static_cast<short>(header.channels);
     fields.intent_code = NIFTI_INTENT_VECTOR;
   }
   fields.vox_offset = one_file ? static_cast<float>(bytes.size()) : 0;

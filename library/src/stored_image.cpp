@@ -60,13 +60,13 @@ StoredImage StoredImage::read(const std::filesystem::path& file) {
   } else if (image.channels == 1 && size_of(image.type) >= sizeof(float) && may_be_rounded(*first_channel)) {
     take_labels(image, io::read_labels(file));
   } else {
-    make_pixels(image, [&](std::int64_t first, std::int64_t count, std::byte* pixels) {
+    make_pixels(image, [&](std::int64_t first, std::int64_t count, std::byte* into) {
       std::vector<float> mixed(count * image.channels);
       for (int channel = 0; channel < image.channels; ++channel) {
         for (std::int64_t i = 0; i < count; ++i)
           mixed[i * image.channels + channel] = loaded.channels[channel]->voxels[first + i];
       }
-      from_float(mixed, image.type, pixels);
+      from_float(mixed, image.type, into);
     });
   }
   return image;
