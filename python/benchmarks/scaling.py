@@ -63,10 +63,10 @@ def call(folder: Path, size: int | None) -> None:
 
 def pairs(folder: Path, size: int | None) -> None:
     """The overhead is the slope between two batches of a job that takes next to no time itself."""
-    files, _ = demo_job(folder, 16)
+    files, _ = demo_job(folder, 32)
     brief = folder / "brief.txt"
     brief.write_text(
-        '(Transform "TranslationTransform")\n(Metric "AdvancedMeanSquares")\n'
+        '(Transform "TranslationTransform")\n(ImageSampler "Random")\n(Metric "AdvancedMeanSquares")\n'
         '(Optimizer "StandardGradientDescent")\n(NumberOfResolutions 1)\n(MaximumNumberOfIterations 0)\n'
     )
 
