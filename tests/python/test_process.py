@@ -47,9 +47,8 @@ def mapped(pair, **options):
     )
 
 
-@pytest.mark.filterwarnings("ignore::voxwarp.VoxwarpWarning")
-def test_a_thousand_calls_leak_nothing(flat_pair):
-    array = flat_pair.fixed.array[::4, ::4].copy()
+def growth_over_a_thousand_calls(array):
+    warnings.simplefilter("ignore", voxwarp.VoxwarpWarning)
     voxwarp.Image(array).save("small.mha")
     brief = QUICK | {"NumberOfResolutions": 1, "MaximumNumberOfIterations": 1, "NumberOfSpatialSamples": 64}
     brief |= {"AutomaticParameterEstimation": False, "SP_a": 0.1, "AutomaticScalesEstimation": False}
@@ -66,9 +65,16 @@ def test_a_thousand_calls_leak_nothing(flat_pair):
     call(50)
     references, before = sys.getrefcount(array), holdings()
     call(1000)
-    assert sys.getrefcount(array) == references
-    # One small allocation for each call would pass these.
-    assert (holdings() - before <= [32_000, 500, 0, 0]).all()
+    return sys.getrefcount(array) - references, holdings() - before
+
+
+def test_a_thousand_calls_leak_nothing(flat_pair):
+    # In a process of its own, because this one may hold a Dask scheduler, whose records grow by the second.
+    with multiprocessing.get_context("spawn").Pool(1) as worker:
+        references, growth = worker.apply(growth_over_a_thousand_calls, [flat_pair.fixed.array[::4, ::4]])
+    assert references == 0
+    # One small allocation for each call would exceed these.
+    assert (growth <= [32_000, 500, 0, 0]).all(), growth
 
 
 def test_arrays_are_not_copied():
