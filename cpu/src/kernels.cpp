@@ -40,6 +40,10 @@ namespace {
 #include "simd/rows-inl.h"
 #include "simd/series-inl.h"
 
+#include "simd/patch-inl.h"
+
+#include "simd/trace-inl.h"
+
 }  // namespace
 
 const Kernels& kernels() {

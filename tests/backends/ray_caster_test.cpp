@@ -1,5 +1,6 @@
 #include <tbb/global_control.h>
 
+#include <Eigen/Geometry>
 #include <numeric>
 
 #include "backends/fixture.h"
@@ -30,10 +31,31 @@ class RayCasting : public BackendTest {
             21};
   }
 
-  /// Along each axis, both ways; across a diagonal, where rays differ in their axes; and from within.
+  /// The same, with its rows all but along an axis of the volume, and rays `apart` voxels from each other.
+  RayCamera upright_camera(const Vec3& indices, int row_axis, double apart, double distance = 70) {
+    const Vec3 ahead = (grid_.direction * indices).normalized();
+    const Vec3 row = grid_.direction.col(row_axis);
+    const Vec3 x_step = apart * grid_.spacing[row_axis] * (row - ahead * ahead.dot(row)).normalized();
+    const Vec3 y_step = 2 * ahead.cross(x_step);
+    const Vec3 centre = grid_.centre().mm;
+    return {{centre - distance * ahead}, {centre - 35.3 * x_step - 17.1 * y_step}, x_step, y_step, 75, 37};
+  }
+
+  /// Along each axis, both ways; across a diagonal, where rays differ in their axes; and from within. Then
+  /// rays so close that a vector of them shares its rows of voxels, and so far apart that none share any.
   std::vector<RayCamera> cameras() {
-    return {camera_along({1, 0.1, 0.2}),  camera_along({0.2, -1, 0.1}), camera_along({0.1, 0.2, 1}),
-            camera_along({0.1, 0.1, -1}), camera_along({-1, 1, 1}),     camera_along({0.3, 1, -0.4}, 3.3)};
+    return {camera_along({1, 0.1, 0.2}),
+            camera_along({0.2, -1, 0.1}),
+            camera_along({0.1, 0.2, 1}),
+            camera_along({0.1, 0.1, -1}),
+            camera_along({-1, 1, 1}),
+            camera_along({0.3, 1, -0.4}, 3.3),
+            upright_camera({-1, 0.6, 0.02}, 1, 0.4),
+            upright_camera({0.5, 1, 0}, 0, 0.3),
+            upright_camera({0.1, 0, -1}, 0, 0.45),
+            upright_camera({1, 0.1, 0}, 1, 0.05, 3.3),
+            upright_camera({1, 0.1, 0.1}, 1, 3),
+            upright_camera({0.1, 1, 0.1}, 0, 3)};
   }
 
   /// A small affine change about the volume's centre.
@@ -99,10 +121,12 @@ TEST_P(RayCasting, KeepsItsPrecisionFarFromTheOriginAndTheSourceAndInThinVolumes
     grid_ = oblique_grid(3, size, random_, far_away(3));
     volume_ = noise_image(grid_, random_);
     for (const Vec3& way : {Vec3(1, 0.3, 0.2), Vec3(0.3, 0.1, -1)}) {
-      const RayCamera camera = camera_along(way, 1e7);
-      EXPECT_LT(relative_error(widened(pass(camera, {}, linear_, some_weights(camera)).image),
-                               reference::project(*volume_, camera, {}, linear_)),
-                kRayTolerance);
+      for (const RayCamera& camera :
+           {camera_along(way, 1e7), upright_camera(way, way[0] == 1 ? 1 : 0, 0.3, 1e7)}) {
+        EXPECT_LT(relative_error(widened(pass(camera, {}, linear_, some_weights(camera)).image),
+                                 reference::project(*volume_, camera, {}, linear_)),
+                  kRayTolerance);
+      }
     }
   }
 }

@@ -2,7 +2,8 @@
 
 constexpr int kPlanesPerBlock = kBlock / kLanes;
 
-/// The rays of a tile that cross the same planes in the same order, padded to whole vectors with idle copies.
+/// The rays of a tile that cross the same planes in the same order. Each row is padded to whole vectors with
+/// idle copies, whose pixel is -1.
 struct Bundle {
   using Values = std::array<float, kRayTileWidth * kRayTileHeight>;
 
@@ -19,11 +20,12 @@ struct Bundle {
   }
 
   void pad() {
-    for (int i = count; i % kLanes != 0; ++i) {
+    for (; count % kLanes != 0; ++count) {
       for (Values* values : {&point[0], &point[1], &slope[0], &slope[1], &first, &end, &sum, &limit})
-        (*values)[i] = (*values)[i - 1];
-      for (Values& values : slopes) values[i] = 0;
-      weight[i] = 0;
+        (*values)[count] = (*values)[count - 1];
+      for (Values& values : slopes) values[count] = 0;
+      weight[count] = 0;
+      pixel[count] = -1;
     }
   }
 
@@ -86,10 +88,15 @@ struct RayBlock {
                       lanes_of(bundle.point[across], ray));
   }
 
+  M counts_on(float plane) const {
+    return hn::And(lanes_of(bundle.first, ray) <= all(plane), lanes_of(bundle.end, ray) > all(plane));
+  }
+  M spans_planes() const { return hn::And(counts_on(first), counts_on(first + kPlanesPerBlock - 1)); }
+
   /// Whether every sample counts, and has all four voxels. Positions are monotonic, so the ends decide.
   bool is_inside() const {
     const float last = first + kPlanesPerBlock - 1;
-    M inside = hn::And(lanes_of(bundle.first, ray) <= all(first), lanes_of(bundle.end, ray) > all(last));
+    M inside = spans_planes();
     for (int i = 0; i < 2; ++i) {
       inside = hn::And(inside, hn::Min(at(i, first), at(i, last)) >= all(view.lowest[i]));
       inside = hn::And(inside, hn::Max(at(i, first), at(i, last)) < all(view.highest[i]));
@@ -127,7 +134,7 @@ struct RayBlock {
   void locate(Corners& corners) const {
     for (int step = 0; step < kPlanesPerBlock; ++step) {
       const float plane = first + static_cast<float>(step);
-      M counts = hn::And(lanes_of(bundle.first, ray) <= all(plane), lanes_of(bundle.end, ray) > all(plane));
+      M counts = counts_on(plane);
       VU offset[2][2];
       M exists[2][2];
       for (int i = 0; i < 2; ++i) {
@@ -201,35 +208,38 @@ HWY_INLINE void read_corners(const RayJob& job, const Corners& corners, int i, V
         (read_singles(job.voxels, &corners.offset[c][i]) - all(job.rays.threshold)) * load(corners.on[c], i);
 }
 
-/// A bilinear sample, and its slopes along u and v.
-struct Bilinear {
-  Bilinear(const V (&corner)[4], const Corners& corners, int i) {
-    const V low_step = corner[1] - corner[0];
-    const V high_step = corner[3] - corner[2];
-    const V low = hn::MulAdd(low_step, load(corners.fraction[0], i), corner[0]);
-    slope[1] = hn::MulAdd(high_step, load(corners.fraction[0], i), corner[2]) - low;
-    slope[0] = hn::MulAdd(high_step - low_step, load(corners.fraction[1], i), low_step);
-    value = hn::MulAdd(slope[1], load(corners.fraction[1], i), low);
-  }
-
+/// A sample, and its slopes along u and v.
+struct RaySample {
   V value, slope[2];
 };
 
-/// Adds a block's samples to its rays. `read(i, corner)` gives the voxels of the samples from i on.
-template <bool kSlopes, class Read>
-HWY_NOINLINE void add_samples(const RayBlock& block, const Corners& corners, float threshold, float least,
-                              Bundle& bundle, Read read) {
+HWY_INLINE RaySample bilinear(const V (&corner)[4], const Corners& corners, int i) {
+  const V low_step = corner[1] - corner[0];
+  const V high_step = corner[3] - corner[2];
+  const V low = hn::MulAdd(low_step, load(corners.fraction[0], i), corner[0]);
+  const V up = hn::MulAdd(high_step, load(corners.fraction[0], i), corner[2]) - low;
+  return {hn::MulAdd(up, load(corners.fraction[1], i), low),
+          {mix(low_step, high_step, load(corners.fraction[1], i)), up}};
+}
+
+/// Adds a block's samples to its rays. `take(i, along)` gives those from i on, which lie `along` planes from
+/// the middle. Unless `kAllCount`, those off a ray's own planes are left out.
+template <bool kSlopes, bool kAllCount = true, class Take>
+HWY_INLINE void add_samples(const RayBlock& block, float threshold, float least, Bundle& bundle, Take take) {
   V sum = all(0);
   V slopes[4] = {all(0), all(0), all(0), all(0)};
   V along = all(block.first - block.view.middle);
+  const V first = lanes_of(bundle.first, block.ray) - all(block.view.middle);
+  const V end = lanes_of(bundle.end, block.ray) - all(block.view.middle);
   _Pragma("GCC unroll 1") for (int at = 0; at < kBlock; at += kLanes, along += all(1)) {
-    V corner[4];
-    read(at, corner);
-    const Bilinear sample(corner, corners, at);
+    const auto counted = [&](V value) {
+      return kAllCount ? value : hn::IfThenElseZero(hn::And(first <= along, along < end), value);
+    };
+    const RaySample sample = take(at, along);
     const V value = sample.value - all(threshold);
-    sum += hn::Max(value, all(least));
+    sum += counted(hn::Max(value, all(least)));
     for (int i = 0; kSlopes && i < 2; ++i) {
-      const V slope = hn::IfThenElseZero(value >= all(least), sample.slope[i]);
+      const V slope = counted(hn::IfThenElseZero(value >= all(least), sample.slope[i]));
       slopes[i] += slope;
       slopes[2 + i] = hn::MulAdd(slope, along, slopes[2 + i]);
     }
@@ -245,7 +255,11 @@ template <bool kSlopes>
 void cast_block(const RayJob& job, const RayBlock& block, Bundle& bundle) {
   Corners corners;
   const auto add = [&](float threshold, auto read) {
-    add_samples<kSlopes>(block, corners, threshold, job.rays.least, bundle, read);
+    add_samples<kSlopes>(block, threshold, job.rays.least, bundle, [read, &corners](int i, V /*along*/) {
+      V corner[4];
+      read(i, corner);
+      return bilinear(corner, corners, i);
+    });
   };
   if (!block.is_inside()) {
     block.locate(corners);
@@ -279,7 +293,7 @@ void spread_block(const RayJob& job, const RayBlock& block, Bundle& bundle) {
     if (clamps) {
       V corner[4];
       read_corners(job, corners, i, corner);
-      weight = hn::IfThenElseZero(Bilinear(corner, corners, i).value >= all(0), weight);
+      weight = hn::IfThenElseZero(bilinear(corner, corners, i).value >= all(0), weight);
     }
     const V high = weight * load(corners.fraction[1], i);
     for (int row = 0; row < 2; ++row) {
@@ -293,68 +307,6 @@ void spread_block(const RayJob& job, const RayBlock& block, Bundle& bundle) {
   for (int ray = 0; ray < kLanes; ++ray) {
     for (int i = ray; i < kBlock; i += kLanes) {
       for (int c = 0; c < 4; ++c) job.by_voxel[corners.offset[c][i] / sizeof(float)] += shares[c][i];
-    }
-  }
-}
-
-/// Visits the blocks of a bundle front to back, but for those whose rays are all opaque or off the slab.
-void march(const RayJob& job, Bundle& bundle, void (*visit)(const RayJob&, const RayBlock&, Bundle&)) {
-  const SlabView view(job, bundle.axis);
-  const int blocks = (static_cast<int>(bundle.extent.end - bundle.extent.first) - 1) / kPlanesPerBlock + 1;
-  for (int number = 0; number < blocks; ++number) {
-    const float first = bundle.extent.first +
-                        static_cast<float>((bundle.rises ? number : blocks - 1 - number) * kPlanesPerBlock);
-    for (int ray = 0; ray < bundle.count; ray += kLanes) {
-      const M meets = hn::And(lanes_of(bundle.first, ray) < all(first + kPlanesPerBlock),
-                              lanes_of(bundle.end, ray) > all(first));
-      if (!hn::AllFalse(df, hn::And(meets, lanes_of(bundle.sum, ray) <= lanes_of(bundle.limit, ray))))
-        visit(job, {bundle, view, ray, first}, bundle);
-    }
-  }
-}
-
-/// Casts the rays of the tile whose first pixel is given or, if the job has a gradient, spreads it along
-/// them.
-void trace_tile(const RayJob& job, int left, int top) {
-  const portable::Rays* rays = &job.rays;
-  const bool spreads = job.by_voxel != nullptr;
-  Bundle bundle;
-  // Each pass takes the rays of one axis and order, and notes which others there are. Most tiles have one
-  // kind.
-  const auto kind_of = [](const portable::Ray& ray) { return 1U << (2 * ray.axis + (ray.rises ? 1 : 0)); };
-  const portable::Ray corner = portable::ray_at(rays, left, top);
-  for (unsigned found = kind_of(corner), done = 0; found != done;) {
-    const int kind = std::countr_zero(found & ~done);
-    done |= 1U << kind;
-    bundle.count = 0;
-    bundle.axis = kind / 2;
-    bundle.rises = kind % 2 != 0;
-    bundle.extent = {HUGE_VALF, 0};
-    for (int row = top; row < std::min(top + kRayTileHeight, rays->height); ++row) {
-      for (int column = left; column < std::min(left + kRayTileWidth, rays->width); ++column) {
-        const portable::Ray ray = portable::ray_at(rays, column, row);
-        found |= kind_of(ray);
-        if (kind_of(ray) != 1U << kind) continue;
-        const portable::Planes planes = portable::planes_of(rays, &ray, job.slab);
-        if (planes.first >= planes.end) continue;
-        const int pixel = row * rays->width + column;
-        const int at = bundle.count;
-        bundle.sum[at] = job.sums[pixel];
-        bundle.limit[at] = portable::opaque_sum(rays, &ray);
-        for (int i = 0; job.slopes != nullptr && i < 4; ++i) bundle.slopes[i][at] = job.slopes[pixel][i];
-        if (spreads)
-          bundle.weight[at] =
-              job.by_pixel[pixel] * portable::signal_slope(rays, &ray, job.sums[pixel]) * ray.length;
-        if (!spreads || bundle.weight[at] != 0) bundle.add(job, ray, planes, pixel);
-      }
-    }
-    if (bundle.count == 0) continue;
-    bundle.pad();
-    march(job, bundle, spreads ? spread_block : job.slopes != nullptr ? cast_block<true> : cast_block<false>);
-    for (int at = 0; !spreads && at < bundle.count; ++at) {
-      job.sums[bundle.pixel[at]] = bundle.sum[at];
-      for (int i = 0; job.slopes != nullptr && i < 4; ++i)
-        job.slopes[bundle.pixel[at]][i] = bundle.slopes[i][at];
     }
   }
 }
