@@ -2,33 +2,25 @@
 
 #include <fmt/core.h>
 
-#include "core/error.h"
 #include "core/mapping.h"
 #include "descent_loop.h"
-#include "direct_search.h"
 #include "level_rule.h"
-#include "search.h"
 
 namespace voxwarp {
 namespace {
 
-/// Runs a level on one site after another, if need be. Its members are the checkpoint.
-class LevelRun {
+/// Runs a level on one site after another, if need be.
+class LevelRun : DescentLoop {
  public:
   LevelRun(const LevelJob& job, Dispatcher& dispatcher)
-      : job_(job),
-        options_(job.shape.options.descent),
-        dispatcher_(dispatcher),
-        detail_(dispatcher.observer().level_started(job.id)),
-        rigidities_(rigidity_specs(job)) {
-    checkpoint_.parameters = resident_start(job.start);
-    checkpoint_.state.time = options_.keeps_time() ? static_cast<float>(options_.initial_time) : 0;
-    if (options_.is_direct()) {
-      direct_.emplace(options_, job.start.parameters(), job.inverse_scales, job.key);
-    } else if (options_.is_search()) {
-      search_.emplace(options_, job.start.parameters(), job.inverse_scales);
-    }
-  }
+      : DescentLoop(job.id, job.name, job.shape.options.descent,
+                    {resident_start(job.start),
+                     job.start.parameters(),
+                     {job.inverse_scales.begin(), job.inverse_scales.end()},
+                     job.key},
+                    Detail::rows_and_links, dispatcher),
+        job_(job),
+        rigidities_(rigidity_specs(job)) {}
 
   void resume(const Site& site) {
     if (is_done()) {
@@ -44,83 +36,43 @@ class LevelRun {
       costs.iterate().write(checkpoint_);
     }
     timer.emplace(dispatcher_.timers(), "optimisation");
-    options_.is_search() ? search(costs) : descend(costs);
+    checkpoint_moved();
+    optimise(costs);
   }
 
   Link finish(LevelSummary& summary) const {
-    const portable::DescentState& state = checkpoint_.state;
-    summary.iterations = state.iteration;
-    summary.stop_reason =
-        stopped_early() ? stop_reason() : "the maximum number of iterations has been reached";
-    summary.curve = curve_;
+    summarise(rule_ ? &rule_->gain : nullptr, "the moving image", summary);
     if (late_ && !stopped_early()) {
       Chain chain = job_.initial;
       chain.push_back(*late_);
       summary.late = std::make_shared<const Chain>(std::move(chain));
     }
-    if (rule_) {
-      summary.metric = state.value;
-      summary.gain_a =
-          options_.is_search()
-              ? 0
-              : rule_->gain.a / (options_.kind == OptimizerKind::preconditioned ? options_.gain_offset : 1);
-      if (state.least_share < rule_->gain.required_share) {
-        dispatcher_.warn(
-            fmt::format("{}: as few as {:.0f}% of the samples fell on the moving image; check the result",
-                        job_.name, 100 * state.least_share));
-      }
-    }
     return reached();
   }
 
  private:
-  std::string stop_reason() const {
-    return search_ ? search_->stop_reason() : direct_ ? direct_->stop_reason() : "";
-  }
-  bool stopped_early() const { return !stop_reason().empty(); }
-  bool is_done() const { return checkpoint_.state.iteration >= options_.iterations || stopped_early(); }
   Link reached() const { return resident_result(job_.start, checkpoint_.parameters); }
+  std::optional<Link> link_to_show() const override { return reached(); }
 
   /// Where the last quarter starts.
   int late_iteration() const { return options_.iterations - std::max(1, options_.iterations / 4); }
-  void keep_if_late() {
+  void checkpoint_moved() override {
     if (job_.is_last && checkpoint_.state.iteration == late_iteration()) late_ = reached();
   }
 
-  void report_progress() const {
-    dispatcher_.observer().progress(job_.name,
-                                    static_cast<double>(checkpoint_.state.iteration) / options_.iterations);
-  }
-
-  /// `records` are those of the iterations that led to the checkpoint.
-  void report_steps(const std::vector<StepRecord>& records, double seconds) {
-    for (const StepRecord& record : records) curve_.push_back(record.note.value);
-    report_progress();
-    if (detail_ == Detail::none || records.empty()) return;
+  std::vector<double> terms_of(const StepRecord& record) const override {
     const std::vector<TermOptions>& terms = job_.shape.options.terms;
-    std::vector<IterationRow> rows;
-    for (const StepRecord& record : records) {
-      IterationRow row{.number = checkpoint_.state.iteration - static_cast<int>(records.size() - rows.size()),
-                       .value = record.note.value,
-                       .time = record.note.time,
-                       .step = record.note.gain,
-                       .gradient_norm = record.note.gradient_norm,
-                       .seconds = seconds / static_cast<double>(records.size()),
-                       .terms = std::vector<double>(terms.size())};
-      for (std::size_t i = 0; i < record.terms.size(); ++i) {
-        const TermGroup& group = job_.shape.groups[i];
-        row.terms[group.term - terms.data()] =
-            group.term->similarity ? record.terms[i].similarity : record.terms[i].penalty;
-        if (group.bending != nullptr) row.terms[group.bending - terms.data()] = record.terms[i].penalty;
-      }
-      rows.push_back(std::move(row));
+    std::vector<double> values(terms.size());
+    for (std::size_t i = 0; i < record.terms.size(); ++i) {
+      const TermGroup& group = job_.shape.groups[i];
+      values[group.term - terms.data()] =
+          group.term->similarity ? record.terms[i].similarity : record.terms[i].penalty;
+      if (group.bending != nullptr) values[group.bending - terms.data()] = record.terms[i].penalty;
     }
-    const std::optional<Link> link =
-        detail_ == Detail::rows_and_links ? std::optional(reached()) : std::nullopt;
-    dispatcher_.observer().iterated(job_.id, rows, link ? &*link : nullptr);
+    return values;
   }
 
-  [[noreturn]] void fail_for_samples(float share) const {
+  std::string explain_too_few_samples(float share) const override {
     const char* where =
         job_.images[job_.shape.first_view()].moving_mask ? "moving image and its mask" : "moving image";
     const char* advice =
@@ -129,77 +81,35 @@ class LevelRun {
                                                        "that has (AutomaticTransformInitialization \"true\")"
                                                      : "check the transform that this level starts from";
     if (share > 0) {
-      throw RegistrationError(fmt::format(
-          "{}: only {:.1f}% of the samples fall on the {}, which is below RequiredRatioOfValidSamples; {}",
-          job_.name, 100 * share, where, advice));
+      return fmt::format(
+          "only {:.1f}% of the samples fall on the {}, which is below RequiredRatioOfValidSamples; {}",
+          100 * share, where, advice);
     }
-    throw RegistrationError(fmt::format("{}: no sample falls on the {}; {}", job_.name, where, advice));
+    return fmt::format("no sample falls on the {}; {}", where, advice);
   }
 
-  [[noreturn]] void fail_for_divergence() const {
-    throw RegistrationError(
-        fmt::format("{}: the optimisation diverged; lower SP_a or MaximumStepLength", job_.name));
-  }
-
-  void descend(const LevelCosts& costs) {
+  void optimise(const LevelCosts& costs) {
     const std::unique_ptr<Metric> cost = costs.make();
+    if (options_.is_search()) {
+      return search(
+          rule_->gain,
+          {[&](std::span<const double> change, std::uint32_t draw) {
+             return costs.evaluate(*cost, change, draw);
+           },
+           [&](std::span<const double> change) { return costs.resident_after(change); },
+           [&](const std::vector<float>& resident) { return from_resident(job_.start, resident); }});
+    }
     const std::unique_ptr<Descent> descent = costs.backend().descent(
         rule_->gain,
         rule_->inverse_scales.empty() ? std::vector<float>() : to_resident(job_.start, rule_->inverse_scales),
         *cost, costs.iterate());
-    for (const int end : {job_.is_last ? late_iteration() : 0, options_.iterations}) {
-      keep_if_late();
-      descend_in_batches(*cost, *descent, costs.iterate(), end, detail_, checkpoint_,
-                         [&](const std::vector<StepRecord>& records, double seconds) {
-                           if (checkpoint_.state.status == portable::kDiverged) fail_for_divergence();
-                           if (checkpoint_.state.status == portable::kTooFewSamples)
-                             fail_for_samples(checkpoint_.state.least_share);
-                           report_steps(records, seconds);
-                         });
-    }
-  }
-
-  void search(const LevelCosts& costs) {
-    const std::unique_ptr<Metric> cost = costs.make();
-    const portable::DescentRule& rule = rule_->gain;
-    const Objective objective = [&](std::span<const double> change, std::uint32_t draw, bool needed) {
-      report_progress();
-      Evaluation evaluation = costs.evaluate(*cost, change, draw);
-      const portable::Outcome outcome = evaluation.outcome;
-      if (portable::takes_step(&rule, {.attempt = rule.attempts}, outcome)) {
-        return Trial{outcome.value, from_resident(job_.start, evaluation.gradient), outcome.valid_share,
-                     std::move(evaluation.terms)};
-      }
-      if (needed)
-        std::isfinite(outcome.value) ? fail_for_samples(outcome.valid_share) : fail_for_divergence();
-      return Trial{};
-    };
-    keep_if_late();
-    Stopwatch clock;
-    const auto note = [&](const auto& searcher, const std::optional<StepRecord>& record) {
-      portable::DescentState& state = checkpoint_.state;
-      state.value = static_cast<float>(searcher.last_trial().value);
-      state.least_share = std::min(state.least_share, searcher.last_trial().valid_share);
-      if (!record) return;
-      ++state.iteration;
-      checkpoint_.parameters = costs.resident_after(searcher.change());
-      keep_if_late();
-      report_steps({*record}, std::exchange(clock, {}).seconds());
-    };
-    if (direct_) direct_->run(objective, [&](const StepRecord& record) { note(*direct_, record); });
-    while (search_ && !is_done()) note(*search_, search_->step(objective));
+    for (const int end : {job_.is_last ? late_iteration() : 0, options_.iterations})
+      descend(*cost, *descent, costs.iterate(), end);
   }
 
   const LevelJob& job_;
-  const DescentOptions& options_;
-  Dispatcher& dispatcher_;
-  Detail detail_;
   std::map<const TermGroup*, RigiditySpec> rigidities_;
   std::optional<LevelRule> rule_;
-  std::optional<Search> search_;
-  std::optional<DirectSearch> direct_;
-  Checkpoint checkpoint_;
-  std::vector<float> curve_;
   std::optional<Link> late_;
 };
 

@@ -2,31 +2,31 @@
 
 #include <fmt/core.h>
 
-#include "core/error.h"
 #include "descent_loop.h"
 #include "level_rule.h"
 #include "linear_start.h"
-#include "search.h"
 #include "step_size.h"
 
 namespace voxwarp {
 namespace {
 
-/// Runs a level on one site after another, if need be. Its members are the checkpoint.
-class SeriesLevelRun {
+std::vector<double> inverse_scales_of_all_knots(const SeriesLevelJob& job) {
+  std::vector<double> scales;
+  for (std::size_t knot = 0; knot < job.spec.active.knots.size(); ++knot)
+    scales.insert(scales.end(), job.inverse_scales.begin(), job.inverse_scales.end());
+  return scales;
+}
+
+/// Runs a level on one site after another, if need be.
+class SeriesLevelRun : DescentLoop {
  public:
   SeriesLevelRun(const SeriesLevelJob& job, Dispatcher& dispatcher)
-      : job_(job),
-        start_(job.spec.active),
-        options_(job.shape.options().descent),
-        dispatcher_(dispatcher),
-        detail_(std::min(Detail::rows, dispatcher.observer().level_started(job.id))) {
-    for (std::size_t knot = 0; knot < start_.knots.size(); ++knot)
-      inverse_scales_.insert(inverse_scales_.end(), job.inverse_scales.begin(), job.inverse_scales.end());
-    checkpoint_.parameters = resident_start(start_);
-    checkpoint_.state.time = options_.keeps_time() ? static_cast<float>(options_.initial_time) : 0;
-    if (options_.is_search()) search_.emplace(options_, start_.parameters(), inverse_scales_);
-  }
+      : DescentLoop(job.id, job.name, job.shape.options().descent,
+                    {resident_start(job.spec.active), job.spec.active.parameters(),
+                     inverse_scales_of_all_knots(job), job.key},
+                    Detail::rows, dispatcher),
+        job_(job),
+        start_(job.spec.active) {}
 
   void resume(const Site& site) {
     if (is_done() && !job_.measures_gain) return;
@@ -37,25 +37,12 @@ class SeriesLevelRun {
       held.iterate->write(checkpoint_);
     }
     const Timers::Scope timer(dispatcher_.timers(), "optimisation");
-    search_ ? search(held) : descend(held);
+    optimise(held);
     if (job_.measures_gain) gain_ = measure_gain(held);
   }
 
   SeriesLevelResult finish(LevelSummary& summary) const {
-    const portable::DescentState& state = checkpoint_.state;
-    summary.iterations = state.iteration;
-    summary.curve = curve_;
-    summary.stop_reason =
-        stopped_early() ? search_->stop_reason() : "the maximum number of iterations has been reached";
-    if (rule_) {
-      summary.metric = state.value;
-      summary.gain_a = search_ ? 0 : rule_->a;
-      if (state.least_share < rule_->required_share) {
-        dispatcher_.warn(
-            fmt::format("{}: as few as {:.0f}% of the samples fell on the frames; check the result",
-                        job_.name, 100 * state.least_share));
-      }
-    }
+    summarise(rule_ ? &*rule_ : nullptr, "the frames", summary);
     return {resident_result(start_, checkpoint_.parameters), gain_};
   }
 
@@ -66,8 +53,6 @@ class SeriesLevelRun {
     std::unique_ptr<Iterate> iterate;
   };
 
-  bool stopped_early() const { return search_ && !search_->stop_reason().empty(); }
-  bool is_done() const { return checkpoint_.state.iteration >= options_.iterations || stopped_early(); }
   const Mask* mask() const { return job_.spec.fixed_mask.get(); }
   Box region() const { return sampled_region(job_.spec.fixed, mask()); }
 
@@ -178,87 +163,37 @@ class SeriesLevelRun {
     return without > 0 && without > excess_at(std::move(shaken)) ? 1 - with / without : 0;
   }
 
-  void report_progress() const {
-    dispatcher_.observer().progress(
-        job_.name, static_cast<double>(checkpoint_.state.iteration) / std::max(options_.iterations, 1));
+  std::vector<double> terms_of(const StepRecord& record) const override { return {record.note.value}; }
+
+  std::string explain_too_few_samples(float share) const override {
+    return fmt::format("only {:.1f}% of the samples fall on {}{}; {}", 100 * share,
+                       job_.spec.group.measure == GroupMeasure::components ? "every frame" : "any frame",
+                       job_.spec.moving_masks.empty() ? "" : " and its mask",
+                       checkpoint_.state.iteration > 0
+                           ? "the steps may be too long (MaximumStepLength, SP_a)"
+                           : "check the masks, and the transform that this level starts from");
   }
 
-  void report_steps(const std::vector<StepRecord>& records, double seconds) {
-    for (const StepRecord& record : records) curve_.push_back(record.note.value);
-    report_progress();
-    if (detail_ == Detail::none || records.empty()) return;
-    std::vector<IterationRow> rows;
-    for (const StepRecord& record : records) {
-      const portable::StepNote& note = record.note;
-      rows.push_back({checkpoint_.state.iteration - static_cast<int>(records.size() - rows.size()),
-                      note.value,
-                      note.time,
-                      note.gain,
-                      note.gradient_norm,
-                      seconds / static_cast<double>(records.size()),
-                      {note.value}});
-    }
-    dispatcher_.observer().iterated(job_.id, rows, nullptr);
-  }
-
-  [[noreturn]] void fail(bool diverged, float share) const {
-    if (diverged)
-      throw RegistrationError(job_.name + ": the optimisation diverged; lower SP_a or MaximumStepLength");
-    throw RegistrationError(fmt::format(
-        "{}: only {:.1f}% of the samples fall on {}{}; {}", job_.name, 100 * share,
-        job_.spec.group.measure == GroupMeasure::components ? "every frame" : "any frame",
-        job_.spec.moving_masks.empty() ? "" : " and its mask",
-        checkpoint_.state.iteration > 0 ? "the steps may be too long (MaximumStepLength, SP_a)"
-                                        : "check the masks, and the transform that this level starts from"));
-  }
-
-  void descend(const Held& held) {
+  void optimise(const Held& held) {
     const std::unique_ptr<Metric> cost = cost_on(held, job_.shape.sampler());
+    if (options_.is_search()) {
+      return search(*rule_,
+                    {[&](std::span<const double> change, std::uint32_t draw) {
+                       return evaluate(held, *cost, resident_after(change), draw);
+                     },
+                     [&](std::span<const double> change) { return resident_after(change); },
+                     [&](const std::vector<float>& resident) { return from_resident(start_, resident); }});
+    }
+    const std::vector<double> scales = inverse_scales_of_all_knots(job_);
     const std::unique_ptr<Descent> descent = held.backend.descent(
-        *rule_, inverse_scales_.empty() ? std::vector<float>() : to_resident(start_, inverse_scales_), *cost,
-        *held.iterate);
-    descend_in_batches(*cost, *descent, *held.iterate, options_.iterations, detail_, checkpoint_,
-                       [&](const std::vector<StepRecord>& records, double seconds) {
-                         const portable::DescentState& state = checkpoint_.state;
-                         if (state.status != portable::kRunning)
-                           fail(state.status == portable::kDiverged, state.least_share);
-                         report_steps(records, seconds);
-                       });
-  }
-
-  void search(const Held& held) {
-    const std::unique_ptr<Metric> cost = cost_on(held, job_.shape.sampler());
-    const Objective objective = [&](std::span<const double> change, std::uint32_t draw, bool needed) {
-      const Evaluation found = evaluate(held, *cost, resident_after(change), draw);
-      const portable::Outcome outcome = found.outcome;
-      if (portable::takes_step(&*rule_, {.attempt = rule_->attempts}, outcome))
-        return Trial{outcome.value, from_resident(start_, found.gradient), outcome.valid_share, found.terms};
-      if (needed) fail(!std::isfinite(outcome.value), outcome.valid_share);
-      return Trial{};
-    };
-    for (portable::DescentState& state = checkpoint_.state; !is_done();) {
-      const Stopwatch clock;
-      const std::optional<StepRecord> record = search_->step(objective);
-      state.value = static_cast<float>(search_->last_trial().value);
-      state.least_share = std::min(state.least_share, search_->last_trial().valid_share);
-      if (!record) return;
-      ++state.iteration;
-      checkpoint_.parameters = resident_after(search_->change());
-      report_steps({*record}, clock.seconds());
-    }
+        *rule_, scales.empty() ? std::vector<float>() : to_resident(start_, scales), *cost, *held.iterate);
+    descend(*cost, *descent, *held.iterate, options_.iterations);
   }
 
   const SeriesLevelJob& job_;
   const Stack& start_;
-  const DescentOptions& options_;
-  Dispatcher& dispatcher_;
-  Detail detail_;
-  std::vector<double> inverse_scales_;
   std::optional<portable::DescentRule> rule_;
-  std::optional<Search> search_;
-  Checkpoint checkpoint_;
   double gain_ = 0;
-  std::vector<float> curve_;
 };
 
 }  // namespace
