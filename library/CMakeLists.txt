@@ -1,9 +1,12 @@
+find_package(nlohmann_json REQUIRED)
+
 # The public API. The program links this archive; everyone else gets the shared library.
 voxwarp_library(api
-  src/context.cpp src/geometry.cpp src/image_view.cpp src/machine.cpp src/projector.cpp src/series_call.cpp
-  src/stage.cpp src/stored_image.cpp src/transform.cpp src/transform_bytes.cpp)
+  src/context.cpp src/geometry.cpp src/image_view.cpp src/machine.cpp src/projector.cpp src/result_folder.cpp
+  src/series_call.cpp src/stage.cpp src/stored_image.cpp src/transform.cpp src/transform_bytes.cpp)
 target_include_directories(voxwarp_api PUBLIC internal)
-target_link_libraries(voxwarp_api PUBLIC voxwarp_exchange voxwarp_io voxwarp_params voxwarp_registration)
+target_link_libraries(voxwarp_api PUBLIC voxwarp_exchange voxwarp_io voxwarp_params voxwarp_registration
+  PRIVATE nlohmann_json::nlohmann_json)
 
 add_library(voxwarp_library SHARED src/version.cpp)
 add_library(voxwarp::voxwarp ALIAS voxwarp_library)

@@ -176,11 +176,9 @@ Alignment run_stages(Call& call, const Pair& images, const std::vector<Stage>& s
   const Landmarks landmarks{points_of(settings.fixed_points, dimension),
                             points_of(settings.moving_points, dimension)};
   std::vector<StageOptions> options;
-  std::optional<DeviceRequest> device;
   for (const params::ParameterFile& file : files) {
     options.push_back(file.stage);
     if (file.stage.takes_landmarks()) options.back().landmarks = landmarks;
-    if (!device) device = file.device;
   }
   if (!landmarks.fixed.empty() &&
       std::none_of(options.begin(), options.end(), std::mem_fn(&StageOptions::takes_landmarks))) {
@@ -188,7 +186,8 @@ Alignment run_stages(Call& call, const Pair& images, const std::vector<Stage>& s
         "the points have no effect: no stage has a metric or a transform that takes them");
   }
   try {
-    Engine& engine = call.start(outline_registration(grids_of(pairs), initial, options).operations(), device);
+    Engine& engine = call.start(outline_registration(grids_of(pairs), initial, options).operations(),
+                                params::device_asked_for(files));
     const Chain chain = engine.align(pairs, initial, options);
     const std::optional<ProjectionOptions>& projection =
         options.back().levels.back().terms.front().projection;
@@ -196,7 +195,7 @@ Alignment run_stages(Call& call, const Pair& images, const std::vector<Stage>& s
                : engine.judge(pairs.front(), initial, chain);
     return {transform_between(images, chain, files.back().result), call.finish()};
   } catch (const SettingError& error) {
-    throw InputError(fmt::format("{}: {}", files[error.stage()].keys.locate(error.key()), error.what()));
+    params::throw_located(error, files);
   }
 }
 
@@ -319,7 +318,7 @@ SeriesAlignment Context::align_series(const std::vector<ImageView>& frames, cons
   SeriesAlignment alignment;
   call.run([&] {
     const SeriesCall job(frames, stages, settings, call.warnings);
-    alignment.transforms = job.run(call.start(job.operations, job.device));
+    alignment.transforms = job.run(call.start(job.operations, params::device_asked_for(job.plan.files)));
     alignment.summary = call.finish();
   });
   return alignment;

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "params/series_files.h"
-
 namespace voxwarp {
 namespace {
 
@@ -36,15 +34,10 @@ SeriesCall::SeriesCall(const std::vector<ImageView>& frames, const std::vector<S
     if (keys.file.empty()) keys.file = fmt::format("stage {}", read.size());
     read.push_back(params::parse_series_parameters(keys, stated.dimension, series.time));
   }
-  for (const params::SeriesParameters& each : read) {
-    files.push_back(each.file);
-    stages.push_back(each.stage);
-    warnings.insert(warnings.end(), each.file.warnings.begin(), each.file.warnings.end());
-    if (!device) device = each.file.device;
-  }
-  for (const std::string& warning : params::share_first_settings(files)) warnings.push_back(warning);
+  plan = params::SeriesStages(read);
+  warnings.insert(warnings.end(), plan.warnings.begin(), plan.warnings.end());
 
-  const params::ResultSettings& how = files.front().result;
+  const params::ResultSettings& how = plan.first();
   series.fixed = as_seen(stated, how.use_direction_cosines);
   for (const ImageView& frame : frames)
     series.frames.push_back(Internals::of(frame)
@@ -53,22 +46,22 @@ SeriesCall::SeriesCall(const std::vector<ImageView>& frames, const std::vector<S
   if (settings.mask)
     series.fixed_mask = Internals::of(*settings.mask).as_mask(how.use_direction_cosines, warnings);
   try {
-    operations = outline_series(series.grids(), {}, stages);
+    operations = outline_series(series.grids(), {}, plan.stages);
   } catch (const SettingError& error) {
-    throw InputError(fmt::format("{}: {}", files[error.stage()].keys.locate(error.key()), error.what()));
+    params::throw_located(error, plan.files);
   }
 }
 
 std::vector<Transform> SeriesCall::run(Engine& engine) const {
-  const StackChain chain = engine.align_series(series, {}, stages);
-  engine.judge_series(series, chain, stages.back());
+  const StackChain chain = engine.align_series(series, {}, plan.stages);
+  engine.judge_series(series, chain, plan.stages.back());
   std::vector<Transform> transforms;
   for (std::int64_t frame = 0; frame < series.time.count; ++frame) {
     transforms.push_back(Internals::transform({.chain = chain_at(chain, series.time.at(frame)),
                                                .dimension = stated.dimension,
                                                .from = stated,
                                                .onto = stated,
-                                               .result = files.back().result}));
+                                               .result = plan.files.back().result}));
   }
   return transforms;
 }

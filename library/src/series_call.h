@@ -1,6 +1,7 @@
 #pragma once
 
 #include "library/internals.h"
+#include "params/series_files.h"
 #include "registration/series.h"
 
 namespace voxwarp {
@@ -15,9 +16,7 @@ struct SeriesCall {
 
   Grid stated;  ///< Of each frame.
   SeriesInput series;
-  std::vector<params::ParameterFile> files;
-  std::vector<SeriesStage> stages;
-  std::optional<DeviceRequest> device;
+  params::SeriesStages plan;
   std::vector<Operation> operations;
 };
 

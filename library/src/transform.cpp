@@ -6,6 +6,7 @@
 #include "exchange/itk_transform.h"
 #include "library/internals.h"
 #include "params/chain_files.h"
+#include "result_folder.h"
 
 namespace voxwarp {
 namespace {
@@ -44,22 +45,6 @@ Chain sampled_as_field(const TransformData& data) {
   return {
       {FieldLink{field_of(as_seen(*data.from, data.result.use_direction_cosines),
                           [&](std::int64_t i, int axis) { return vectors[i * data.dimension + axis]; })}}};
-}
-
-/// The names that elastix's files have in a folder of results.
-std::optional<std::filesystem::path> numbered_file(const std::filesystem::path& folder, std::size_t number) {
-  for (const char* ending : {"txt", "toml"}) {
-    std::filesystem::path file = folder / fmt::format("TransformParameters.{}.{}", number, ending);
-    if (std::error_code absent; exists(file, absent)) return file;
-  }
-  return std::nullopt;
-}
-
-std::filesystem::path last_numbered_file(const std::filesystem::path& folder) {
-  std::size_t count = 0;
-  while (numbered_file(folder, count)) ++count;
-  if (count == 0) throw InputError(folder.string() + ": the folder has no TransformParameters.0.txt");
-  return *numbered_file(folder, count - 1);
 }
 
 bool is_folder(const std::filesystem::path& path) {
@@ -116,8 +101,12 @@ Transform Transform::from_maps(const std::vector<ParameterMap>& maps) {
 }
 
 Transform Transform::load(const std::filesystem::path& file) {
-  if (is_folder(file))
-    return Internals::transform(data_of(params::read_transform_file(last_numbered_file(file))));
+  if (is_folder(file)) {
+    std::vector<std::string> warnings;
+    TransformData data = data_of(params::read_transform_file(last_file_of_folder(file, warnings)));
+    data.warnings.insert(data.warnings.end(), warnings.begin(), warnings.end());
+    return Internals::transform(std::move(data));
+  }
   if (!exchange::is_itk_transform_file(file))
     return Internals::transform(data_of(params::read_transform_file(file)));
   exchange::ItkTransform itk = exchange::read_itk_transform(file);
@@ -168,6 +157,7 @@ std::vector<ParameterMap> Transform::to_maps() const {
 
 int Transform::dimension() const { return contents_->dimension; }
 bool Transform::is_linear() const { return voxwarp::is_linear(contents_->chain); }
+bool Transform::casts_rays() const { return contents_->result.warp.rays.has_value(); }
 
 std::optional<Geometry> Transform::geometry() const {
   return contents_->from ? std::optional(geometry_of(*contents_->from)) : std::nullopt;

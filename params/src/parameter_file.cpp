@@ -135,4 +135,15 @@ ParameterFile parse_parameters(const KeyValues& keys, int dimension) {
   return read_parameters_from(Document(keys), dimension);
 }
 
+std::optional<DeviceRequest> device_asked_for(const std::vector<ParameterFile>& files) {
+  for (const ParameterFile& file : files) {
+    if (file.device) return file.device;
+  }
+  return std::nullopt;
+}
+
+void throw_located(const SettingError& error, const std::vector<ParameterFile>& files) {
+  throw InputError(files[error.stage()].keys.locate(error.key()) + ": " + error.what());
+}
+
 }  // namespace voxwarp::params

@@ -14,17 +14,6 @@ void map_in_place(const Transform& transform, const Points& points, int threads)
   });
 }
 
-bool casts_rays(const Transform& transform) {
-  if (!transform.is_linear() || transform.dimension() != 3) return false;
-  const ParameterMap::value_type key{"ResampleInterpolator", {"FinalRayCastInterpolator"}};
-  try {
-    return std::ranges::any_of(transform.to_maps(),
-                               [&](const ParameterMap& map) { return std::ranges::count(map, key) > 0; });
-  } catch (const InputError&) {  // An inverse may have no maps, and casts no rays.
-    return false;
-  }
-}
-
 }  // namespace
 
 void bind_transform(nb::module_& module) {
@@ -62,7 +51,7 @@ void bind_transform(nb::module_& module) {
           "file"_a, "threads"_a)
       .def_prop_ro("dimension", &Transform::dimension)
       .def_prop_ro("is_linear", &Transform::is_linear)
-      .def_prop_ro("casts_rays", casts_rays)
+      .def_prop_ro("casts_rays", &Transform::casts_rays)
       .def_prop_ro("geometry", &Transform::geometry)
       .def("map_in_place", map_in_place, "points"_a.noconvert(), "threads"_a)
       .def("inverse", &Transform::inverse)

@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, Unpack
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
@@ -108,8 +107,7 @@ def register(
         scalar, image = views[1], None
         del views
         if warp:
-            view, dtype, voxel_shape = source.whole(run.threads, scalar=scalar)
-            whole = view, np.dtype(np.float32) if core.casts_rays else dtype, voxel_shape
+            whole = source.whole(run.threads, scalar=scalar)
             warped, also = resample(run, transform, whole, geometry, start=ALIGNING)
             image = source.restore(warped)
             for key in ("warnings", "fallbacks"):

@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import json
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
@@ -44,10 +43,14 @@ def resample(
     geometry: Geometry,
     interpolator: _core.Interpolator | None = None,
     outside: float | None = None,
+    dtype: DTypeLike | None = None,
     start: float = 0,
 ) -> tuple[Image, dict[str, Any]]:
     """`moving` is what Source.whole gives, and `start` the part of the call that is done."""
-    view, dtype, voxel_shape = moving
+    view, own_type, voxel_shape = moving
+    if dtype is None:
+        dtype = np.float32 if interpolator is None and transform._core.casts_rays else own_type
+    dtype = np.dtype(dtype)
     if dtype.kind == "b" and interpolator is None:
         interpolator = _core.Interpolator.nearest
     array = np.empty(geometry.shape + voxel_shape, working_type(dtype))
@@ -154,16 +157,11 @@ class Transform:
         interpolator = interpolator_for(interpolation, labels)
         if labels and self._core.casts_rays:
             raise InputError("labels cannot be carried onto an X-ray image, whose rays add values up")
-        if dtype is None and interpolator is None and self._core.casts_rays:
-            dtype = np.float32
         if outside is None and labels:
             outside = 0
         with running(**options) as run:
-            view, own_type, voxel_shape = source.whole(
-                run.threads, interpolator == _core.Interpolator.nearest
-            )
-            moving = view, own_type if dtype is None else np.dtype(dtype), voxel_shape
-            result, summary = resample(run, self, moving, geometry, interpolator, outside)
+            moving = source.whole(run.threads, interpolator == _core.Interpolator.nearest)
+            result, summary = resample(run, self, moving, geometry, interpolator, outside, dtype)
         warn_of(summary)
         return source.restore(result)
 
@@ -228,17 +226,7 @@ class Transform:
         return placed(array, geometry)
 
 
-def file_of_last_run(path: FilePath) -> FilePath:
-    """A folder may also hold the later stages of an earlier, longer run."""
-    summary = Path(path, "summary.json")
-    try:
-        file = Path(path, json.loads(summary.read_bytes())["transform"])
-        return file if file.stat().st_mtime_ns <= summary.stat().st_mtime_ns else path
-    except (OSError, ValueError, KeyError, TypeError):
-        return path
-
-
 def load_transform(path: FilePath) -> Transform:
     """Reads a folder of results, one of elastix's transform files, or one of ITK, ANTs or 3D Slicer."""
     with machine.files():
-        return Transform(_core.Transform.load(file_of_last_run(path), machine.threads()))
+        return Transform(_core.Transform.load(path, machine.threads()))

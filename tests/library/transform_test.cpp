@@ -1,3 +1,5 @@
+#include <fstream>
+
 #include "library/scene.h"
 #include "support/temporary_folder.h"
 
@@ -16,6 +18,28 @@ TEST_F(Library, ATransformSurvivesEveryFormatAndItsMaps) {
   EXPECT_THROW(transform.save(folder / "t.json"), OutputError);
   EXPECT_THROW(transform.save(folder / "absent/t.txt"), OutputError);
   EXPECT_THROW(Transform::from_maps({}), InputError);
+}
+
+TEST_F(Library, AFolderGivesItsLatestRunAndWarnsOfAnother) {
+  const TemporaryFolder folder;
+  const std::filesystem::path here = folder / "", summary = folder / "summary.json";
+  const Transform shift = Transform::affine(2, kIdentity, {1, 0});
+  shift.then(shift).save(here);
+  const auto written = last_write_time(folder / "TransformParameters.1.txt");
+  const auto expect = [&](const char* text, int seconds_later, double shifted, bool warns) {
+    std::ofstream(summary) << text;
+    last_write_time(summary, written + std::chrono::seconds(seconds_later));
+    const Transform loaded = Transform::load(here);
+    EXPECT_EQ(loaded.map(Coordinates{})[0], shifted) << text;
+    std::vector<float> result(plane().voxel_count());
+    const RunSummary said = context_.warp(loaded, pair_.moving, {result.data(), plane()});
+    EXPECT_EQ(::testing::Value(said.warnings, ::testing::Contains(HasSubstr("two runs"))), warns) << text;
+  };
+  expect(R"({"transform": "TransformParameters.0.txt"})", 10, 1, true);
+  expect(R"({"transform": "TransformParameters.0.txt"})", -10, 2, true);
+  for (const char* text : {R"({"transform": "TransformParameters.1.txt"})", R"({"transform": "absent.txt"})",
+                           R"({"transform": null})", "[]", "{", ""})
+    expect(text, 10, 2, false);
 }
 
 TEST_F(Library, AnInverseMapsBackChainsAndIsSavedAsAField) {

@@ -106,13 +106,6 @@ bool RegistrationJob::wants(std::size_t stage, bool params::LevelOutputs::*outpu
   return std::any_of(levels.begin(), levels.end(), std::mem_fn(output));
 }
 
-std::optional<DeviceRequest> RegistrationJob::device() const {
-  for (const params::ParameterFile& file : files) {
-    if (file.device) return file.device;
-  }
-  return std::nullopt;
-}
-
 params::ResultSettings RegistrationJob::result_of(std::size_t stage) const {
   params::ResultSettings result = files[stage].result;
   if (!is_preset()) return result;

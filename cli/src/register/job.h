@@ -16,7 +16,6 @@ struct RegistrationJob {
   Chain up_to(std::size_t stage, const Chain& chain) const;
   /// Whether any level of `stage` asks for this.
   bool wants(std::size_t stage, bool params::LevelOutputs::*output) const;
-  std::optional<DeviceRequest> device() const;
   bool is_preset() const { return arguments.parameters.empty(); }
   /// How the result image of `stage` is written.
   params::ResultSettings result_of(std::size_t stage) const;

@@ -26,11 +26,12 @@ class Registration {
 
   std::optional<Chain> run() {
     try {
-      if (!run_.start(outline(), job_.device(), job_.is_preset() ? nullptr : &recorder_)) return std::nullopt;
+      if (!run_.start(outline(), params::device_asked_for(job_.files),
+                      job_.is_preset() ? nullptr : &recorder_))
+        return std::nullopt;
       return align_and_write();
     } catch (const SettingError& error) {
-      throw InputError(
-          fmt::format("{}: {}", job_.files[error.stage()].keys.locate(error.key()), error.what()));
+      params::throw_located(error, job_.files);
     } catch (const RegistrationError& error) {
       // An earlier run's transforms keep their own summary.
       if (std::error_code absent; fs::exists(transforms_.file(0), absent)) throw;

@@ -113,13 +113,9 @@ SeriesJob::SeriesJob(const RegisterArguments& given, Run& run) : arguments(given
   for (const fs::path& file : arguments.parameters)
     read.push_back(
         params::parse_series_parameters(params::read_parameter_keys(file), fixed.dimension(), time));
-  for (const params::SeriesParameters& each : read) {
-    files.push_back(each.file);
-    stages.push_back(each.stage);
-    run.warn(each.file.warnings);
-    run.report().parameter_files.push_back(each.file.keys.file);
-  }
-  run.warn(params::share_first_settings(files));
+  SeriesStages::operator=(SeriesStages(read));
+  run.warn(warnings);
+  for (const params::ParameterFile& file : files) run.report().parameter_files.push_back(file.keys.file);
   if (!arguments.initial.empty()) {
     initial = params::read_series_transform_file(arguments.initial, fixed.dimension());
     run.warn(initial.file.warnings);
@@ -134,12 +130,6 @@ SeriesJob::SeriesJob(const RegisterArguments& given, Run& run) : arguments(given
     grids.frame.moving_mask = mask.grid;
     grids.moving_masks = mask.count;
   }
-}
-
-std::optional<DeviceRequest> SeriesJob::device() const {
-  const auto asks =
-      std::find_if(files.begin(), files.end(), [](const auto& file) { return file.device.has_value(); });
-  return asks != files.end() ? asks->device : std::nullopt;
 }
 
 SeriesInput SeriesJob::load(Run& run) {
@@ -157,9 +147,9 @@ SeriesInput SeriesJob::load(Run& run) {
     const bool grey = source.header.channels == 1;
     if (!grey)
       series.frames = frames_of(io::read_image(source.file, io::Frames4D::piled).image, grids.frame.moving);
-    std::vector<std::string> warnings = source.load(first());
+    std::vector<std::string> heard = source.load(first());
     if (grey) series.frames = frames_of(source.channels.front(), grids.frame.moving);
-    return warnings;
+    return heard;
   });
   return series;
 }

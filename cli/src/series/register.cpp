@@ -36,7 +36,7 @@ class SeriesRegistration : Observer {
       : run_("register", arguments.compute, console), job_(arguments, run_), console_(console), log_(log) {}
 
   StackChain run() {
-    if (!run_.start(outline(), job_.device(), this)) return {};
+    if (!run_.start(outline(), params::device_asked_for(job_.files), this)) return {};
     SeriesInput series = job_.load(run_);
     StackChain chain = align(series);
     const std::size_t stages = chain.size() - job_.initial.stacks.size();
@@ -118,8 +118,7 @@ class SeriesRegistration : Observer {
     try {
       operations = outline_series(job_.grids, job_.initial.stacks, job_.stages);
     } catch (const SettingError& error) {
-      throw InputError(
-          fmt::format("{}: {}", job_.files[error.stage()].keys.locate(error.key()), error.what()));
+      params::throw_located(error, job_.files);
     }
     // This throws for a path that a transform file cannot carry.
     transform_text(0, {{{LinearLink::identity(LinearKind::translation, job_.fixed.dimension())}}});

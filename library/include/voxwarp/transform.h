@@ -35,7 +35,7 @@ class VOXWARP_EXPORT Transform {
   /// From the keys of elastix's transform files, the first to apply first.
   static Transform from_maps(const std::vector<ParameterMap>& maps);
   /// Reads elastix's file with the chain behind it, or one of ITK, ANTs or 3D Slicer. Of a folder, it reads
-  /// the last TransformParameters.N.
+  /// the last TransformParameters.N of the latest run.
   static Transform load(const std::filesystem::path& file);
   /// From what to_bytes() gave, in this release or an earlier one.
   static Transform from_bytes(std::string_view bytes);
@@ -51,6 +51,8 @@ class VOXWARP_EXPORT Transform {
 
   int dimension() const;
   bool is_linear() const;
+  /// Whether a warp that names no interpolator makes an X-ray image, by FinalRayCastInterpolator.
+  bool casts_rays() const;
   /// The fixed image's, where that is known. An inverse has the moving image's.
   std::optional<Geometry> geometry() const;
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/error.h"
 #include "registration/options.h"
 
 namespace voxwarp::params {
@@ -64,5 +65,11 @@ ParameterFile read_parameter_file(const std::filesystem::path& file, int dimensi
 
 /// The images are loaded once, so the first file decides how, for all of them. Returns warnings.
 std::vector<std::string> share_first_settings(std::vector<ParameterFile>& files);
+
+/// That of the first file that asks for one.
+std::optional<DeviceRequest> device_asked_for(const std::vector<ParameterFile>& files);
+
+/// Throws an InputError that starts with the file and line of the error's key.
+[[noreturn]] void throw_located(const SettingError& error, const std::vector<ParameterFile>& files);
 
 }  // namespace voxwarp::params

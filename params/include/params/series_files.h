@@ -27,6 +27,19 @@ SeriesParameters parse_series_parameters(const KeyValues& keys, int dimension, c
 /// The stages of `--preset motion`.
 std::vector<SeriesParameters> motion_preset(const Grid& frame, const TimeAxis& time);
 
+/// The stages of one run.
+struct SeriesStages {
+  SeriesStages() = default;
+  explicit SeriesStages(const std::vector<SeriesParameters>& read);
+
+  /// The images are loaded once, so the first file decides how.
+  const ResultSettings& first() const { return files.front().result; }
+
+  std::vector<ParameterFile> files;
+  std::vector<SeriesStage> stages;
+  std::vector<std::string> warnings;
+};
+
 struct SeriesTransformFile {
   StackChain stacks;
   std::optional<SeriesGrid> grid;
