@@ -4,10 +4,30 @@
 namespace voxwarp::cpu {
 namespace {
 
+/// Rows of one voxel would leave the vectors all but empty. A grid that has them is resampled with its axes
+/// rotated, which keeps its voxels in their order.
+bool is_one_voxel_wide(const Grid& grid) { return grid.dimension == 3 && grid.size[0] == 1; }
+
+template <class Three>
+Three rotated(const Three& values) {
+  return {values[1], values[2], values[0]};
+}
+
+ResampleSpec with_long_rows(ResampleSpec spec) {
+  Grid& grid = spec.grid;
+  if (!is_one_voxel_wide(grid)) return spec;
+  grid.size = rotated(grid.size);
+  grid.spacing = rotated(grid.spacing);
+  const Mat3 direction = grid.direction;
+  grid.direction << direction.col(1), direction.col(2), direction.col(0);
+  return spec;
+}
+
 class HostResampler : public Resampler {
  public:
-  HostResampler(const Kernels& kernels, const ResampleSpec& spec)
+  HostResampler(const Kernels& kernels, const ResampleSpec& spec, bool is_rotated)
       : kernels_(kernels),
+        is_rotated_(is_rotated),
         moving_(spec.moving),
         layout_(spec),
         job_{&layout_,           spec.grid.dimension,
@@ -15,8 +35,9 @@ class HostResampler : public Resampler {
              spec.interpolation, spec.default_value,
              spec.inverse,       spec.grid.size[0]} {}
 
-  void read(const Box& region, float* values) override {
+  void read(const Box& asked, float* values) override {
     constexpr std::int64_t kBandRows = 32;
+    const Box region = is_rotated_ ? Box{rotated(asked.start), rotated(asked.size)} : asked;
     const std::int64_t row_floats = region.size[0] * channels_of(job_.output, job_.dimension);
     const std::int64_t rows = std::clamp<std::int64_t>(
         region.size[1] * region.size[2] / (4 * std::int64_t{thread_count()}), 1, kBandRows);
@@ -37,6 +58,7 @@ class HostResampler : public Resampler {
 
  private:
   const Kernels& kernels_;
+  bool is_rotated_;
   VolumePtr moving_;
   ResampleLayout layout_;
   ResampleJob job_;
@@ -45,7 +67,7 @@ class HostResampler : public Resampler {
 }  // namespace
 
 std::unique_ptr<Resampler> make_resampler(const Kernels& kernels, const ResampleSpec& spec) {
-  return std::make_unique<HostResampler>(kernels, spec);
+  return std::make_unique<HostResampler>(kernels, with_long_rows(spec), is_one_voxel_wide(spec.grid));
 }
 
 }  // namespace voxwarp::cpu

@@ -88,6 +88,10 @@ class Resampling : public BackendTest {
          {Chain{}, Chain{random_linear(LinearKind::affine, grid, random)}, random_chain(grid, random)}) {
       expect_matches(warp_spec(grid, chain, moving, how), moving.get());
     }
+    Grid sagittal = grid;
+    sagittal.origin = grid.to_point({Vec3(30, 0, 0)});
+    sagittal.size[0] = 1;
+    expect_matches(warp_spec(sagittal, random_chain(grid, random), moving, how), moving.get());
     for (const Index3& size : {Index3{1, 2, 1 + 2 * depth}, {3, 1, 1 + depth}, {2, 3, 1}}) {
       const auto tiny = noise_image(oblique_grid(dimension, size, random), random);
       Grid around = oblique_grid(dimension, {11, 11, 1 + 10 * depth}, random);

@@ -65,14 +65,7 @@ struct SlabView {
   float middle;
 };
 
-constexpr hn::RebindToUnsigned<decltype(df)> du;
-using VU = hn::Vec<decltype(du)>;
 using Offsets = Column<std::uint32_t>;
-
-/// Whole numbers below 2^23, each plus kWholeBias: the bits of their sum with 2^23. A conversion takes four
-/// steps.
-constexpr std::uint32_t kWholeBias = 0x4B000000;
-HWY_INLINE VU biased_whole(V whole) { return hn::BitCast(du, whole + all(0x1p23F)); }
 
 /// The four voxels around each sample of a block, u fastest.
 struct Corners {

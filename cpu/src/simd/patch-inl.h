@@ -28,6 +28,46 @@ struct RayFloor {
   bool is_close;  ///< On each plane, the rays' cells start within one vector along u, and two rows.
 };
 
+/// Asks for the voxels that a later patch will copy, which are too scattered for the processor to foresee. It
+/// does so in shares, between which the rays are computed. Addresses are numbers, not pointers: they may lie
+/// off the volume, which a prefetch allows.
+class Foresight {
+ public:
+  Foresight() = default;
+  /// The present patch takes `count` voxels from `from` on.
+  Foresight(const SlabView& view, const Bundle& bundle, const float* from, const int (&count)[3],
+            int shares) {
+    // Runs of voxels lie along x, and successive planes of x share their cache lines.
+    const bool along_x = bundle.axis == 0;
+    const int planes =
+        (bundle.rises ? 1 : -1) * (along_x ? kLineBytes / int{sizeof(float)} : kPlanesPerBlock);
+    row_ = reinterpret_cast<std::uintptr_t>(from) + std::int64_t{planes} * view.stride[2];
+    for (int i = 0; i < 2; ++i)
+      row_ += static_cast<std::int64_t>(static_cast<float>(planes) * bundle.slope[i][0]) * view.stride[i];
+    runs_ = count[along_x ? 0 : 2];
+    run_stride_ = view.stride[along_x ? 0 : 2];
+    run_bytes_ = along_x ? 1 : count[0] * sizeof(float) + kLineBytes - 1;
+    row_stride_ = view.stride[1];
+    left_ = runs_ * count[1];
+    share_ = (left_ - 1) / shares + 1;
+  }
+
+  HWY_INLINE void fetch_share() {
+    for (const int rest = std::max(left_ - share_, 0); left_ > rest; --left_) {
+      for (std::uintptr_t byte = 0; byte < run_bytes_; byte += kLineBytes)
+        __builtin_prefetch(reinterpret_cast<const void*>(row_ + run_ * run_stride_ + byte), 0, 2);
+      if (++run_ < runs_) continue;
+      run_ = 0;
+      row_ += row_stride_;
+    }
+  }
+
+ private:
+  static constexpr int kLineBytes = 64;
+  std::uintptr_t row_ = 0, row_stride_ = 0, run_stride_ = 0, run_bytes_ = 0;
+  int run_ = 0, runs_ = 0, left_ = 0, share_ = 0;
+};
+
 class Patch {
  public:
   Patch(const RayJob& job, const SlabView& view, const Bundle& bundle)
@@ -40,7 +80,9 @@ class Patch {
     if (view_.owned.first > view_.lowest[1] - 1 || view_.owned.end < view_.highest[1] + 1) return false;
     V least[2] = {all(HUGE_VALF), all(HUGE_VALF)};
     V most[2] = {all(-HUGE_VALF), all(-HUGE_VALF)};
+    bool any_close = false;
     for (const int ray : live) {
+      any_close = any_close || floors_[ray / kLanes].is_close;
       const RayBlock block{bundle_, view_, ray, first};
       for (int i = 0; i < 2; ++i) {
         const V front = block.at(i, first), back = block.at(i, first + kPlanesPerBlock - 1);
@@ -52,18 +94,20 @@ class Patch {
     for (int i = 0; i < 2; ++i) {
       start_[i] = hn::GetLane(hn::Floor(hn::MinOfLanes(df, least[i])));
       // Each cell has two sides, and take_from_rows() reads one row more.
-      extent[i] = hn::GetLane(hn::Floor(hn::MaxOfLanes(df, most[i]))) - start_[i] + (i == 0 ? 2.0F : 3.0F);
+      extent[i] = hn::GetLane(hn::Floor(hn::MaxOfLanes(df, most[i]))) - start_[i] +
+                  (i == 1 && any_close ? 3.0F : 2.0F);
     }
     start_[2] = first;
     const std::int64_t worth = std::min<std::int64_t>(kRoom, kVoxelsPerSample * kBlock * std::ssize(live));
     if (!(extent[0] * extent[1] * kPlanesPerBlock <= static_cast<float>(worth))) return false;
     size_ = {static_cast<int>(extent[0]), static_cast<int>(extent[1]), kPlanesPerBlock};
-    copy();
+    copy(static_cast<int>(live.size()));
     return true;
   }
 
   template <bool kSlopes>
-  void cast(const RayBlock& block, Bundle& bundle) const {
+  void cast(const RayBlock& block, Bundle& bundle) {
+    ahead_.fetch_share();
     const auto add = [&](auto take) {
       const float threshold = job_.rays.threshold, least = job_.rays.least;
       hn::AllTrue(df, block.spans_planes())
@@ -151,25 +195,7 @@ class Patch {
            hn::Set(du, kWholeBias);
   }
 
-  /// Asks for the voxels that the next blocks will copy. They are too scattered for the processor to foresee.
-  /// Addresses are numbers, not pointers: they may lie off the volume, which a prefetch allows.
-  HWY_INLINE void fetch_ahead(const float* from, const int (&count)[3]) const {
-    constexpr std::uintptr_t kLineBytes = 64;
-    const bool across = bundle_.axis == 0;
-    const float planes =
-        (bundle_.rises ? 1.0F : -1.0F) * (across ? kLineBytes / sizeof(float) : kPlanesPerBlock);
-    auto start = reinterpret_cast<std::uintptr_t>(from) + static_cast<std::int64_t>(planes) * view_.stride[2];
-    for (int i = 0; i < 2; ++i)
-      start += static_cast<std::int64_t>(planes * bundle_.slope[i][0]) * view_.stride[i];
-    const int runs = across ? 0 : 2;
-    for (int run = 0; run < count[runs]; ++run, start += view_.stride[runs]) {
-      const std::uintptr_t end = start + (across ? 1 : count[0] * sizeof(float) + kLineBytes - 1);
-      for (std::uintptr_t at = start; at < end; at += kLineBytes)
-        __builtin_prefetch(reinterpret_cast<const void*>(at), 0, 2);
-    }
-  }
-
-  void copy() {
+  void copy(int vectors) {
     // The part that the slab holds.
     int count[3];
     std::int64_t from_stride[3];
@@ -190,8 +216,8 @@ class Patch {
     }
     if (!whole) std::fill_n(voxels_, to_stride[2] * size_[2], job_.rays.threshold);
     if (empty) return;
+    ahead_ = {view_, bundle_, from, count, vectors};
     for (std::int64_t v = 0; v < count[1]; ++v, from += from_stride[1], to += to_stride[1]) {
-      fetch_ahead(from, count);
       if (bundle_.axis == 0) {
         transpose(from, from_stride[0], count[0], count[2], to, to_stride[2]);
         continue;
@@ -206,6 +232,7 @@ class Patch {
   const Bundle& bundle_;
   float start_[3] = {};  ///< Along u, v and the axis.
   std::array<int, 3> size_{};
+  Foresight ahead_;
   std::array<RayFloor, kRayTileWidth * kRayTileHeight / kLanes> floors_;
   alignas(64) float voxels_[kRoom + kLanes];  ///< A row's load may run past its end.
 };

@@ -60,27 +60,35 @@ inline void recurse(const Recursion& recursion, float* strip, std::int64_t lengt
 
 inline void transpose(const float* in, std::int64_t in_stride, std::int64_t rows, std::int64_t columns,
                       float* out, std::int64_t out_stride) {
-  if (rows < 4 || columns < 4) {
+  if (rows < 4 || columns < kLanes) {
     for (std::int64_t r = 0; r < rows; ++r) {
       for (std::int64_t c = 0; c < columns; ++c) out[c * out_stride + r] = in[r * in_stride + c];
     }
     return;
   }
-  // The last squares overlap those before them.
+  // Each four lanes are a square of their own. The last squares overlap those before them.
+  const auto put = [&](auto squares, float* to) {
+    if constexpr (kLanes == 4) {
+      hn::StoreU(squares, hn::DFromV<decltype(squares)>(), to);
+    } else {
+      const hn::Half<hn::DFromV<decltype(squares)>> half;
+      hn::StoreU(hn::LowerHalf(half, squares), half, to);
+      hn::StoreU(hn::UpperHalf(half, squares), half, to + 4 * out_stride);
+    }
+  };
   for (std::int64_t row = 0; row < rows; row += 4) {
     const std::int64_t r = std::min(row, rows - 4);
-    for (std::int64_t column = 0; column < columns; column += 4) {
-      const std::int64_t c = std::min(column, columns - 4);
-      const auto line = [&](int n) { return hn::LoadU(d4, in + (r + n) * in_stride + c); };
-      const V4 low[2] = {hn::InterleaveLower(d4, line(0), line(2)),
-                         hn::InterleaveLower(d4, line(1), line(3))};
-      const V4 high[2] = {hn::InterleaveUpper(d4, line(0), line(2)),
-                          hn::InterleaveUpper(d4, line(1), line(3))};
+    for (std::int64_t column = 0; column < columns; column += kLanes) {
+      const std::int64_t c = std::min(column, columns - kLanes);
+      const auto line = [&](int n) { return hn::LoadU(df, in + (r + n) * in_stride + c); };
+      const V low[2] = {hn::InterleaveLower(df, line(0), line(2)), hn::InterleaveLower(df, line(1), line(3))};
+      const V high[2] = {hn::InterleaveUpper(df, line(0), line(2)),
+                         hn::InterleaveUpper(df, line(1), line(3))};
       float* to = out + c * out_stride + r;
-      hn::StoreU(hn::InterleaveLower(d4, low[0], low[1]), d4, to);
-      hn::StoreU(hn::InterleaveUpper(d4, low[0], low[1]), d4, to + out_stride);
-      hn::StoreU(hn::InterleaveLower(d4, high[0], high[1]), d4, to + 2 * out_stride);
-      hn::StoreU(hn::InterleaveUpper(d4, high[0], high[1]), d4, to + 3 * out_stride);
+      put(hn::InterleaveLower(df, low[0], low[1]), to);
+      put(hn::InterleaveUpper(df, low[0], low[1]), to + out_stride);
+      put(hn::InterleaveLower(df, high[0], high[1]), to + 2 * out_stride);
+      put(hn::InterleaveUpper(df, high[0], high[1]), to + 3 * out_stride);
     }
   }
 }

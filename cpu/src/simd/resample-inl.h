@@ -60,6 +60,22 @@ const Triple* invert_steps(const ResampleLayout& layout, const Triple& index, in
   return &shift;
 }
 
+/// The x for which origin + x step lies between voxels on every axis, whatever the rounding.
+template <int kDim>
+std::array<float, 2> interior_of_row(const VolumeView& volume, float4 origin, float4 step) {
+  std::array<float, 2> range{0, HUGE_VALF};
+  for (int axis = 0; axis < kDim; ++axis) {
+    const auto last = static_cast<float>(volume.size[axis] - 1);
+    const float margin = 1e-5F * (1 + last + std::abs(origin[axis]));
+    const float to_first = margin - origin[axis], to_last = last - margin - origin[axis];
+    if (!(to_first < to_last)) return {0, -1};
+    const float inverse = 1 / (std::abs(step[axis]) > 1e-12F ? step[axis] : 1e-12F);
+    range = {std::max(range[0], std::min(to_first * inverse, to_last * inverse)),
+             std::min(range[1], std::max(to_first * inverse, to_last * inverse))};
+  }
+  return range;
+}
+
 /// A row of a linear chain, with linear interpolation: so little work a voxel that passing blocks from stage
 /// to stage would double it.
 template <int kDim>
@@ -70,20 +86,33 @@ void warp_straight_row(const ResampleJob& job, const Index3& start, std::int64_t
   const float4 step = map.column[0];
   const std::array<float, 3> end = ends_of(volume.size, -0.5F);
   const V outside = all(job.default_value);
+  const std::array<float, 2> interior = interior_of_row<kDim>(volume, origin, step);
+  // In bytes, from a cell to the far corner of the one that is read some rows later.
+  const float4 later = map.column[1] * 3;
+  const std::uintptr_t ahead =
+      reinterpret_cast<std::uintptr_t>(volume.voxels) +
+      sizeof(float) * (std::lrint(later[0]) + (std::lrint(later[1]) + 1) * volume.size[0] +
+                       (kDim == 3 ? (std::lrint(later[2]) + 1) * volume.plane : 0));
   for (std::int64_t done = 0; done < count; done += kBlock) {
     const int run = static_cast<int>(std::min<std::int64_t>(kBlock, count - done));
     Cells<kDim> cells[kBlock / kLanes];
     Floats inside;
     for (int i = 0; i < run; i += kLanes) {
-      const V x = hn::Iota(df, 0) + all(static_cast<float>(start[0] + done + i));
+      const auto first = static_cast<float>(start[0] + done + i);
       V at[3];
       V on = all(1);
-      VW_UNROLL for (int axis = 0; axis < kDim; ++axis) {
-        at[axis] = hn::MulAdd(x, all(step[axis]), all(origin[axis]));
-        on = hn::IfThenElseZero(hn::And(at[axis] >= all(-0.5F), at[axis] < all(end[axis])), on);
+      VW_UNROLL for (int axis = 0; axis < kDim; ++axis) at[axis] =
+          hn::MulAdd(hn::Iota(df, 0) + all(first), all(step[axis]), all(origin[axis]));
+      Cells<kDim>& cell = cells[i / kLanes];
+      if (first >= interior[0] && first + kLanes - 1 <= interior[1]) {
+        cell.template locate<true>(volume, at);
+      } else {
+        VW_UNROLL for (int axis = 0; axis < kDim; ++axis) on =
+            hn::IfThenElseZero(hn::And(at[axis] >= all(-0.5F), at[axis] < all(end[axis])), on);
+        cell.locate(volume, at);
       }
       store(on, inside, i);
-      cells[i / kLanes].locate(volume, at);
+      __builtin_prefetch(reinterpret_cast<const void*>(ahead + sizeof(float) * cell.first_offset()));
     }
     for (int i = 0; i < run; i += kLanes) {
       const M on = is_set(inside, i);

@@ -10,18 +10,28 @@ class Cells {
     return volume.plane * volume.size[2] <= std::numeric_limits<std::int32_t>::max();
   }
 
+  /// With `kInterior`, the caller knows that every position has a voxel before and after it on each axis.
+  template <bool kInterior = false>
   HWY_INLINE void locate(const VolumeView& volume, const V (&at)[3]) {
-    VI offset = hn::Zero(di);
-    VW_UNROLL for (int axis = kDim - 1; axis >= 0; --axis) {
+    VU offset = hn::Zero(du);
+    std::uint32_t stride = 1, bias = 0;
+    VW_UNROLL for (int axis = 0; axis < kDim; ++axis) {
       const int length = volume.size[axis];
-      const V on_axis =
-          hn::Min(hn::IfThenElseZero(at[axis] > all(0), at[axis]), all(static_cast<float>(length - 1)));
-      const V first = hn::Floor(hn::Min(on_axis, all(static_cast<float>(std::max(length - 2, 0)))));
+      V on_axis = at[axis], first = at[axis];
+      if constexpr (!kInterior) {
+        on_axis = hn::Min(hn::IfThenElseZero(on_axis > all(0), on_axis), all(static_cast<float>(length - 1)));
+        first = hn::Min(on_axis, all(static_cast<float>(std::max(length - 2, 0))));
+      }
+      first = hn::Floor(first);
       hn::Store(on_axis - first, df, fraction_[axis]);
-      offset = (axis == kDim - 1 ? offset : offset * hn::Set(di, length)) + hn::ConvertTo(di, first);
+      offset += axis == 0 ? biased_whole(first) : biased_whole(first) * hn::Set(du, stride);
+      bias += kWholeBias * stride;  // Both sums wrap around.
+      stride *= length;
     }
-    hn::Store(offset, di, offset_);
+    hn::Store(hn::BitCast(di, offset - hn::Set(du, bias)), di, offset_);
   }
+
+  std::int32_t first_offset() const { return offset_[0]; }
 
   /// `voxels` are those of the volume, or of another of its size.
   HWY_INLINE V read(const VolumeView& volume, const float* voxels) const {

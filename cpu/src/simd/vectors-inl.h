@@ -6,9 +6,11 @@ using portable::float4;
 
 constexpr hn::CappedTag<float, 8> df;
 constexpr hn::RebindToSigned<decltype(df)> di;
+constexpr hn::RebindToUnsigned<decltype(df)> du;
 constexpr hn::FixedTag<float, 4> d4;
 using V = hn::Vec<decltype(df)>;
 using VI = hn::Vec<decltype(di)>;
+using VU = hn::Vec<decltype(du)>;
 using V4 = hn::Vec<decltype(d4)>;
 using M = hn::Mask<decltype(df)>;
 constexpr int kLanes = static_cast<int>(hn::MaxLanes(df));
@@ -35,6 +37,11 @@ HWY_INLINE M first_lanes(int count, int i) {
 HWY_INLINE V one_where(M mask) { return hn::IfThenElseZero(mask, all(1)); }
 HWY_INLINE M is_set(const Floats& flags, int i) { return load(flags, i) != all(0); }
 HWY_INLINE V mix(V from, V to, V t) { return hn::MulAdd(to - from, t, from); }
+
+/// Whole numbers below 2^23, each plus kWholeBias: the bits of their sum with 2^23. A conversion takes four
+/// steps.
+constexpr std::uint32_t kWholeBias = 0x4B000000;
+HWY_INLINE VU biased_whole(V whole) { return hn::BitCast(du, whole + all(0x1p23F)); }
 
 /// Keeps a number in a register of its own. Left to itself, the compiler derives each of a sample's sixteen
 /// addresses from the one before, at an instruction apiece.
