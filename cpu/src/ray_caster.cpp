@@ -32,6 +32,10 @@ class HostCaster : public RayCaster {
           kernels_.trace_tile(job_for(slabs[slab], for_pose), left_of(tile), top_of(tile));
         if (image == nullptr) continue;
         for_each_pixel(tile, [&](int column, int row, int pixel) {
+          if (sums_[pixel] == 0) {  // Most often a ray that missed, which need not be set up.
+            image[pixel] = rays_.transmits != 0 ? 1 : 0;
+            return;
+          }
           const portable::Ray ray = portable::ray_at(&rays_, column, row);
           image[pixel] = portable::signal_of(&rays_, &ray, sums_[pixel]);
         });

@@ -168,23 +168,25 @@ TEST_P(Resampling, ImageOutOfReachGivesTheDefaultValue) {
 }
 
 TEST_P(Resampling, RegionsHaveTheDigitsOfTheWhole) {
-  const Grid grid = oblique_grid(3, {71, 13, 9}, random);
-  const Chain chain = random_chain(grid, random);
-  const auto moving = noise_image(grid_over(grid, 1, random), random);
-  for (const ResampleSpec& spec : {warp_spec(grid, chain, moving, {InterpolatorKind::spline, 3}),
-                                   ResampleSpec{grid, chain, ResampleOutput::displacement},
-                                   ResampleSpec{grid, chain, ResampleOutput::jacobian}}) {
-    const auto resampler = backend().resampler(spec, {});
-    const std::vector<float> whole = read_region(*resampler, spec, grid.box());
-    const int channels = channels_of(spec.output, 3);
-    for (const Box& region :
-         {Box{{3, 2, 1}, {67, 5, 4}}, Box{{70, 12, 8}, {1, 1, 1}}, Box{{0, 0, 5}, {71, 13, 2}}}) {
-      std::vector<float> expected;
-      reference::for_each_voxel(region, [&](const Index3& voxel) {
-        const auto first = whole.begin() + channels * reference::offset_of(voxel, grid.size);
-        expected.insert(expected.end(), first, first + channels);
-      });
-      EXPECT_EQ(read_region(*resampler, spec, region), expected);
+  for (const std::int64_t width : {71, 1}) {
+    const Grid grid = oblique_grid(3, {width, 13, 9}, random);
+    const Chain chain = random_chain(grid, random);
+    const auto moving = noise_image(grid_over(grid, 1, random), random);
+    for (const ResampleSpec& spec : {warp_spec(grid, chain, moving, {InterpolatorKind::spline, 3}),
+                                     ResampleSpec{grid, chain, ResampleOutput::displacement},
+                                     ResampleSpec{grid, chain, ResampleOutput::jacobian}}) {
+      const auto resampler = backend().resampler(spec, {});
+      const std::vector<float> whole = read_region(*resampler, spec, grid.box());
+      const int channels = channels_of(spec.output, 3);
+      for (const Box& region : {Box{{width / 20, 2, 1}, {width - width / 15, 5, 4}},
+                                Box{{width - 1, 12, 8}, {1, 1, 1}}, Box{{0, 0, 5}, {width, 13, 2}}}) {
+        std::vector<float> expected;
+        reference::for_each_voxel(region, [&](const Index3& voxel) {
+          const auto first = whole.begin() + channels * reference::offset_of(voxel, grid.size);
+          expected.insert(expected.end(), first, first + channels);
+        });
+        EXPECT_EQ(read_region(*resampler, spec, region), expected);
+      }
     }
   }
 }

@@ -87,12 +87,12 @@ void warp_straight_row(const ResampleJob& job, const Index3& start, std::int64_t
   const std::array<float, 3> end = ends_of(volume.size, -0.5F);
   const V outside = all(job.default_value);
   const std::array<float, 2> interior = interior_of_row<kDim>(volume, origin, step);
-  // In bytes, from a cell to the far corner of the one that is read some rows later.
-  const float4 later = map.column[1] * 3;
-  const std::uintptr_t ahead =
-      reinterpret_cast<std::uintptr_t>(volume.voxels) +
-      sizeof(float) * (std::lrint(later[0]) + (std::lrint(later[1]) + 1) * volume.size[0] +
-                       (kDim == 3 ? (std::lrint(later[2]) + 1) * volume.plane : 0));
+  // From a cell to the far corner of the one that is read three rows later. Unsigned numbers may wrap around.
+  const auto later = [&](int axis, std::int64_t stride) {
+    return (static_cast<std::uintptr_t>(std::lrint(3 * map.column[1][axis])) + 1) * stride * sizeof(float);
+  };
+  const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(volume.voxels) + later(0, 1) +
+                               later(1, volume.size[0]) + (kDim == 3 ? later(2, volume.plane) : 0);
   for (std::int64_t done = 0; done < count; done += kBlock) {
     const int run = static_cast<int>(std::min<std::int64_t>(kBlock, count - done));
     Cells<kDim> cells[kBlock / kLanes];

@@ -40,15 +40,41 @@ void spread_bundle(const RayJob& job, Bundle& bundle) {
   });
 }
 
+unsigned kind_of(const portable::Ray& ray) { return 1U << (2 * ray.axis + (ray.rises ? 1 : 0)); }
+
+/// Whether a tile's rays all stay well to one side of the slab. On each plane they lie between those of its
+/// corners, provided that these are of one kind.
+bool passes_by(const RayJob& job, int left, int top) {
+  constexpr float kClearance = 4;
+  const portable::Ray first = portable::ray_at(&job.rays, left, top);
+  const SlabView view(job, first.axis);
+  const int across[2] = {portable::u_axis(first.axis), portable::v_axis(first.axis)};
+  bool before[2] = {true, true}, after[2] = {true, true};
+  for (int corner = 0; corner < 4; ++corner) {
+    const portable::Ray ray =
+        portable::ray_at(&job.rays, left + corner % 2 * kRayTileWidth, top + corner / 2 * kRayTileHeight);
+    if (kind_of(ray) != kind_of(first)) return false;
+    for (int i = 0; i < 2; ++i) {
+      for (const float plane : {view.lowest[2] - 1, view.highest[2]}) {
+        const float at = ray.point[across[i]] + portable::middle_of(&job.rays, across[i]) +
+                         (plane - view.middle) * ray.slope[across[i]];
+        before[i] = before[i] && at < view.lowest[i] - kClearance;
+        after[i] = after[i] && at > view.highest[i] + kClearance;
+      }
+    }
+  }
+  return before[0] || before[1] || after[0] || after[1];
+}
+
 /// Casts the rays of the tile whose first pixel is given or, if the job has a gradient, spreads it along
 /// them.
 void trace_tile(const RayJob& job, int left, int top) {
+  if (passes_by(job, left, top)) return;
   const portable::Rays* rays = &job.rays;
   const bool spreads = job.by_voxel != nullptr;
   Bundle bundle;
   // Each pass takes the rays of one axis and order, and notes which others there are. Most tiles have one
   // kind.
-  const auto kind_of = [](const portable::Ray& ray) { return 1U << (2 * ray.axis + (ray.rises ? 1 : 0)); };
   const portable::Ray corner = portable::ray_at(rays, left, top);
   for (unsigned found = kind_of(corner), done = 0; found != done;) {
     const int kind = std::countr_zero(found & ~done);
@@ -61,7 +87,8 @@ void trace_tile(const RayJob& job, int left, int top) {
       for (int column = left; column < std::min(left + kRayTileWidth, rays->width); ++column) {
         const portable::Ray ray = portable::ray_at(rays, column, row);
         found |= kind_of(ray);
-        if (kind_of(ray) != 1U << kind) continue;
+        // A pixel within rounding of the source has no direction.
+        if (kind_of(ray) != 1U << kind || !std::isfinite(ray.length)) continue;
         const portable::Planes planes = portable::planes_of(rays, &ray, job.slab);
         if (planes.first >= planes.end) continue;
         const int pixel = row * rays->width + column;
