@@ -40,15 +40,14 @@ std::filesystem::path last_file_of_folder(const std::filesystem::path& folder,
   const std::filesystem::path summary = folder / "summary.json";
   const std::optional<std::filesystem::path> named = named_by_summary(summary);
   if (!named || *named == last) return last;
-  // What elastix or Transform::save wrote since has no summary. Copying can change times, hence the warning.
-  std::error_code vanished;
-  const bool written_since = last_write_time(last, vanished) > last_write_time(summary, vanished);
-  warnings.push_back(
-      fmt::format("{}: the folder holds two runs; the later seems to end with {}, so {} was passed over. "
-                  "Name a file to be sure",
-                  folder.string(), (written_since ? last : *named).filename().string(),
-                  written_since ? "summary.json" : last.filename().string()));
-  return written_since ? last : *named;
+  const std::string mixed =
+      fmt::format("{}: the folder holds two runs: summary.json ends the chain with {}, but {} is there too",
+                  folder.string(), named->filename().string(), last.filename().string());
+  // It may be from elastix or Transform::save, which write no summary, or the folder may have been copied.
+  if (std::error_code vanished; last_write_time(last, vanished) > last_write_time(summary, vanished))
+    throw InputError(mixed + "; name the file that you mean");
+  warnings.push_back(mixed + ", which is older and was passed over");
+  return *named;
 }
 
 }  // namespace voxwarp

@@ -36,7 +36,8 @@ TEST_F(Library, AFolderGivesItsLatestRunAndWarnsOfAnother) {
     EXPECT_EQ(::testing::Value(said.warnings, ::testing::Contains(HasSubstr("two runs"))), warns) << text;
   };
   expect(R"({"transform": "TransformParameters.0.txt"})", 10, 1, true);
-  expect(R"({"transform": "TransformParameters.0.txt"})", -10, 2, true);
+  last_write_time(summary, written - std::chrono::seconds(10));
+  EXPECT_THROW(Transform::load(here), InputError);
   for (const char* text : {R"({"transform": "TransformParameters.1.txt"})", R"({"transform": "absent.txt"})",
                            R"({"transform": null})", "[]", "{", ""})
     expect(text, 10, 2, false);
