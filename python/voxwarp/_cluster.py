@@ -181,7 +181,7 @@ def crew_for(tasks: int, **options: Unpack[ClusterOptions]) -> Iterator[Crew]:
             cluster = distributed.LocalCluster(
                 n_workers=workers,
                 threads_per_worker=1,
-                memory_limit=options.get("memory_limit") or "auto",
+                memory_limit=options.get("memory_limit") or distributed.system.MEMORY_LIMIT // workers,
                 host="127.0.0.1",
                 scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
                 silence_logs=logging.CRITICAL,

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
+from distributed.system import MEMORY_LIMIT
 from pairs import QUICK, write_parameters
 
 import voxwarp
@@ -182,3 +183,9 @@ def test_a_bad_table_is_refused_by_its_cause(data, text):
     Path("pairs.csv").write_bytes(data)
     with pytest.raises(voxwarp.InputError, match=text):
         read_table(Path("pairs.csv"))
+
+
+def test_a_lone_worker_gets_all_the_memory():
+    with _cluster.crew_for(1) as crew:
+        (worker,) = crew.client.scheduler_info()["workers"].values()
+    assert worker["memory_limit"] == MEMORY_LIMIT

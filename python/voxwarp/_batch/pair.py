@@ -27,11 +27,12 @@ FLAGS = {
     "moving_labels": "--moving-labels",
 }
 
-# Has Linux end the program along with its worker, or it would race the worker that takes over.
+# Has Linux end the program along with its worker, or it would race the worker that takes over. If the
+# worker has ended already, the program does not start.
 PARENT_DEATH_SIGNAL = 1
 TIED_TO_PARENT = (
     f"import ctypes, os, sys; ctypes.CDLL(None).prctl({PARENT_DEATH_SIGNAL}, {signal.SIGTERM.value});"
-    "os.execv(sys.argv[1], sys.argv[1:])"
+    "os.getppid() == int(sys.argv[1]) and os.execv(sys.argv[2], sys.argv[2:])"
 )
 
 
@@ -74,7 +75,16 @@ def finished(job: Job, row: Row) -> Outcome | None:
 
 def run_program(words: list[str]) -> None:
     """A crash ends this pair alone. A kill need not be its fault, so it gets a second try."""
-    command = [sys.executable, "-I", "-S", "-c", TIED_TO_PARENT, voxwarp_program.path(), *words]
+    command = [
+        sys.executable,
+        "-I",
+        "-S",
+        "-c",
+        TIED_TO_PARENT,
+        str(os.getpid()),
+        voxwarp_program.path(),
+        *words,
+    ]
     for _ in range(2):
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
         if done.returncode not in (-signal.SIGKILL, -signal.SIGTERM, 128 + signal.SIGTERM):
