@@ -1,6 +1,8 @@
 """pyelastix, which writes its own MetaImage and parameter files and parses the results itself."""
 
+import io
 import time
+from contextlib import contextmanager, redirect_stdout
 
 import numpy as np
 import pyelastix
@@ -42,36 +44,37 @@ def test_keeps_the_pixel_type_and_spacing_of_a_volume(dtype):
     assert inner(abs(warped.astype(float) - fixed), 3).mean() < 2
 
 
-def test_shows_progress_without_being_held_up_by_it(capsys):
+@contextmanager
+def printed_until(last_words):
+    """pyelastix's reading thread outlives the call."""
+    with redirect_stdout(io.StringIO()) as shown:
+        yield shown
+        deadline = time.monotonic() + 10
+        while last_words not in shown.getvalue() and time.monotonic() < deadline:
+            time.sleep(0.05)
+    assert last_words in shown.getvalue()
+
+
+def test_shows_progress_without_being_held_up_by_it():
     image = blobs(voxels(SHAPE), SHAPE).astype("f4")
     parameters = pyelastix.get_default_params("rigid")
     parameters.MaximumNumberOfIterations = 3000
 
-    start = time.monotonic()
-    pyelastix.register(np.roll(image, 2, axis=0), image, parameters, verbose=1)
-
-    # It reads a hundred lines a second, so a line for each iteration would take two minutes.
-    assert time.monotonic() - start < 60
-    deadline = time.monotonic() + 10
-    shown = ""
-    while "resolution 3, iter 2999" not in shown and time.monotonic() < deadline:
-        time.sleep(0.05)
-        shown += capsys.readouterr().out
-    assert "resolution 3, iter 2999" in shown
-    assert "error" not in shown.lower()
+    with printed_until("resolution 3, iter 2999") as shown:
+        start = time.monotonic()
+        pyelastix.register(np.roll(image, 2, axis=0), image, parameters, verbose=1)
+        # It reads a hundred lines a second, so a line for each iteration would take two minutes.
+        assert time.monotonic() - start < 60
+    assert "error" not in shown.getvalue().lower()
 
 
-def test_raises_on_a_mistake_and_shows_its_cause(capsys):
+def test_raises_on_a_mistake_and_shows_its_cause():
     image = blobs(voxels(SHAPE), SHAPE).astype("f4")
     parameters = pyelastix.get_default_params()
     parameters.Metric = "AdvancedMatesMutualInformation"
 
-    with pytest.raises(RuntimeError, match="during the registration"):
+    with (
+        printed_until("AdvancedMattesMutualInformation"),
+        pytest.raises(RuntimeError, match="during the registration"),
+    ):
         pyelastix.register(image, image, parameters, verbose=0)
-
-    shown = ""
-    deadline = time.monotonic() + 10
-    while "ERROR" not in shown and time.monotonic() < deadline:  # Its reading thread outlives the call.
-        time.sleep(0.05)
-        shown += capsys.readouterr().out
-    assert "AdvancedMattesMutualInformation" in shown

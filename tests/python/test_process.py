@@ -49,6 +49,8 @@ def mapped(pair, **options):
 
 def growth_over_a_thousand_calls(array):
     warnings.simplefilter("ignore", voxwarp.VoxwarpWarning)
+    # With more cores, the pool may start another thread at any time.
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     voxwarp.Image(array).save("small.mha")
     brief = QUICK | {"NumberOfResolutions": 1, "MaximumNumberOfIterations": 1, "NumberOfSpatialSamples": 64}
     brief |= {"AutomaticParameterEstimation": False, "SP_a": 0.1, "AutomaticScalesEstimation": False}
@@ -56,7 +58,7 @@ def growth_over_a_thousand_calls(array):
     def call(times):
         for number in range(times):
             result = voxwarp.register(
-                voxwarp.Image(array), "small.mha", parameters=brief, threads=1 + number % 2
+                voxwarp.Image(array), "small.mha", parameters=brief, threads=1 + number % 2, progress=False
             )
             result.transform.inverse().map_points([1, 2])
             with suppress(ZeroDivisionError):
@@ -71,32 +73,34 @@ def growth_over_a_thousand_calls(array):
 def test_a_thousand_calls_leak_nothing(flat_pair):
     # In a process of its own, because this one may hold a Dask scheduler, whose records grow by the second.
     with multiprocessing.get_context("spawn").Pool(1) as worker:
-        references, growth = worker.apply(growth_over_a_thousand_calls, [flat_pair.fixed.array[::4, ::4]])
+        measuring = worker.apply_async(growth_over_a_thousand_calls, [flat_pair.fixed.array[::4, ::4]])
+        references, growth = measuring.get(PATIENCE_SECONDS)
     assert references == 0
     # One small allocation for each call would exceed these.
     assert (growth <= [32_000, 500, 0, 0]).all(), growth
 
 
 def test_arrays_are_not_copied():
-    array = np.ones((64, 64, 64), np.float32)
+    array = np.ones((200, 200, 200), np.float32)  # Large beside what other threads allocate meanwhile.
     array.flags.writeable = False
     identity = voxwarp.Transform.affine(np.eye(4))
     tracemalloc.start()
-    identity.warp(array, like=array)
+    identity.warp(array, like=array, progress=False)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert array.nbytes <= peak < 1.1 * array.nbytes
 
 
 def test_threads_get_the_same_digits_and_share_the_cores(pair):
-    busy, shares, most = set(), [], []
+    busy, shares, most, counting = set(), [], [], threading.Lock()
 
     def listen(fraction, _):
-        busy.add(threading.get_ident())
-        most.append(len(busy))
-        shares.append((len(busy), machine.threads()))
-        if fraction == 1:
-            busy.discard(threading.get_ident())
+        with counting:
+            busy.add(threading.get_ident())
+            most.append(len(busy))
+            shares.append((len(busy), machine.threads()))
+            if fraction == 1:
+                busy.discard(threading.get_ident())
 
     with ThreadPoolExecutor(core_count() + 3) as pool:
         results = list(pool.map(lambda _: mapped(pair, progress=listen), range(core_count() + 6)))
@@ -130,7 +134,7 @@ def test_other_threads_run_meanwhile_and_a_callback_may_call_again(flat_pair):
 
 def in_worker(pair):
     with warnings.catch_warnings(record=True, action="always") as heard:
-        points = mapped(pair, device="opencl")
+        points = mapped(pair, device="opencl", progress=False)
     return points, psutil.Process().num_threads(), " ".join(str(each.message) for each in heard)
 
 
