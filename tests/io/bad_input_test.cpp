@@ -146,3 +146,8 @@ TEST_F(BadInput, AnImpossibleNrrdHeader) {
 
 }  // namespace
 }  // namespace voxwarp::testing
+
+/// ITK's copy of NrrdIO leaks a few bytes when it refuses a header.
+extern "C" [[gnu::visibility("default")]] const char* __lsan_default_suppressions() {
+  return "leak:libITKNrrdIO";
+}
