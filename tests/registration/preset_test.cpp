@@ -44,11 +44,11 @@ double least_jacobian(const Chain& chain, const Grid& grid) {
 }
 
 /// Two views of one rich scene, the fixed one through waves that are too short for the B-spline stage.
-testdata::Phantom rippled(const Index3& size) {
+testdata::Phantom rippled(const Index3& size, double height = 1.5, double length = 3.5) {
   Random random(3);
   const Grid grid{size[2] > 1 ? 3 : 2, size};
   const auto truth = [&](const Vec3& x) {
-    return Vec3(x + 1.5 * Vec3(std::sin(x[1] / 3.5), std::cos(x[0] / 3.5), 0));
+    return Vec3(x + height * Vec3(std::sin(x[1] / length), std::cos(x[0] / length), 0));
   };
   std::vector<std::pair<Vec3, double>> waves(30);
   for (auto& wave : waves) wave = {random.vector(grid.dimension, 0.6), random.uniform(0, 6)};
@@ -116,6 +116,14 @@ TEST(Presets, IgnoreUnitsAndWildVoxels) {
     }
     EXPECT_LT(error_mm(phantom, align(pair_of(phantom), PresetOptions{}).chain) / unit, 0.4);
   }
+}
+
+TEST(Presets, TakeAFinerSplineWhereAnotherContrastShowsTheSameDetail) {
+  const testdata::Phantom pair = rippled({240, 240, 1}, 0.6, 6);
+  for (float& value : pair.fixed->voxels.span()) value = std::abs(value);
+  const Aligned aligned = align(pair_of(pair), PresetOptions{});
+  EXPECT_EQ(aligned.summary.stages.at(2).name, "fine B-spline");
+  EXPECT_LT(error_mm(pair, aligned.chain), 0.15);
 }
 
 TEST(Presets, EndInAnUnfoldedFieldThatIsAddedOnTheFixedGrid) {

@@ -97,7 +97,7 @@ Affine settled_across(Affine map, const Grid& grid) {
 struct Bent {
   Chain chain;
   DenseImages images;
-  double detail;
+  Testimony said;
 };
 
 /// Returns `chain` with a B-spline after it and, if that helps, a dense field before it.
@@ -106,22 +106,33 @@ Chain deformed(const Side& fixed, const Side& moving, const Chain& chain,
   const Grid& grid = fixed.image->grid;
   const std::vector<Grid> grids =
       dense_grids(grid, fixed.scene.object, most_dense_voxels(grid.dimension, options));
-  const auto bend = [&](const StageOptions& stage, const std::string& name) {
-    Bent bent{chain};
-    bent.chain.push_back(fit(stage, name, fixed, moving, chain, dispatcher));
+  const auto bend = [&](const StageOptions& stage, const std::string& name, const Chain& before) {
+    Bent bent{before};
+    bent.chain.push_back(fit(stage, name, fixed, moving, before, dispatcher));
     const Timers::Scope timer(dispatcher.timers(), "stage 2");
     bent.images = dense_images(fixed, moving, bent.chain, grids.front(), dispatcher);
-    bent.detail = testify(bent.images, {}).detail;
+    bent.said = testify(bent.images, {});
     return bent;
   };
-  Bent bent = bend(splines.front(), "B-spline");
-  if (splines.size() > 1 && bent.detail < kSharedDetail) {
+  Bent bent = bend(splines.front(), "B-spline", chain);
+  if (splines.size() > 1 && bent.said.detail < kSharedDetail) {
     // Little speaks for the supple spline, so it must do clearly better than the stiff one.
     constexpr double kClearGain = 0.015;
-    Bent stiff = bend(splines.back(), "stiff B-spline");
-    const bool prefers_stiff = bent.detail < stiff.detail + kClearGain;
+    Bent stiff = bend(splines.back(), "stiff B-spline", chain);
+    const bool prefers_stiff = bent.said.detail < stiff.said.detail + kClearGain;
     if (prefers_stiff) bent = std::move(stiff);
     drop_loser(dispatcher, prefers_stiff);
+  }
+  // Images that agree this well show the same thing, and the size of the cells may be all that is left.
+  constexpr double kSameDetail = 0.8;
+  const std::optional<StageOptions> finer = finer_spline_stage(splines.front(), grid);
+  if (finer && !options.smoothness && bent.said.detail > kSameDetail) {
+    Bent fine = bend(*finer, "fine B-spline", bent.chain);
+    if (fine.said.detail > bent.said.detail && fine.said.information > bent.said.information) {
+      bent = std::move(fine);
+    } else {
+      dispatcher.summary().stages.pop_back();
+    }
   }
   const Timers::Scope timer(dispatcher.timers(), "stage 2");
   if (const std::optional<Link> dense = refine_densely(bent.images, grids, grid, options, dispatcher))

@@ -81,6 +81,19 @@ StageOptions spline_stage(const PairGrids& grids, double extent, bool stiff, boo
   return stage;
 }
 
+std::optional<StageOptions> finer_spline_stage(StageOptions stage, const Grid& fixed) {
+  constexpr double kFiner = 0.6;
+  Vec3& spacing = std::get<SplineOptions>(stage.transform).final_spacing;
+  spacing *= kFiner;
+  if (spacing.minCoeff() < 4 * typical(fixed.spacing, fixed)) return std::nullopt;
+  stage.levels = {stage.levels.back()};
+  for (auto* pyramids : {&stage.fixed_pyramids, &stage.moving_pyramids})
+    pyramids->front().factors = {pyramids->front().factors.back()};
+  // Each cell would otherwise get a fifth of the samples.
+  for (TermOptions& term : stage.levels.front().terms) term.sampler.count *= 3;
+  return stage;
+}
+
 StageOptions by_correlation(StageOptions stage) {
   const auto* spline = std::get_if<SplineOptions>(&stage.transform);
   for (LevelOptions& level : stage.levels) {
