@@ -49,7 +49,7 @@ std::vector<params::SeriesParameters> preset_for(const SeriesGrid& fixed, const 
 struct MaskFile {
   MaskFile(const fs::path& file, const SeriesJob& job) {
     const io::ImageHeader header = io::read_header(file, io::Frames4D::piled);
-    const bool directed = job.first().use_direction_cosines;
+    const bool directed = job.plan.first().use_direction_cosines;
     const bool is_series = header.time || header.grid.dimension > job.fixed.dimension();
     grid = is_series ? seen_frame(series_grid(header), directed, file) : as_seen(header.grid, directed);
     count = is_series ? series_grid(header).time().count : 1;
@@ -113,15 +113,15 @@ SeriesJob::SeriesJob(const RegisterArguments& given, Run& run) : arguments(given
   for (const fs::path& file : arguments.parameters)
     read.push_back(
         params::parse_series_parameters(params::read_parameter_keys(file), fixed.dimension(), time));
-  SeriesStages::operator=(SeriesStages(read));
-  run.warn(warnings);
-  for (const params::ParameterFile& file : files) run.report().parameter_files.push_back(file.keys.file);
+  plan = params::SeriesStages(read);
+  run.warn(plan.warnings);
+  for (const params::ParameterFile& file : plan.files) run.report().parameter_files.push_back(file.keys.file);
   if (!arguments.initial.empty()) {
     initial = params::read_series_transform_file(arguments.initial, fixed.dimension());
     run.warn(initial.file.warnings);
   }
 
-  const bool directed = first().use_direction_cosines;
+  const bool directed = plan.first().use_direction_cosines;
   grids = {{seen_frame(fixed, directed, fixed_file), seen_frame(moving, directed, source.file)}, time};
   if (!arguments.fixed_masks.empty())
     grids.frame.fixed_mask = MaskFile(arguments.fixed_masks.front(), *this).grid;
@@ -147,7 +147,7 @@ SeriesInput SeriesJob::load(Run& run) {
     const bool grey = source.header.channels == 1;
     if (!grey)
       series.frames = frames_of(io::read_image(source.file, io::Frames4D::piled).image, grids.frame.moving);
-    std::vector<std::string> heard = source.load(first());
+    std::vector<std::string> heard = source.load(plan.first());
     if (grey) series.frames = frames_of(source.channels.front(), grids.frame.moving);
     return heard;
   });

@@ -7,7 +7,7 @@
 namespace voxwarp::cli {
 
 /// All that can be known of the registration of a series before any voxel is read.
-struct SeriesJob : params::SeriesStages {
+struct SeriesJob {
   SeriesJob(const RegisterArguments& given, Run& run);
 
   bool is_preset() const { return arguments.parameters.empty(); }
@@ -15,6 +15,7 @@ struct SeriesJob : params::SeriesStages {
   SeriesInput load(Run& run);
 
   const RegisterArguments& arguments;
+  params::SeriesStages plan;
   SeriesGrid fixed;
   WarpSource source;
   params::SeriesTransformFile initial;

@@ -36,12 +36,13 @@ class SeriesRegistration : Observer {
       : run_("register", arguments.compute, console), job_(arguments, run_), console_(console), log_(log) {}
 
   StackChain run() {
-    if (!run_.start(outline(), params::device_asked_for(job_.files), this)) return {};
+    if (!run_.start(outline(), params::device_asked_for(job_.plan.files), this)) return {};
     SeriesInput series = job_.load(run_);
     StackChain chain = align(series);
     const std::size_t stages = chain.size() - job_.initial.stacks.size();
     write_transforms(chain, stages);
-    const std::vector<FrameMotion> motions = run_.engine().judge_series(series, chain, job_.stages.back());
+    const std::vector<FrameMotion> motions =
+        run_.engine().judge_series(series, chain, job_.plan.stages.back());
     if (job_.arguments.compute.writes_summary)
       run_.write_text(folder() / "motion.csv", motion_table(motions, series.time));
     series = {};
@@ -52,7 +53,7 @@ class SeriesRegistration : Observer {
       result(kept.id.stage, fmt::format(".R{}", kept.id.level)).write(so_far, &job_.source, run_);
     }
     for (std::size_t stage = job_.is_preset() ? stages - 1 : 0; stage < stages; ++stage) {
-      if (job_.files[stage].write_result) result(stage).write(up_to(stage, chain), &job_.source, run_);
+      if (job_.plan.files[stage].write_result) result(stage).write(up_to(stage, chain), &job_.source, run_);
     }
     run_.finish();
     run_.heed_verdict(job_.arguments.strict);
@@ -67,7 +68,7 @@ class SeriesRegistration : Observer {
 
   const fs::path& folder() const { return job_.arguments.compute.out; }
   const params::LevelOutputs& wanted(LevelId id) const {
-    return job_.files[id.stage].outputs.levels[id.level];
+    return job_.plan.files[id.stage].outputs.levels[id.level];
   }
   StackChain up_to(std::size_t stage, const StackChain& chain) const {
     return {chain.begin(),
@@ -75,19 +76,19 @@ class SeriesRegistration : Observer {
   }
 
   fs::path transform_file(std::size_t stage, const std::string& tag = "") const {
-    return folder() /
-           fmt::format("TransformParameters.{}{}.{}", stage, tag, job_.files[stage].outputs.transform_ending);
+    return folder() / fmt::format("TransformParameters.{}{}.{}", stage, tag,
+                                  job_.plan.files[stage].outputs.transform_ending);
   }
 
   io::TextFile transform_text(std::size_t stage, const Stack& stack, const std::string& tag = "") const {
     const fs::path file = transform_file(stage, tag);
     return {file, params::format_stack_file(file, stack,
                                             stage > 0 ? transform_file(stage - 1) : job_.arguments.initial,
-                                            job_.fixed, job_.files[stage].result)};
+                                            job_.fixed, job_.plan.files[stage].result)};
   }
 
   SeriesOutput result(std::size_t stage, const std::string& tag = "") const {
-    const params::ParameterFile& file = job_.files[stage];
+    const params::ParameterFile& file = job_.plan.files[stage];
     const std::string name =
         job_.is_preset() ? file.result.name : fmt::format("{}.{}{}", file.result.name, stage, tag);
     return {folder() / name, job_.fixed, ResampleOutput::image, file.result, file.keys, &job_.source};
@@ -95,7 +96,7 @@ class SeriesRegistration : Observer {
 
   StackChain align(const SeriesInput& series) {
     try {
-      return run_.engine().align_series(series, job_.initial.stacks, job_.stages);
+      return run_.engine().align_series(series, job_.initial.stacks, job_.plan.stages);
     } catch (const RegistrationError& error) {
       // An earlier run's transforms keep their own summary.
       if (std::error_code absent; !fs::exists(transform_file(0), absent)) run_.record_failure(error.what());
@@ -116,14 +117,14 @@ class SeriesRegistration : Observer {
   std::vector<Operation> outline() {
     std::vector<Operation> operations;
     try {
-      operations = outline_series(job_.grids, job_.initial.stacks, job_.stages);
+      operations = outline_series(job_.grids, job_.initial.stacks, job_.plan.stages);
     } catch (const SettingError& error) {
-      params::throw_located(error, job_.files);
+      params::throw_located(error, job_.plan.files);
     }
     // This throws for a path that a transform file cannot carry.
     transform_text(0, {{{LinearLink::identity(LinearKind::translation, job_.fixed.dimension())}}});
-    for (std::size_t stage = 0; stage < job_.stages.size(); ++stage) {
-      const params::ParameterFile& file = job_.files[stage];
+    for (std::size_t stage = 0; stage < job_.plan.stages.size(); ++stage) {
+      const params::ParameterFile& file = job_.plan.files[stage];
       check_not_an_input(transform_file(stage));
       if (!file.write_result && std::none_of(file.outputs.levels.begin(), file.outputs.levels.end(),
                                              std::mem_fn(&params::LevelOutputs::result))) {
@@ -146,7 +147,7 @@ class SeriesRegistration : Observer {
     }
     for (std::size_t stage = 0; stage < stages; ++stage) {
       // A later file may link to it.
-      if (job_.files[stage].write_transform || stage + 1 < stages)
+      if (job_.plan.files[stage].write_transform || stage + 1 < stages)
         files.push_back(transform_text(stage, chain[job_.initial.stacks.size() + stage]));
     }
     io::write_texts(files);
@@ -163,8 +164,8 @@ class SeriesRegistration : Observer {
   void warning(const std::string& text) override { console_.warning(text); }
 
   Detail level_started(LevelId id) override {
-    table_.emplace(job_.stages[id.stage].frame.levels[id.level]);
-    if (job_.files[id.stage].outputs.iteration_info.value_or(log_ != nullptr))
+    table_.emplace(job_.plan.stages[id.stage].frame.levels[id.level]);
+    if (job_.plan.files[id.stage].outputs.iteration_info.value_or(log_ != nullptr))
       table_file_.emplace(folder() / fmt::format("IterationInfo.{}.R{}.txt", id.stage, id.level))
           .append(table_->heading());
     if (log_ != nullptr && id.level == 0) log_->start_stage(id.stage, job_.arguments.parameters[id.stage]);
@@ -184,7 +185,7 @@ class SeriesRegistration : Observer {
     if (wanted(id).transform || wanted(id).result) kept_.push_back({id, reached});
     if (log_ == nullptr) return;
     log_->end_level(summary.stop_reason);
-    if (id.level + 1 == std::ssize(job_.stages[id.stage].levels))
+    if (id.level + 1 == std::ssize(job_.plan.stages[id.stage].levels))
       log_->end_stage(transform_text(id.stage, reached).text, summary.metric);
   }
 
