@@ -32,6 +32,7 @@ namespace {
 
 #include "simd/cast-inl.h"
 #include "simd/draw-inl.h"
+#include "simd/foresight-inl.h"
 #include "simd/measure-inl.h"
 #include "simd/pull_back-inl.h"
 #include "simd/recursive-inl.h"
