@@ -101,6 +101,8 @@ struct ResampleJob {
   float default_value = 0;
   bool inverse = false;
   std::int64_t row_length = 0;  ///< Of the output grid.
+  /// The address to prefetch for a sample in the first cell. A number, as it may lie off the volume.
+  std::uintptr_t ahead = 0;
 };
 
 /// The working memory of resample_row, which must start as zeros.

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "core/parallel.h"
 #include "objects.h"
 
@@ -23,6 +25,20 @@ ResampleSpec with_long_rows(ResampleSpec spec) {
   return spec;
 }
 
+/// The first plane of the support that is read a few rows after the first cell, at that support's leading
+/// row.
+std::uintptr_t address_ahead(const ResampleJob& job) {
+  constexpr float kRowsAhead = 3;
+  const int order = job.interpolation.spline_order();
+  const portable::float4 step = job.layout->output.from_index.column[1] * kRowsAhead;
+  // Unsigned numbers may wrap around.
+  const auto whole = [&](int axis) { return static_cast<std::uintptr_t>(std::lrint(step[axis])); };
+  const std::uintptr_t rows = whole(1) + (step[1] > 0 ? (order + 1) / 2 : -order / 2);
+  const std::uintptr_t planes = job.dimension == 3 ? whole(2) - order / 2 : 0;
+  return reinterpret_cast<std::uintptr_t>(job.moving.voxels) +
+         sizeof(float) * (whole(0) + rows * job.moving.size[0] + planes * job.moving.plane);
+}
+
 class HostResampler : public Resampler {
  public:
   HostResampler(const Kernels& kernels, const ResampleSpec& spec, bool is_rotated)
@@ -33,7 +49,9 @@ class HostResampler : public Resampler {
         job_{&layout_,           spec.grid.dimension,
              spec.output,        moving_ ? VolumeView(*image_of(moving_)) : VolumeView(),
              spec.interpolation, spec.default_value,
-             spec.inverse,       spec.grid.size[0]} {}
+             spec.inverse,       spec.grid.size[0]} {
+    job_.ahead = address_ahead(job_);
+  }
 
   void read(const Box& asked, float* values) override {
     constexpr std::int64_t kBandRows = 32;

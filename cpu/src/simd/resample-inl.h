@@ -4,24 +4,15 @@
 /// for the processor to foresee that. It must be inlined: g++ drops calls to a function that only prefetches.
 template <int kDim>
 HWY_INLINE void fetch_ahead(const ResampleJob& job, const Triple& at) {
-  constexpr float kRowsAhead = 3;
   constexpr int kEvery = 4;
   const VolumeView& volume = job.moving;
   const int order = job.interpolation.spline_order();
-  const float4 step = job.layout->output.from_index.column[1] * kRowsAhead;
-  // From a sample's cell to the first plane of a support that many rows on, and that support's leading row.
-  const std::int64_t lead =
-      std::lrint(step[0]) +
-      (std::lrint(step[1]) + (step[1] > 0 ? (order + 1) / 2 : -order / 2)) * volume.size[0] +
-      (kDim == 3 ? (std::lrint(step[2]) - order / 2) * volume.plane : 0);
-  // As numbers, not pointers: they may lie off the volume, which a prefetch allows.
-  const std::uintptr_t first = reinterpret_cast<std::uintptr_t>(volume.voxels) + sizeof(float) * lead;
   for (int i = 0; i < kBlock; i += kEvery) {
     std::int64_t offset =
         static_cast<std::int64_t>(at[1][i]) * volume.size[0] + static_cast<std::int64_t>(at[0][i]);
     if (kDim == 3) offset += static_cast<std::int64_t>(at[2][i]) * volume.plane;
     for (int k = 0; k <= (kDim == 3 ? order : 0); ++k, offset += volume.plane) {
-      __builtin_prefetch(reinterpret_cast<const void*>(first + sizeof(float) * offset), 0, 2);
+      __builtin_prefetch(reinterpret_cast<const void*>(job.ahead + sizeof(float) * offset), 0, 2);
     }
   }
 }
@@ -87,12 +78,8 @@ void warp_straight_row(const ResampleJob& job, const Index3& start, std::int64_t
   const std::array<float, 3> end = ends_of(volume.size, -0.5F);
   const V outside = all(job.default_value);
   const std::array<float, 2> interior = interior_of_row<kDim>(volume, origin, step);
-  // From a cell to the far corner of the one that is read three rows later. Unsigned numbers may wrap around.
-  const auto later = [&](int axis, std::int64_t stride) {
-    return (static_cast<std::uintptr_t>(std::lrint(3 * map.column[1][axis])) + 1) * stride * sizeof(float);
-  };
-  const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(volume.voxels) + later(0, 1) +
-                               later(1, volume.size[0]) + (kDim == 3 ? later(2, volume.plane) : 0);
+  // The row before this one in z has read the nearer plane.
+  const std::uintptr_t ahead = job.ahead + (kDim == 3 ? sizeof(float) * volume.plane : 0);
   for (std::int64_t done = 0; done < count; done += kBlock) {
     const int run = static_cast<int>(std::min<std::int64_t>(kBlock, count - done));
     Cells<kDim> cells[kBlock / kLanes];
