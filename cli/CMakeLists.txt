@@ -19,6 +19,7 @@ add_executable(voxwarp
   src/dropin/program.cpp
   src/dropin/texts.cpp
   src/dry_run.cpp
+  src/file_names.cpp
   src/flags.cpp
   src/growing_file.cpp
   src/image_input.cpp

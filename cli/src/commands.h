@@ -31,6 +31,7 @@ struct ComputeArguments {
   bool dry_run = false;
   bool quiet = false;
   bool writes_summary = true;
+  bool may_overwrite_inputs = false;
   fs::path out;
 };
 

@@ -1,9 +1,6 @@
 // `voxwarp convert`. It writes no summary.json, because its output often lies beside a registration's.
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cctype>
-
 #include "core/inverse.h"
 #include "exchange/chains.h"
 #include "exchange/itk_transform.h"
@@ -15,20 +12,6 @@ namespace voxwarp::cli {
 namespace {
 
 enum class TransformForm { elastix, itk, field };
-
-bool ends_in_any(const fs::path& file, std::initializer_list<std::string_view> endings) {
-  std::string name = file.filename().string();
-  for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return std::any_of(endings.begin(), endings.end(),
-                     [&](std::string_view ending) { return name.ends_with(ending); });
-}
-
-/// Its header and its voxels are two files with one stem.
-bool names_image_pair(const fs::path& file) { return ends_in_any(file, {".mhd", ".nhdr", ".hdr", ".img"}); }
-
-bool names_field(const fs::path& file) {
-  return names_image_pair(file) || ends_in_any(file, {".nii.gz", ".nii", ".nrrd", ".mha"});
-}
 
 TransformForm output_form(const fs::path& file) {
   if (exchange::is_itk_transform_name(file)) return TransformForm::itk;
@@ -118,24 +101,26 @@ class Conversion {
                       arguments_.input.string()));
     }
     const Point centre = map_point(source_.chain, std::get<LinearLink>(source_.chain.front().shape).centre);
-    source_.chain = {{exchange::affine_link(inverse_linear_part(source_.chain), source_.dimension, centre)}};
+    source_.chain = {{affine_link(inverse_linear_part(source_.chain), source_.dimension, centre)}};
   }
 
-  /// Refuses to touch an input, and makes the folder.
+  /// Refuses to touch an input or a file that was not named, and makes the folder.
   void prepare(const std::vector<fs::path>& outputs) {
-    const auto same = [](const fs::path& a, const fs::path& b) {
-      std::error_code absent;
-      return fs::equivalent(a, b, absent);
-    };
     for (const fs::path& output : outputs) {
       for (const fs::path& input : source_.files) {
-        const bool may_share_voxels = names_image_pair(input) && names_image_pair(output) &&
-                                      same(input, fs::path(output).replace_extension(input.extension()));
-        if (same(input, output) || may_share_voxels) {
+        if (would_overwrite(output, input)) {
           throw InputError(fmt::format("writing {} would overwrite the input {}; choose another name",
                                        output.string(), input.string()));
         }
       }
+    }
+    // Unless it is being converted again, the files beside the output belong to something else.
+    std::error_code absent;
+    for (const fs::path& output : outputs) {
+      if (!fs::exists(output, absent) || fs::exists(arguments_.output, absent)) continue;
+      throw InputError(
+          fmt::format("writing {} would overwrite {} with a part of the chain; choose another name",
+                      arguments_.output.string(), output.string()));
     }
     outputs_ = outputs;
     if (arguments_.output.has_parent_path()) prepare_folder(arguments_.output.parent_path());
@@ -165,7 +150,7 @@ class Conversion {
       // Some builds of transformix, such as Debian's, have no SimilarityTransform.
       if (auto* linear = std::get_if<LinearLink>(&link.shape);
           linear != nullptr && linear->kind == LinearKind::similarity && source_.is_itk) {
-        *linear = exchange::affine_link(linear->affine(), dimension, linear->centre);
+        *linear = affine_link(linear->affine(), dimension, linear->centre);
       }
     }
     const params::ChainFiles files(arguments_.output, source_.chain, dimension, source_.grid, source_.result);

@@ -40,11 +40,6 @@ std::vector<std::string> load_for(const std::vector<ImageInput*>& uses, bool use
 
 }  // namespace
 
-bool is_same_file(const fs::path& a, const fs::path& b) {
-  std::error_code absent;
-  return fs::equivalent(a, b, absent);
-}
-
 std::vector<std::string> load_images(std::span<ImageInput> inputs, bool use_direction_cosines) {
   std::vector<std::vector<ImageInput*>> by_file;
   for (ImageInput& input : inputs) {

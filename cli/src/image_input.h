@@ -1,13 +1,10 @@
 // Input images, as elastix sees them.
 #pragma once
 
-#include "commands.h"
+#include "file_names.h"
 #include "library/internals.h"
 
 namespace voxwarp::cli {
-
-/// False if either is absent.
-bool is_same_file(const fs::path& a, const fs::path& b);
 
 /// An image or mask to register by. Colour becomes luminance.
 struct ImageInput {

@@ -79,20 +79,22 @@ std::string PointSet::table(std::span<const Point> moved) const {
   return text;
 }
 
+std::vector<fs::path> PointSet::answer_files(const fs::path& folder) const {
+  const fs::path text = folder / "outputpoints.txt", alike = folder / ("outputpoints" + ending_);
+  if (ending_ == ".vtk" || ending_ == ".bin") return {alike};
+  return ending_ == ".csv" ? std::vector{text, alike} : std::vector{text};
+}
+
 std::vector<io::TextFile> PointSet::answer(const fs::path& folder, std::span<const Point> moved,
                                            const std::optional<Grid>& moving) const {
-  std::vector<io::TextFile> files;
-  const auto add = [&](const std::string& ending, std::string bytes) {
-    files.push_back({folder / ("outputpoints" + ending), std::move(bytes)});
+  const auto bytes_for = [&](const fs::path& ending) {
+    if (ending == ".vtk") return exchange::format_mesh(mesh_, moved);
+    if (ending == ".bin") return binary(moved);
+    if (ending == ".csv") return table(moved);
+    return params::format_output_points(points_, moved, grid_, start_index_, moving);
   };
-  if (ending_ == ".vtk") {
-    add(ending_, exchange::format_mesh(mesh_, moved));
-  } else if (ending_ == ".bin") {
-    add(ending_, binary(moved));
-  } else {
-    add(".txt", params::format_output_points(points_, moved, grid_, start_index_, moving));
-    if (ending_ == ".csv") add(ending_, table(moved));
-  }
+  std::vector<io::TextFile> files;
+  for (const fs::path& file : answer_files(folder)) files.push_back({file, bytes_for(file.extension())});
   return files;
 }
 

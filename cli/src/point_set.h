@@ -15,6 +15,7 @@ class PointSet {
   const std::vector<Point>& points() const { return points_; }
 
   /// The files that say where the points went, in the form that they came in.
+  std::vector<fs::path> answer_files(const fs::path& folder) const;
   std::vector<io::TextFile> answer(const fs::path& folder, std::span<const Point> moved,
                                    const std::optional<Grid>& moving) const;
 

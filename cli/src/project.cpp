@@ -30,7 +30,7 @@ RayCamera aimed_camera(const ProjectArguments& arguments, const Grid& volume) {
                           : Vec3(centre - distance * (away.isZero() ? Vec3::UnitY() : away.normalized()));
   const Vec3 middle = arguments.detector.empty() ? Vec3(source + kMagnification * (centre - source))
                                                  : vector_of(arguments.detector);
-  if (middle == source)
+  if ((middle - source).norm() <= 1e-9 * distance)
     throw InputError(
         "the source is at the middle of the detector or of the volume; move --source or --detector");
   const Vec3 ahead = (middle - source).normalized();
@@ -127,9 +127,8 @@ void run(const ProjectArguments& arguments, Console& console) {
   const Operation operation = Projection::outline(grid, camera, attenuation, 1);
   RayLayout(grid, camera, pose, attenuation).check("check the camera and the volume's origin");
   const fs::path file = arguments.compute.out / "projection.mha";
-  if (is_same_file(file, arguments.volume) || is_same_file(file, arguments.like))
-    throw InputError(
-        fmt::format("{} is an input, and would be overwritten; choose another -out", file.string()));
+  run.protect({arguments.volume, arguments.like});
+  run.check_output(file);
   if (!run.start({operation}, std::nullopt)) return;
 
   io::LoadedImage volume;

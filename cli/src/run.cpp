@@ -3,9 +3,31 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <fstream>
+#include <nlohmann/json.hpp>
+
 #include "io/text_file.h"
 
 namespace voxwarp::cli {
+namespace {
+
+bool holds_verdict(const fs::path& summary) {
+  std::error_code absent;
+  return fs::is_regular_file(summary, absent) &&
+         nlohmann::json::parse(std::ifstream(summary), nullptr, false).contains("verdict");
+}
+
+}  // namespace
+
+std::vector<fs::path> inputs_of(const RegisterArguments& arguments) {
+  const ScoreArguments& scores = arguments.scores;
+  std::vector inputs{arguments.fixed_points,  arguments.moving_points, scores.fixed_landmarks,
+                     scores.moving_landmarks, scores.fixed_labels,     scores.moving_labels};
+  for (const auto* list :
+       {&arguments.fixed, &arguments.moving, &arguments.fixed_masks, &arguments.moving_masks})
+    inputs.insert(inputs.end(), list->begin(), list->end());
+  return inputs;
+}
 
 EngineOptions engine_options(const ComputeArguments& arguments,
                              const std::optional<DeviceRequest>& from_file) {
@@ -36,6 +58,19 @@ void Run::warn(const std::vector<std::string>& warnings) {
   }
 }
 
+void Run::protect(const std::vector<fs::path>& inputs) {
+  inputs_.insert(inputs_.end(), inputs.begin(), inputs.end());
+}
+
+void Run::check_output(const fs::path& output) {
+  for (const fs::path& input : inputs_) {
+    if (!would_overwrite(output, input)) continue;
+    if (!arguments_.may_overwrite_inputs)
+      throw InputError(input.string() + ": the run would overwrite this input; choose another -out");
+    warn({input.string() + ": a result overwrites this input"});
+  }
+}
+
 bool Run::start(const std::vector<Operation>& operations, const std::optional<DeviceRequest>& from_file,
                 Observer* observer) {
   const EngineOptions options = engine_options(arguments_, from_file);
@@ -56,6 +91,7 @@ void Run::read(const std::function<std::vector<std::string>()>& load) {
 }
 
 void Run::write_text(const fs::path& file, std::string_view text) {
+  check_output(file);
   io::write_text(file, text);
   wrote(file);
 }
@@ -66,6 +102,7 @@ void Run::write_image(const ImageOutput& output, const Chain& chain, const WarpS
 
 void Run::write_image(const ImageOutput& output, const std::function<void(VoxelSink&)>& make) {
   warn(output.warnings);
+  check_output(output.file);
   const std::unique_ptr<io::ImageWriter> writer =
       io::open_image(output.file, output.header, output.settings.compress);
   make(*writer);
@@ -82,15 +119,24 @@ void Run::close_report() {
   report_.seconds = clock_.seconds();
 }
 
+void Run::write_summary() {
+  if (!arguments_.writes_summary) return;
+  fs::path file = arguments_.out / "summary.json";
+  // Only another registration may take the place of one.
+  if (!report_.summary.judgement && holds_verdict(file))
+    file.replace_extension(fmt::format("{}.json", report_.command));
+  write_text(file, summary_json(report_));
+}
+
 void Run::record_failure(const std::string& reason) {
   close_report();
   report_.summary.judgement = {Verdict::failed, {reason}};
-  if (arguments_.writes_summary) write_text(arguments_.out / "summary.json", summary_json(report_));
+  write_summary();
 }
 
 void Run::finish() {
   close_report();
-  if (arguments_.writes_summary) write_text(arguments_.out / "summary.json", summary_json(report_));
+  write_summary();
   print_summary(report_, console_);
   if (!arguments_.profile) return;
   Console aloud;  // Whatever the log level.

@@ -14,6 +14,12 @@ class Run {
 
   void warn(const std::vector<std::string>& warnings);
 
+  /// Names files that no output may replace. Empty paths are harmless.
+  void protect(const std::vector<fs::path>& inputs);
+  /// Throws InputError if `output` would replace one of those, or warns where that is allowed. Writing checks
+  /// too, but only once the work is done.
+  void check_output(const fs::path& output);
+
   /// Checks that the operations fit, makes the folder, and opens the device. Returns false after a dry run.
   /// The engine reports to `observer`, or else to the console.
   bool start(const std::vector<Operation>& operations, const std::optional<DeviceRequest>& from_file,
@@ -27,7 +33,7 @@ class Run {
   void write_image(const ImageOutput& output, const std::function<void(VoxelSink&)>& make);
   /// Lists a file that was written by other means.
   void wrote(const fs::path& file) { report_.files.push_back(file.filename().string()); }
-  /// Prints the summary and writes summary.json.
+  /// Prints the summary and writes it as JSON.
   void finish();
   /// After finish(): throws VerdictError if `strict` and the verdict is not ok.
   void heed_verdict(bool strict);
@@ -42,13 +48,17 @@ class Run {
 
  private:
   void close_report();
+  void write_summary();
 
   const ComputeArguments& arguments_;
   Console& console_;
   Stopwatch clock_;
   Report report_;
   Context context_;
+  std::vector<fs::path> inputs_;
 };
+
+std::vector<fs::path> inputs_of(const RegisterArguments& arguments);
 
 EngineOptions engine_options(const ComputeArguments& arguments,
                              const std::optional<DeviceRequest>& from_file);

@@ -44,7 +44,9 @@ Json curve_json(const std::vector<float>& curve) {
 Json evidence_json(const Evidence& evidence) {
   return {{"agreement", number_or_null(evidence.agreement)},
           {"outline_agreement", number_or_null(evidence.outline_agreement)},
+          {"affine_agreement", number_or_null(evidence.affine_agreement)},
           {"patches", evidence.patches},
+          {"width", evidence.width},
           {"overlap", evidence.overlap},
           {"folded", evidence.folded},
           {"least_scale", evidence.least_scale},

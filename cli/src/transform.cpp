@@ -17,6 +17,8 @@ class Transformation {
     const Timers::Scope timer(run_.timers(), "reading");
     file_ = read_transform_input(arguments.transform);
     run_.warn(file_.warnings);
+    run_.protect(file_.files);
+    run_.protect({arguments.image, arguments.points, arguments.like});
     if (!arguments.like.empty()) {
       file_.grid = header_of(arguments.like).grid;
       file_.start_index = {0, 0, 0};
@@ -69,6 +71,7 @@ class Transformation {
   void read_points() {
     Grid grid = seen(file_.grid.value_or(Grid{.dimension = file_.dimension}));
     points_.emplace(arguments_.points, grid, file_.start_index);
+    for (const fs::path& file : points_->answer_files(arguments_.compute.out)) run_.check_output(file);
     const auto states = [&](const char* key) { return file_.keys.lines.contains(key); };
     if (file_.grid || !(file_.is_itk || states("Spacing") || states("Origin") || states("Direction"))) return;
     // The unit grid is then a guess, on which the points must not depend.
@@ -91,6 +94,7 @@ class Transformation {
     if (!wanted) return;
     const ImageOutput& planned = outputs_.emplace_back(output(name, kind));
     run_.warn(planned.warnings);
+    run_.check_output(planned.file);
     operations_.push_back(planned.outline(file_.chain, moving(), source_ ? source_->bytes() : 0));
   }
 

@@ -34,6 +34,18 @@ auto displacer(const KernelLink& link) {
 
 }  // namespace
 
+LinearLink affine_link(const Affine& map, int dimension, const Point& centre) {
+  LinearLink link = LinearLink::identity(LinearKind::affine, dimension);
+  link.centre = centre;
+  const Vec3 translation = map(centre.mm) - centre.mm;
+  for (int row = 0; row < dimension; ++row) {
+    for (int column = 0; column < dimension; ++column)
+      link.parameters[row * dimension + column] = map.matrix(row, column);
+    link.parameters[link.translation_index() + row] = translation[row];
+  }
+  return link;
+}
+
 LinearLink LinearLink::identity(LinearKind kind, int dimension) {
   LinearLink link;
   link.kind = kind;

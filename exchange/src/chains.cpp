@@ -123,18 +123,6 @@ bool add_link(Chain& chain, const Link& link, int dimension) {
 
 }  // namespace
 
-LinearLink affine_link(const Affine& map, int dimension, const Point& centre) {
-  LinearLink link = LinearLink::identity(LinearKind::affine, dimension);
-  link.centre = centre;
-  const Vec3 translation = map(centre.mm) - centre.mm;
-  for (int row = 0; row < dimension; ++row) {
-    for (int column = 0; column < dimension; ++column)
-      link.parameters[row * dimension + column] = map.matrix(row, column);
-    link.parameters[link.translation_index() + row] = translation[row];
-  }
-  return link;
-}
-
 std::optional<Chain> without_addition(const Chain& chain, int dimension) {
   Chain result;
   for (const Link& link : chain) {

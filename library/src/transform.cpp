@@ -75,7 +75,7 @@ Transform Transform::affine(int dimension, const Matrix& matrix, const Coordinat
   const Affine map{matrix_of(matrix, dimension), point_of(offset, dimension).mm};
   if (!map.matrix.allFinite() || !map.offset.allFinite())
     throw InputError("an affine transform has a number that is not finite");
-  return Internals::transform(with_float_results({{exchange::affine_link(map, dimension)}}, dimension));
+  return Internals::transform(with_float_results({{affine_link(map, dimension)}}, dimension));
 }
 
 Transform Transform::from_field(const ImageView& displacements) {
@@ -185,7 +185,7 @@ Transform Transform::inverse() const {
   std::swap(data.from, data.onto);
   if (is_linear()) {
     const Point centre = map_point(data.chain, std::get<LinearLink>(data.chain.front().shape).centre);
-    data.chain = {{exchange::affine_link(back, data.dimension, centre)}};
+    data.chain = {{affine_link(back, data.dimension, centre)}};
   } else {
     data.inverted = !data.inverted;
   }

@@ -123,6 +123,13 @@ TEST_P(Convert, RefusesMistakesAndWritesNothing) {
   EXPECT_EQ(files_in("."), before);
 }
 
+TEST_P(Convert, ReplacesOnlyItsOwnSideFiles) {
+  folder_.write("chain.0.txt", "another run");
+  EXPECT_THAT(fail("convert warp.h5 chain.txt --like like.mha"), HasSubstr("would overwrite chain.0.txt"));
+  EXPECT_EQ(text_of("chain.0.txt"), "another run");
+  for (int time = 0; time < 2; ++time) succeed("convert warp.h5 own.txt --like like.mha");
+}
+
 INSTANTIATE_TEST_SUITE_P(Dimensions, Convert, ::testing::Values(2, 3));
 
 }  // namespace

@@ -63,6 +63,14 @@ TEST_F(DropIn, WritesTheFilesOfElastixAndTheResultsOfVoxwarp) {
   EXPECT_EQ(text_of("out/TransformParameters.0.txt"), text_of("own/TransformParameters.0.txt"));
 }
 
+TEST_F(DropIn, WarpsAResultInPlaceWithAWarning) {
+  ASSERT_EQ(elastix(job_).status, 0);
+  const std::string warp = "-tp out/TransformParameters.0.txt -out out -in ";
+  ASSERT_EQ(transformix(warp + "moving.mha").status, 0);
+  EXPECT_EQ(transformix(warp + "out/result.mha").status, 0);
+  EXPECT_THAT(text_of("out/transformix.log"), HasSubstr("a result overwrites this input"));
+}
+
 TEST_F(DropIn, StartsFromABareReferenceToAnItkFileAsSlicerWritesIt) {
   folder_.write("start.tfm",
                 "#Insight Transform File V1.0\n#Transform 0\nTransform: TranslationTransform_double_2_2\n"

@@ -74,6 +74,7 @@ TEST_F(Project, NamesWhatIsWrong) {
   const std::string project = "project -in ct.mha -out out ";
   EXPECT_THAT(fail(project + "--source 0,0,0 --detector 0,0,-9 --pixel 1"),
               HasSubstr("the camera misses the volume"));
+  EXPECT_THAT(fail(project + "--source 300,0,1000.0000000001"), HasSubstr("move --source"));
   EXPECT_THAT(fail(project + "--up 0,1,0"), HasSubstr("along the beam"));
   EXPECT_THAT(fail(project + "--size 100000"), HasSubstr("at most"));
   EXPECT_THAT(fail(project + "--like head.mha", 2), HasSubstr("--source"));

@@ -43,6 +43,36 @@ TEST_F(Results, GoOnFromAnInitialTransformWithoutOverwritingIt) {
   EXPECT_THAT(fail(register_ + initial), HasSubstr("would overwrite"));
 }
 
+TEST_F(Results, NeverReplaceAnInput) {
+  succeed(register_ + "-p short.txt");
+  const std::string transform = "transform -tp out/TransformParameters.0.txt -out out ";
+  folder_.write("points.csv", "x,y\n1,2\n");
+  succeed(transform + "-in moving.mha -def points.csv");
+  const auto everything = [&] {
+    std::string bytes;
+    for (const std::string& name : files_in("out")) bytes += name + text_of("out/" + name);
+    return bytes;
+  };
+  const std::string before = everything();
+  for (const std::string& line :
+       Words{transform + "-in ./out/result.mha", transform + "-def out/outputpoints.csv",
+             transform + "-in moving.mha --like out/result.mha",
+             "register -f fixed.mha -m out/result.0.mha -p short.txt -out out",
+             register_ + "-p short.txt -fMask out/result.0.mha"}) {
+    EXPECT_THAT(fail(line), HasSubstr("would overwrite this input")) << line;
+  }
+  EXPECT_TRUE(everything() == before);
+}
+
+TEST_F(Results, OfAWarpLeaveTheSummaryOfARegistration) {
+  succeed(register_ + "-p short.txt");
+  succeed("transform -tp out/TransformParameters.0.txt -in moving.mha -out out");
+  EXPECT_EQ(summary().at("command"), "register");
+  EXPECT_EQ(nlohmann::json::parse(text_of("out/summary.transform.json")).at("command"), "transform");
+  succeed(register_ + "-p affine.txt");
+  EXPECT_EQ(summary().at("stages").at(0).at("parameter_file"), "affine.txt");
+}
+
 TEST_F(Results, AreTheSameBytesForAnyThreadCount) {
   const auto bytes = [&](const std::string& threads) {
     succeed(register_ + "-p bspline.txt -threads " + threads);

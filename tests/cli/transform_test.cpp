@@ -54,6 +54,15 @@ TEST_F(Transforming, BackwardUndoesAChainAndReportsItsResidual) {
   EXPECT_LT(difference, 0.02 * total);  // It was interpolated twice.
 }
 
+TEST_F(Transforming, ByAFieldNeedsItsConversion) {
+  write_shift("");
+  succeed(shift_ + "-def all");
+  EXPECT_THAT(fail("transform -tp out/deformationField.mhd -in moving.mha -out warped"),
+              HasSubstr("voxwarp convert out/deformationField.mhd field.txt"));
+  succeed("convert out/deformationField.mhd field.txt");
+  succeed("transform -tp field.txt -in moving.mha -out warped");
+}
+
 TEST_F(Transforming, BackwardNegatesTheFieldOfAShift) {
   write_shift("");
   succeed(shift_ + "-def all --inverse");

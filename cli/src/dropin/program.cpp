@@ -59,6 +59,7 @@ void run_job(DropIn program, const ElastixWords& words, ElastixLog& log) {
   ComputeArguments& compute =
       std::visit([](auto& each) -> ComputeArguments& { return each.compute; }, arguments);
   compute.writes_summary = false;  // -out is often the working folder, and elastix writes no such file there.
+  compute.may_overwrite_inputs = true;  // Scripts warp a result again, in place.
   with_threads(std::min(compute.threads, core_count()), [&] {
     if (program == DropIn::elastix) {
       run(std::get<RegisterArguments>(arguments), log, &log);

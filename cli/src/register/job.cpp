@@ -87,6 +87,8 @@ RegistrationJob::RegistrationJob(const RegisterArguments& given, Run& run) : arg
     initial = read_transform_input(arguments.initial, fixed.grid.dimension);
     run.warn(initial.warnings);
   }
+  run.protect(inputs_of(arguments));
+  run.protect(initial.files);
   moving = header_of(arguments.moving.front());
   const auto grid_of = [&](const fs::path& file) {
     return file.empty() ? std::nullopt

@@ -68,6 +68,7 @@ class Registration {
       const ImageOutput output(result_stem(stage), job_.fixed.grid, ResampleOutput::image,
                                job_.result_of(stage), file.keys, &source_);
       run_.warn(output.warnings);
+      if (file.write_result) run_.check_output(output.file);
       // The other images are gone by then.
       operations.push_back(
           output.outline(job_.up_to(stage, outline.shapes), job_.grids.front().moving, source_.bytes()));
@@ -122,6 +123,7 @@ class Registration {
         const ImageOutput output =
             pyramid_output(fmt::format("{}ImagePyramid{}.{}.R{}", side, i, stage, level), stage, made.grid);
         run_.warn(output.warnings);
+        run_.check_output(output.file);
         io::write_image(output.file, made, output.header.pixel_type);
         run_.wrote(output.file);
       };

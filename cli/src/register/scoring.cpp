@@ -88,10 +88,7 @@ Scoring::Scoring(const RegistrationJob& job, Run& run) : job_(job), run_(run) {
   if (job.files.back().result.warp.rays)
     throw UsageError("--moving-labels cannot be carried onto an X-ray image, whose rays add values up");
   moving_labels_ = labels_in(given.moving_labels);
-  const fs::path output = warped_labels().file;
-  if (is_same_file(output, given.moving_labels) || is_same_file(output, given.fixed_labels))
-    throw InputError(
-        fmt::format("{}: the run would overwrite these labels; choose another -out", output.string()));
+  run.check_output(warped_labels().file);
 }
 
 void Scoring::read_landmarks() {
@@ -102,6 +99,7 @@ void Scoring::read_landmarks() {
     return set;
   };
   fixed_points_ = read(given.fixed_landmarks, job_.grids.front().fixed);
+  for (const fs::path& file : fixed_points_->answer_files(job_.folder())) run_.check_output(file);
   if (given.moving_landmarks.empty()) return;
   moving_points_ = read(given.moving_landmarks, job_.grids.front().moving);
   const std::size_t ours = fixed_points_->points().size();

@@ -120,6 +120,7 @@ SeriesJob::SeriesJob(const RegisterArguments& given, Run& run) : arguments(given
     initial = params::read_series_transform_file(arguments.initial, fixed.dimension());
     run.warn(initial.file.warnings);
   }
+  run.protect(inputs_of(arguments));
 
   const bool directed = plan.first().use_direction_cosines;
   grids = {{seen_frame(fixed, directed, fixed_file), seen_frame(moving, directed, source.file)}, time};

@@ -104,13 +104,11 @@ class SeriesRegistration : Observer {
     }
   }
 
-  void check_not_an_input(const fs::path& output) const {
-    std::vector<fs::path> inputs = job_.initial.file.files;
-    inputs.insert(inputs.end(), {job_.source.file, job_.arguments.fixed.front()});
-    for (const fs::path& input : inputs) {
+  void check_not_initial(const fs::path& output) const {
+    for (const fs::path& input : job_.initial.file.files) {
       if (is_same_file(input, output))
         throw InputError(input.string() +
-                         ": the run needs this file, and would overwrite it; choose another -out");
+                         ": -t0 needs this file, and the run would overwrite it; choose another -out");
     }
   }
 
@@ -125,13 +123,13 @@ class SeriesRegistration : Observer {
     transform_text(0, {{{LinearLink::identity(LinearKind::translation, job_.fixed.dimension())}}});
     for (std::size_t stage = 0; stage < job_.plan.stages.size(); ++stage) {
       const params::ParameterFile& file = job_.plan.files[stage];
-      check_not_an_input(transform_file(stage));
+      check_not_initial(transform_file(stage));
       if (!file.write_result && std::none_of(file.outputs.levels.begin(), file.outputs.levels.end(),
                                              std::mem_fn(&params::LevelOutputs::result))) {
         continue;
       }
       const SeriesOutput output = result(stage);
-      check_not_an_input(output.whole.file);
+      run_.check_output(output.whole.file);
       run_.warn(output.whole.warnings);
       if (!job_.is_preset() || stage == 0) operations.push_back(output.outline({}, &job_.source));
     }

@@ -16,6 +16,7 @@ class SeriesTransformation {
     const Timers::Scope timer(run_.timers(), "reading");
     read_ = params::read_series_transform_file(arguments.transform);
     run_.warn(file().warnings);
+    run_.protect({arguments.image, arguments.points, arguments.like});
     if (!arguments.like.empty()) {
       read_.grid = series_grid(header_of(arguments.like));
       read_.file.start_index = {0, 0, 0};
@@ -74,6 +75,7 @@ class SeriesTransformation {
     if (!wanted) return;
     const SeriesOutput& planned = outputs_.emplace_back(output(name, kind));
     run_.warn(planned.whole.warnings);
+    run_.check_output(planned.whole.file);
     operations_.push_back(planned.outline(chain_at(read_.stacks, grid().time().origin), source()));
   }
 

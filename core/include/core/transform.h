@@ -37,6 +37,8 @@ struct LinearLink {
   Affine derivative(int parameter) const;
 };
 
+LinearLink affine_link(const Affine& map, int dimension, const Point& centre = {});
+
 /// T(x) = x + a B-spline displacement, wherever the whole support lies on the lattice; elsewhere T(x) = x.
 struct SplineLink {
   Grid lattice;

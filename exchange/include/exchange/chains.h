@@ -7,8 +7,6 @@
 
 namespace voxwarp::exchange {
 
-LinearLink affine_link(const Affine& map, int dimension, const Point& centre = {});
-
 /// The same mapping with no added link, if there is such a chain.
 std::optional<Chain> without_addition(const Chain& chain, int dimension);
 
