@@ -82,6 +82,9 @@ class PointReader {
     if (!next_row()) fail("is empty; it should start with \"point\" and the number of points");
     if (row_.starts_with('{'))
       fail("is JSON; in 3D Slicer, save the points as .fcsv, or export them as a table");
+    if (row_.starts_with("Point\t") && row_.find("OutputPoint") != std::string_view::npos)
+      fail(
+          R"(is an outputpoints.txt, with several points a row; put its OutputPoint values under a header "x,y,z")");
     if (const auto header = read_comments()) return read_table(*header);
     const Cells words = split_words(row_);
     const std::string first = words.empty() ? "" : lower_case(words[0]);
@@ -107,6 +110,7 @@ class PointReader {
     std::array<std::size_t, 3> axes{};
     std::optional<std::size_t> space;  ///< One that says LPS or RAS in each row.
     bool ras = false;
+    bool must_be_flat = false;  ///< The points are 2D, and the table has a z as well.
   };
 
   [[noreturn]] void fail(std::string_view problem) const {
@@ -248,24 +252,35 @@ class PointReader {
         const Cells header = cells(row, separator);
         Columns columns{.separator = separator, .count = header.size(), .ras = letters == "ras"};
         std::array<int, 3> found{};
+        std::string_view in_voxels;
         for (std::size_t column = 0; column < header.size(); ++column) {
           const std::string name = lower_case(header[column]);
           if (name == "space" || (name.starts_with("coord") && name.ends_with("system")))
             columns.space = column;
           const std::size_t axis = axis_named(name, letters);
           if (axis == std::string_view::npos) continue;
+          if (names_voxels(name)) in_voxels = header[column];
           ++found[axis];
           columns.axes[axis] = column;
           columns.ras = columns.ras || mentions(name, "ras");
         }
-        // 3D Slicer's files have a third coordinate even where the images are 2D.
-        const bool third =
-            found[2] == (dimension_ == 3 ? 1 : 0) || (found[2] == 1 && (markups_ || letters != "xyz"));
-        if (found[0] == 1 && found[1] == 1 && third) return columns;
+        if (found[0] != 1 || found[1] != 1 || found[2] > 1 || found[2] < dimension_ - 2) continue;
+        if (!in_voxels.empty()) {
+          fail(excerpt(in_voxels) + R"( counts voxels, but a table holds physical points; convert them, or )"
+                                    R"(write "index", their number, and then the rows)");
+        }
+        // 3D Slicer's files have any third coordinate where the images are 2D.
+        columns.must_be_flat = dimension_ == 2 && found[2] == 1 && !markups_ && letters == "xyz";
+        return columns;
       }
     }
     fail(fmt::format(R"({} should be "point", "index", or a header with the columns {} for {}D points)",
                      excerpt(row), dimension_ == 2 ? "x,y" : "x,y,z", dimension_));
+  }
+
+  static bool names_voxels(std::string_view name) {
+    constexpr std::array kUnits{"px", "pixel", "pixels", "vox", "voxel", "voxels", "index"};
+    return std::ranges::any_of(kUnits, [&](const char* unit) { return mentions(name, unit); });
   }
 
   /// Of a name such as "x", "x (mm)" or "x_ras".
@@ -288,6 +303,8 @@ class PointReader {
       }
       Point& point = points.emplace_back();
       for (int axis = 0; axis < dimension_; ++axis) point.mm[axis] = coordinate(row[columns.axes[axis]]);
+      if (columns.must_be_flat && coordinate(row[columns.axes[2]]) != 0)
+        fail("z is not 0, and the images are 2D; give the columns x,y for 2D points");
       if (columns.space ? is_ras(row[*columns.space]) : columns.ras || stated_ras_) ras_to_lps(point);
     } while (next_row());
     return points;

@@ -35,6 +35,12 @@ std::vector<Value> read_schedule(const Lookup& lookup, Role side, int levels,
             values.size(), levels, lookup.dimension(), count));
     values.clear();
   }
+  if (!values.empty() && std::ssize(values.back().entry().values) > count) {
+    lookup.document().warn(
+        values.back().entry(),
+        fmt::format("has {} values, but {} resolutions in {}D take only the first {}",
+                    values.back().entry().values.size(), levels, lookup.dimension(), count));
+  }
   return values;
 }
 

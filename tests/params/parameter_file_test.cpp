@@ -126,6 +126,13 @@ TEST(ParameterFile, DropsAShortScheduleWithOneWarning) {
   EXPECT_THAT(file.warnings, ElementsAre(HasSubstr("p.txt:1: ImagePyramidSchedule has 3 values")));
 }
 
+TEST(ParameterFile, WarnsOnceOfAScheduleForMoreDimensions) {
+  const ParameterFile file =
+      read_with({{"NumberOfResolutions", "2"}, {"ImagePyramidSchedule", "4 4 4 1 1 1"}}, 2);
+  EXPECT_THAT(file.stage.fixed_pyramids[0].factors, ElementsAre(Index3{4, 4, 1}, Index3{4, 1, 1}));
+  EXPECT_THAT(file.warnings, ElementsAre(HasSubstr("take only the first 4")));
+}
+
 TEST(ParameterFile, ReadsLinearTransforms) {
   const ParameterFile file = read_with({{"Transform", "EulerTransform"},
                                         {"ComputeZYX", "true"},

@@ -20,7 +20,8 @@ TEST(PointFile, ReadsPointsAsPeopleSaveThem) {
   for (const char* bytes :
        {"point\n2\n1 2.5\n-3 4\n", "\xEF\xBB\xBFPoint\r2\r\r1\t2.5\r-3 4e0", "point 2 1 2.5 -3 4",
         "point,\r\n2,\r\n1,2.5\r\n-3,4\r\n,\r\n", "x,y\n1,2.5\n-3, 4\n", "x y\n1 2.5\n-3 4",
-        "\"name\";\"Y (mm)\";\"X (mm)\"\n\"a;b\";2.5;1\nc;4;-3\n", " ,X,Y\n1,1,2.5\n2,-3,4"}) {
+        "\"name\";\"Y (mm)\";\"X (mm)\"\n\"a;b\";2.5;1\nc;4;-3\n", " ,X,Y\n1,1,2.5\n2,-3,4",
+        "x,y,z\n1,2.5,0\n-3,4,0.0"}) {
     EXPECT_THAT(read(bytes), ElementsAre(Vec3(1, 2.5, 0), Vec3(-3, 4, 0))) << bytes;
   }
 }
@@ -88,6 +89,8 @@ TEST(PointFile, NamesTheLineOfAMistake) {
       {"point\n1.5 2\n", "few.txt:2: \"1.5\" should be the number of points"},
       {"points\n1\n1 2", "should be \"point\""},
       {"x,y,z\n1,2,3", "x,y for 2D"},
+      {"x (px),y (px)\n1,2", "counts voxels"},
+      {"Point\t0\t; InputIndex = [ 1 2 ]\t; OutputPoint = [ 1 2 ]", "is an outputpoints.txt"},
       {"x,y\n1,2,3", "few.txt:2: the row has 3 columns"},
   };
   for (const auto& mistake : cases)
