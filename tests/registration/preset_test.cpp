@@ -103,6 +103,43 @@ TEST(Presets, TakeTwoSingleSlicesOfVolumes) {
   EXPECT_LT((linear_part(chain).matrix.col(2) - Vec3::UnitZ()).norm(), 0.1);
 }
 
+TEST(Presets, LayOneSliceOnTheOther) {
+  Random random(7);
+  testdata::Phantom phantom = testdata::make_phantom({{64, 60, 1}, testdata::Motion::rigid, 0});
+  for (Grid* grid : {&phantom.fixed->grid, &phantom.moving->grid}) {
+    grid->dimension = 3;
+    grid->spacing[2] = 8;
+  }
+  phantom = moved_by(phantom, {any_turn(3, random), random.vector(3, 40)});
+  const Chain chain = align(pair_of(phantom), PresetOptions{PresetKind::rigid}).chain;
+  EXPECT_LT(error_mm(phantom, chain), 0.5);
+  for (const Point& point : map_points(chain, phantom.fixed_points))
+    EXPECT_NEAR(phantom.moving->grid.direction.col(2).dot(point.mm - phantom.moving->grid.origin.mm), 0,
+                1e-6);
+}
+
+TEST(Presets, DoNotAlignTheEdgesOfPadding) {
+  const testdata::Phantom phantom = testdata::make_phantom({{120, 110, 1}, testdata::Motion::rigid, 0});
+  for (Image* image : {phantom.fixed.get(), phantom.moving.get()}) {
+    for (std::int64_t y = 0; y < 110; ++y) {
+      for (std::int64_t x = 0; x < 120; ++x) {
+        if (std::hypot(x - 60, y - 55) > 52) image->at(x, y, 0) = -30000;
+      }
+    }
+  }
+  EXPECT_LT(error_mm(phantom, align(pair_of(phantom), PresetOptions{PresetKind::rigid}).chain), 0.5);
+}
+
+TEST(Presets, PlaceASmallMaskByItsSurroundings) {
+  for (const std::uint32_t seed : {1, 2, 3}) {
+    const testdata::Phantom phantom = testdata::make_phantom(
+        {.size = {57, 50, 45}, .motion = testdata::Motion::rigid, .bend_mm = 0, .seed = seed});
+    const ImagePair images{phantom.fixed, phantom.moving,
+                           box_mask(phantom.fixed->grid, {{24, 19, 17}, {12, 12, 12}})};
+    EXPECT_LT(error_mm(phantom, align(images, PresetOptions{PresetKind::rigid}).chain), 3) << seed;
+  }
+}
+
 TEST(Presets, IgnoreUnitsAndWildVoxels) {
   for (const double unit : {1e-3, 1e3}) {
     testdata::Phantom phantom = testdata::make_phantom({{120, 110, 1}});

@@ -64,7 +64,8 @@ PoseScore::PoseScore(const Side& probe, const Image& probe_image, const Side& ta
     if (mask != nullptr && !portable::in_mask(&shape, mask->words().data(), to_float4(voxel))) continue;
     const float4 at = to_float4(to_thumbnail(voxel));
     points_.push_back(to_float4(to_point(voxel) - probe.scene.centre.mm));
-    point_bins_.push_back(static_cast<std::uint8_t>(read_linear(binned, at[0], at[1], at[2])));
+    point_values_.push_back(read_linear(binned, at[0], at[1], at[2]));
+    point_bins_.push_back(static_cast<std::uint8_t>(point_values_.back()));
   }
   n_log_n_.resize(points_.size() + 1);
   for (std::size_t n = 1; n < n_log_n_.size(); ++n)
@@ -96,15 +97,37 @@ double PoseScore::information(const Histogram& histogram, std::size_t offered) c
   return (sum + n_log_n_[total] - chance) / static_cast<double>(offered);
 }
 
-double PoseScore::operator()(const Pose& pose) const {
+template <class Visit>
+void PoseScore::for_each_match(const Pose& pose, Visit visit) const {
   const portable::Affine4 map = to_affine4(to_target_ * Affine{pose.scale * pose.rotation, pose.position});
-  Histogram histogram{};
   for (std::size_t i = 0; i < points_.size(); ++i) {
     const float4 at = portable::map_position(&map, points_[i]);
     if (!is_on(target_.grid.size, at)) continue;
     const float value = read_linear(target_, at[0], at[1], at[2]);
-    if (value >= 0) ++histogram[point_bins_[i]][static_cast<int>(value)];
+    if (value >= 0) visit(i, value);
   }
+}
+
+double PoseScore::operator()(const Pose& pose) const {
+  Histogram histogram{};
+  for_each_match(pose,
+                 [&](std::size_t i, float value) { ++histogram[point_bins_[i]][static_cast<int>(value)]; });
+  return information(histogram, points_.size());
+}
+
+double PoseScore::stretched(const Pose& pose) const {
+  Eigen::Array2f low = Eigen::Array2f::Constant(HUGE_VALF), high = -low;
+  for_each_match(pose, [&](std::size_t i, float value) {
+    const Eigen::Array2f both(point_values_[i], value);
+    low = low.min(both);
+    high = high.max(both);
+  });
+  const Eigen::Array2f scale = (static_cast<float>(bins_) - 0.01F) / (high - low).max(1e-3F);
+  Histogram histogram{};
+  for_each_match(pose, [&](std::size_t i, float value) {
+    const Eigen::Array2i bin = ((Eigen::Array2f(point_values_[i], value) - low) * scale).cast<int>();
+    ++histogram[bin[0]][bin[1]];
+  });
   return information(histogram, points_.size());
 }
 

@@ -76,7 +76,8 @@ struct Climb {
     return pose;
   }
 
-  Pose operator()(Pose pose, const PoseScore& score) const {
+  template <class Score>
+  Pose operator()(Pose pose, const Score& score) const {
     constexpr int kMostSweeps = 5;
     std::vector<int> coordinates = dimension == 3 ? std::vector{0, 1, 2, 3, 4, 5} : std::vector{0, 1, 5};
     if (scales) coordinates.push_back(6);
@@ -129,9 +130,9 @@ std::vector<PoseScore> scores_from(const Side& probe, const Side& target, double
   return scores;
 }
 
-}  // namespace
-
-Affine search_pose(const Side& fixed, const Side& moving, bool scales, Dispatcher& dispatcher) {
+/// A `hint` at the answer, if there is one, is kept unless another pose is far better.
+Affine search(const Side& fixed, const Side& moving, bool scales, const std::optional<Affine>& hint,
+              Dispatcher& dispatcher) {
   // The smaller object is looked for in the larger.
   const bool backward = thick_axes(moving.image->grid) < thick_axes(fixed.image->grid) ||
                         (thick_axes(moving.image->grid) == thick_axes(fixed.image->grid) &&
@@ -167,6 +168,17 @@ Affine search_pose(const Side& fixed, const Side& moving, bool scales, Dispatche
       for (std::int64_t i = begin; i < end; ++i) poses[i] = climb(poses[i], scores[round]);
     });
   }
+  if (hint) {
+    const Affine map = backward ? hint->inverse() : *hint;
+    Pose hinted{map.matrix, map(probe.scene.centre.mm), map.matrix.col(0).norm()};
+    hinted.rotation.topLeftCorner(dimension, dimension) /= hinted.scale;
+    const auto stretched = [&](const Pose& pose) { return scores.back().stretched(pose); };
+    for (Pose& pose : poses) pose.score = stretched(pose);
+    hinted = Climb{dimension, false, radius, spacing / 2, 2}(hinted, stretched);
+    constexpr double kTrustInHint = 0.3;
+    hinted.score += kTrustInHint * std::abs(hinted.score);
+    poses.push_back(hinted);
+  }
   // A nearly symmetric object must not be turned for a trifle.
   constexpr double kBenefitOfDoubt = 0.03;
   for (std::size_t i = 0; i < kLikely; ++i) poses[i].score += kBenefitOfDoubt * std::abs(poses[i].score);
@@ -176,6 +188,22 @@ Affine search_pose(const Side& fixed, const Side& moving, bool scales, Dispatche
   matrix.topLeftCorner(dimension, dimension) *= best.scale;
   const Affine found{matrix, best.position - matrix * probe.scene.centre.mm};
   return backward ? found.inverse() : found;
+}
+
+Side unmasked(const Side& side) {
+  return side.mask ? Side{side.image, nullptr, Scene(*side.image, nullptr)} : side;
+}
+
+}  // namespace
+
+Affine search_pose(const Side& fixed, const Side& moving, bool scales, Dispatcher& dispatcher) {
+  // What a small mask holds is often too plain to be told from other places, unlike its surroundings.
+  constexpr double kSmall = 0.6;
+  const Side whole_fixed = unmasked(fixed), whole_moving = unmasked(moving);
+  std::optional<Affine> hint;
+  if (fixed.extent() < kSmall * whole_fixed.extent() || moving.extent() < kSmall * whole_moving.extent())
+    hint = search(whole_fixed, whole_moving, scales, std::nullopt, dispatcher);
+  return search(fixed, moving, scales, hint, dispatcher);
 }
 
 }  // namespace voxwarp::preset

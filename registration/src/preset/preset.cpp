@@ -19,16 +19,21 @@ namespace {
 
 using Kind = PresetOptions::Kind;
 
-/// A few wild voxels would leave all the others in one bin of a histogram.
+ImagePtr clamped(const Image& image, float low, float high) {
+  auto tamed = std::make_shared<Image>(image.grid);
+  std::transform(image.voxels.data(), image.voxels.data() + image.grid.count(), tamed->voxels.data(),
+                 [&](float value) { return std::clamp(value, low, high); });
+  return tamed;
+}
+
+/// The edge of padding would pass for the strongest structure, and a few wild voxels would leave all the
+/// others in one bin of a histogram.
 Side side_of(ImagePtr image, const std::shared_ptr<const Mask>& mask) {
+  if (const std::optional<float> level = level_for_padding(*image))
+    image = clamped(*image, *level, HUGE_VALF);
   const Scene scene(*image, mask.get());
-  if (scene.has_outliers) {
-    const float room = (scene.high - scene.low) / 4;
-    auto tamed = std::make_shared<Image>(image->grid);
-    std::transform(image->voxels.data(), image->voxels.data() + image->grid.count(), tamed->voxels.data(),
-                   [&](float value) { return std::clamp(value, scene.low - room, scene.high + room); });
-    image = std::move(tamed);
-  }
+  const float room = (scene.high - scene.low) / 4;
+  if (scene.has_outliers) image = clamped(*image, scene.low - room, scene.high + room);
   return {image, mask, scene};
 }
 
@@ -80,14 +85,36 @@ Link fit(const StageOptions& stage, const std::string& name, const Side& fixed, 
   return rival_wins ? rival : link;
 }
 
+/// The axis along which a 3D grid has a single slice.
+std::optional<int> slice_axis(const Grid& grid) {
+  if (grid.dimension == 2 || std::ranges::count(grid.size, 1) != 1) return std::nullopt;
+  return static_cast<int>(std::ranges::find(grid.size, 1) - grid.size.begin());
+}
+
+Vec3 across(const Grid& grid, int axis, const Mat3& matrix = Mat3::Identity()) {
+  return (matrix * grid.direction.col((axis + 1) % 3)).cross(matrix * grid.direction.col((axis + 2) % 3));
+}
+
+/// Two single slices cannot see a tilt or a shift within their thickness. This lays one on the other.
+Affine laid_flat(const Affine& map, const Grid& fixed, const Grid& moving) {
+  const std::optional<int> from = slice_axis(fixed), to = slice_axis(moving);
+  if (!from || !to) return map;
+  const Vec3 normal = across(moving, *to).normalized(),
+             mapped = across(fixed, *from, map.matrix).normalized();
+  const Vec3 axis = mapped.cross(normal) * (mapped.dot(normal) < 0 ? -1 : 1);
+  const Mat3 matrix =
+      Eigen::AngleAxisd(std::asin(std::min(axis.norm(), 1.0)), axis.normalized()) * map.matrix;
+  Vec3 centre = map(fixed.centre().mm);
+  centre -= normal * normal.dot(centre - moving.origin.mm);
+  return {matrix, centre - matrix * fixed.centre().mm};
+}
+
 /// One slice says nothing of what a map does across it. This one keeps the slice's normal a normal.
 Affine settled_across(Affine map, const Grid& grid) {
-  if (grid.dimension == 2 || std::ranges::count(grid.size, 1) != 1) return map;
-  const auto axis = std::ranges::find(grid.size, 1) - grid.size.begin();
-  const Vec3 u = grid.direction.col((axis + 1) % 3), v = grid.direction.col((axis + 2) % 3);
-  const Vec3 normal = u.cross(v).normalized();
-  const Vec3 across = (map.matrix * u).cross(map.matrix * v);
-  const Vec3 change = across / std::sqrt(across.norm()) - map.matrix * normal;
+  const std::optional<int> axis = slice_axis(grid);
+  if (!axis) return map;
+  const Vec3 normal = across(grid, *axis).normalized(), mapped = across(grid, *axis, map.matrix);
+  const Vec3 change = mapped / std::sqrt(mapped.norm()) - map.matrix * normal;
   map.matrix += change * normal.transpose();
   map.offset -= change * normal.dot(grid.origin.mm);
   return map;
@@ -173,8 +200,7 @@ Link difference_of(const Chain& whole, const Chain& before, const Grid& grid, Di
   const auto less_linear = [&](Chain chain) {
     const Affine linear = linear_part(before);
     const Affine opposite{2 * Mat3::Identity() - linear.matrix, -linear.offset};
-    chain.push_back(
-        {link_for(opposite, LinearKind::affine, grid.dimension, grid.centre()), Combination::add});
+    chain.push_back({affine_link(opposite, grid.dimension, grid.centre()), Combination::add});
     return chain;
   };
   sample(less_linear(whole), false);
@@ -198,14 +224,15 @@ Chain run_preset(const ImagePair& pair, const Chain& initial, const PresetOption
   Affine start;
   if (initial.empty()) {
     start = search_pose(fixed, moving, options.kind != Kind::rigid, dispatcher);
-    chain.push_back({link_for(start, LinearKind::affine, grid.dimension, grid.centre())});
+    chain.push_back({affine_link(start, grid.dimension, grid.centre())});
   }
   timer.reset();
 
   const char* name = options.kind == Kind::rigid ? "rigid" : "affine";
   const LinearLink found = std::get<LinearLink>(fit(stages[0], name, fixed, moving, chain, dispatcher).shape);
   chain = initial;
-  const Affine map = initial.empty() ? settled_across(found.affine() * start, grid) : found.affine();
+  Affine map = found.affine();
+  if (initial.empty()) map = settled_across(laid_flat(map * start, grid, pair.moving->grid), grid);
   chain.push_back({link_for(map, found.kind, grid.dimension, map_point(initial, grid.centre()))});
   if (options.kind != Kind::deformable) return chain;
 

@@ -10,6 +10,9 @@
 namespace voxwarp::preset {
 namespace {
 
+constexpr std::int64_t kSampledVoxels = 60000;
+constexpr double kOutlying = 0.0005;
+
 float quantile(std::vector<float>& values, double share) {
   const auto nth = values.begin() + std::lround(share * static_cast<double>(values.size() - 1));
   std::nth_element(values.begin(), nth, values.end());
@@ -37,11 +40,9 @@ float face_median(const Image& image) {
 
 Scene::Scene(const Image& image, const Mask* mask)
     : background(face_median(image)), object(sampled_region(image.grid, mask)) {
-  constexpr std::int64_t kVoxels = 60000;
-  constexpr double kOutlying = 0.0005;
   const Grid& grid = image.grid;
   centre = grid.to_point({to_vector(object.start) + (to_vector(object.size) - Vec3::Ones()) / 2});
-  const SamplerOptions lattice = grid_of_about(kVoxels, object, grid.dimension);
+  const SamplerOptions lattice = grid_of_about(kSampledVoxels, object, grid.dimension);
   std::vector<Index3> sites;
   std::vector<float> values;
   for_each_grid_point(lattice, grid, mask, [&](const Index3& at) {
@@ -83,6 +84,29 @@ Scene::Scene(const Image& image, const Mask* mask)
     object.size[axis] = end - first;
   }
   centre = grid.to_point(mean);
+}
+
+std::optional<float> level_for_padding(const Image& image) {
+  constexpr std::ptrdiff_t kMostLabels = 32;
+  const Grid& grid = image.grid;
+  std::vector<float> values;
+  for_each_grid_point(grid_of_about(kSampledVoxels, grid.box(), grid.dimension), grid, nullptr,
+                      [&](const Index3& at) {
+                        values.push_back(image.at(at[0], at[1], at[2]));
+                        return true;
+                      });
+  const float padding = *std::min_element(values.begin(), values.end());
+  if (padding >= 0 || std::erase(values, padding) < 2 || values.empty()) return std::nullopt;
+  const float least = *std::min_element(values.begin(), values.end());
+  const float range = quantile(values, 1 - kOutlying) - least;
+  if (!(least - padding > range / 8)) return std::nullopt;
+
+  // Unless the rest has a background of its own, the padding draws the object's outline, and must stay apart.
+  std::sort(values.begin(), values.end());
+  const bool has_background = values[values.size() / 10] < least + range / 16;
+  if (std::unique(values.begin(), values.end()) - values.begin() <= kMostLabels) return std::nullopt;
+  if (has_background) return least;
+  return least - padding > range ? std::optional(least - range / 4) : std::nullopt;
 }
 
 int thick_axes(const Grid& grid) { return 3 - is_thin(grid, 0) - is_thin(grid, 1) - is_thin(grid, 2); }

@@ -1,6 +1,8 @@
 // What presets learn of an image before they choose levels and scales.
 #pragma once
 
+#include <optional>
+
 #include "core/mask.h"
 
 namespace voxwarp::preset {
@@ -15,6 +17,10 @@ struct Scene {
   Box object;    ///< Around what stands out from the background.
   Point centre;  ///< Of that.
 };
+
+/// Scanners and resamplers mark what they did not measure with a negative value far below all others. Returns
+/// what to raise it to, if the image has such padding.
+std::optional<float> level_for_padding(const Image& image);
 
 /// Whether an axis is too short for anything to be seen along it.
 inline bool is_thin(const Grid& grid, int axis) { return grid.size[axis] <= 4; }

@@ -105,12 +105,10 @@ StageOptions by_correlation(StageOptions stage) {
 }
 
 LinearLink link_for(const Affine& map, LinearKind kind, int dimension, const Point& centre) {
+  if (kind == LinearKind::affine) return affine_link(map, dimension, centre);
   LinearLink link{.kind = kind, .dimension = dimension, .centre = centre};
   const Mat3& m = map.matrix;
-  if (kind == LinearKind::affine) {
-    for (int i = 0; i < dimension * dimension; ++i)
-      link.parameters.push_back(m(i / dimension, i % dimension));
-  } else if (dimension == 2) {
+  if (dimension == 2) {
     link.parameters = {std::atan2(m(1, 0), m(0, 0))};
   } else {
     // Rz Rx Ry. With a quarter turn about x, the other two axes coincide, and z takes their turn.
