@@ -262,6 +262,7 @@ void measure_agreement(const ImagePair& images, const PointMapper& fixed_to_movi
   const double face = extent_mm.prod() / (grid.dimension == 2 ? extent_mm[2] : extent_mm.minCoeff());
   const double step_mm =
       std::max(std::sqrt(face) / kStepsAcross, grid.spacing.head(grid.dimension).minCoeff());
+  evidence.width = std::sqrt(face) / grid.spacing.head(grid.dimension).minCoeff();
   const double moving_step_mm = step_mm * std::sqrt(evidence.least_scale * evidence.greatest_scale);
   const PatchScale fine{thumbnail_around(images.fixed, survey.sites, step_mm),
                         thumbnail_around(images.moving, survey.mapped, moving_step_mm), step_mm};

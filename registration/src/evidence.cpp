@@ -40,8 +40,8 @@ std::array<double, 2> extreme_singular_values(const Mat3& matrix, int dimension)
   return {root(angle + 2 * std::numbers::pi / 3), root(angle)};
 }
 
-/// Returns the mean factor by which volumes grow.
-double measure_shape(const std::vector<Mat3>& jacobians, int dimension, bool mirrors, Evidence& evidence) {
+/// Returns the mean Jacobian.
+Mat3 measure_shape(const std::vector<Mat3>& jacobians, int dimension, bool mirrors, Evidence& evidence) {
   const auto count = static_cast<double>(jacobians.size());
   Mat3 mean = Mat3::Zero();
   for (const Mat3& jacobian : jacobians) mean += jacobian / count;
@@ -52,7 +52,20 @@ double measure_shape(const std::vector<Mat3>& jacobians, int dimension, bool mir
   const std::array scales = extreme_singular_values(mean, dimension);
   evidence.least_scale = scales[0];
   evidence.greatest_scale = scales[1];
-  return std::abs(determinant(mean));
+  return mean;
+}
+
+/// Under the affine map that has a deformation's mean Jacobian and mean position.
+std::optional<double> affine_agreement(const ImagePair& images, Survey survey, const Mat3& jacobian,
+                                       Evidence evidence) {
+  Affine map{jacobian};
+  for (std::size_t i = 0; i < survey.sites.size(); ++i)
+    map.offset +=
+        (survey.mapped[i].mm - jacobian * survey.sites[i].mm) / static_cast<double>(survey.sites.size());
+  const Chain chain{{affine_link(map, images.fixed->grid.dimension)}};
+  survey.mapped = map_points(chain, survey.sites);
+  measure_agreement(images, PointMapper(chain), survey, evidence);
+  return evidence.agreement;
 }
 
 /// In voxels of the coarser image.
@@ -83,13 +96,16 @@ Evidence gather_evidence(const ImagePair& images, const Chain& initial, const Ch
 
   const auto mirrors = [](const Chain& chain) { return determinant(linear_part(chain).matrix) < 0; };
   evidence.mirrored = mirrors(result) != mirrors(initial);
-  const double growth =
+  const Mat3 jacobian =
       measure_shape(jacobians_at(survey, grid, fixed_to_moving), grid.dimension, mirrors(result), evidence);
-  const double fixed_volume = growth * Coverage(grid, images.fixed_mask.get()).volume();
+  const double fixed_volume =
+      std::abs(determinant(jacobian)) * Coverage(grid, images.fixed_mask.get()).volume();
   const double moving_volume = Coverage(images.moving->grid, images.moving_mask.get()).volume();
   evidence.overlap = std::min(1.0, survey.covered_share * std::max(1.0, fixed_volume / moving_volume));
   if (late != nullptr) evidence.late_motion = motion_since(*late, survey, images, evidence.least_scale);
   measure_agreement(images, fixed_to_moving, survey, evidence);
+  if (!is_linear(result) && evidence.agreement.value_or(1) < kCertainAgreement)
+    evidence.affine_agreement = affine_agreement(images, survey, jacobian, evidence);
   return evidence;
 }
 

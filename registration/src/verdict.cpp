@@ -10,8 +10,8 @@ namespace {
 // tests/verdict/study.cpp measures what these limits let through.
 constexpr double kSoundAgreement = 0.27;
 constexpr double kChanceAgreement = 0.12;
-/// No wrong pose reaches this, so it proves an odd scale or a small overlap right.
-constexpr double kCertainAgreement = 0.55;
+/// A narrower object has so few separate patches that a search finds some pose in which they agree.
+constexpr double kLeastWidth = 24;
 constexpr double kLeastOverlap = 0.15;
 constexpr double kSomeFolding = 0.02;
 constexpr double kMuchFolding = 0.15;
@@ -38,6 +38,25 @@ class Findings {
   int failures_ = 0;
 };
 
+/// It is enough, unless there is another way to explain it.
+void weigh_modest_agreement(const Evidence& evidence, Findings& findings) {
+  const double agreement = evidence.agreement.value();
+  if (agreement >= kCertainAgreement) return;
+  if (evidence.width < kLeastWidth) {
+    findings.add(
+        Verdict::doubtful,
+        fmt::format("in a region only {:.0f} voxels wide, an agreement of {:.2f} may be luck; look at "
+                    "the result, or widen the masks",
+                    evidence.width, agreement));
+  } else if (evidence.affine_agreement.value_or(1) < kChanceAgreement) {
+    findings.add(Verdict::doubtful,
+                 fmt::format("the images match only through the deformation, and then modestly (agreement "
+                             "{:.2f}, and {:.2f} without it); check that they show the same thing, and that "
+                             "neither is turned or mirrored",
+                             agreement, *evidence.affine_agreement));
+  }
+}
+
 void weigh_agreement(const Evidence& evidence, Findings& findings) {
   if (!evidence.agreement) {
     findings.add(Verdict::doubtful,
@@ -46,7 +65,7 @@ void weigh_agreement(const Evidence& evidence, Findings& findings) {
     return;
   }
   const double agreement = *evidence.agreement;
-  if (agreement >= kSoundAgreement) return;
+  if (agreement >= kSoundAgreement) return weigh_modest_agreement(evidence, findings);
   const std::string figure =
       fmt::format("agreement {:.2f}, where chance is 0 and {:.2f} is needed", agreement, kSoundAgreement);
   const double outline = evidence.outline_agreement.value_or(0);

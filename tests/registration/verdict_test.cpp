@@ -130,6 +130,32 @@ TEST_P(Verdicts, DoubtARunThatWasStillMoving) {
   EXPECT_THAT(weigh_evidence(evidence), is(Verdict::doubtful, "more iterations"));
 }
 
+TEST_P(Verdicts, DoubtAModestAgreementInANarrowRegion) {
+  const double whole = seen().width;
+  EXPECT_GT(whole, 35);
+  pair_.fixed_mask =
+      box_mask(pair_.fixed->grid, {{20, 20, GetParam() == 2 ? 0 : 15}, {16, 16, GetParam() == 2 ? 1 : 16}});
+  Evidence evidence = seen();
+  EXPECT_NEAR(evidence.width, 16, 3);
+  evidence.agreement = 0.4;
+  EXPECT_THAT(weigh_evidence(evidence), is(Verdict::doubtful, "may be luck"));
+  evidence.agreement = 0.7;
+  EXPECT_EQ(weigh_evidence(evidence).verdict, Verdict::ok);
+}
+
+TEST_P(Verdicts, DoubtAModestAgreementThatOnlyTheDeformationGives) {
+  EXPECT_FALSE(seen(shifted(25)).affine_agreement);
+  // A field that only shifts is its own nearest affine map.
+  auto field = std::make_shared<Field>(pair_.fixed->grid);
+  std::ranges::fill(field->vectors.span(), std::array{25.0F, 0.0F, 0.0F, 0.0F});
+  Evidence evidence = seen({{FieldLink{field}}});
+  EXPECT_NEAR(evidence.affine_agreement.value(), evidence.agreement.value(), 0.02);
+  evidence.agreement = 0.4;
+  EXPECT_THAT(weigh_evidence(evidence), is(Verdict::doubtful, "only through the deformation"));
+  evidence.affine_agreement = 0.3;
+  EXPECT_EQ(weigh_evidence(evidence).verdict, Verdict::ok);
+}
+
 INSTANTIATE_TEST_SUITE_P(InDimension, Verdicts, ::testing::Values(2, 3));
 
 TEST(LevelSummaries, KeepTheCurveAndTheStartOfTheLastQuarter) {

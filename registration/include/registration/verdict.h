@@ -15,7 +15,10 @@ struct Evidence {
   /// copies. It leaves out the object's outline, if there is structure inside.
   std::optional<double> agreement;
   std::optional<double> outline_agreement;  ///< The same, of the patches on the outline.
+  /// The same under the affine map that is nearest a deformation, where its own agreement leaves a doubt.
+  std::optional<double> affine_agreement;
   int patches = 0;
+  double width = 0;    ///< Of the part of the object that was compared, in voxels.
   double overlap = 0;  ///< The share of the smaller image, or mask, that lies on the other.
   double folded = 0;   ///< The share of the object where the transform turns space inside out.
   double least_scale = 1, greatest_scale = 1;  ///< The singular values of the mean Jacobian.
@@ -23,6 +26,9 @@ struct Evidence {
   /// How far the object moved in the last quarter of the last level, on average, in voxels.
   std::optional<double> late_motion;
 };
+
+/// No wrong pose reaches this agreement, so it overrules evidence that is only odd.
+constexpr double kCertainAgreement = 0.55;
 
 struct Judgement {
   Verdict verdict = Verdict::ok;
