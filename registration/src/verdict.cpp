@@ -10,6 +10,8 @@ namespace {
 // tests/verdict/study.cpp measures what these limits let through.
 constexpr double kSoundAgreement = 0.27;
 constexpr double kChanceAgreement = 0.12;
+/// Two people's brains keep 0.16 or more without their deformation.
+constexpr double kLeastAffineAgreement = 0.15;
 /// A narrower object has so few separate patches that a search finds some pose in which they agree.
 constexpr double kLeastWidth = 24;
 constexpr double kLeastOverlap = 0.15;
@@ -48,7 +50,7 @@ void weigh_modest_agreement(const Evidence& evidence, Findings& findings) {
         fmt::format("in a region only {:.0f} voxels wide, an agreement of {:.2f} may be luck; look at "
                     "the result, or widen the masks",
                     evidence.width, agreement));
-  } else if (evidence.affine_agreement.value_or(1) < kChanceAgreement) {
+  } else if (evidence.affine_agreement.value_or(1) < kLeastAffineAgreement) {
     findings.add(Verdict::doubtful,
                  fmt::format("the images match only through the deformation, and then modestly (agreement "
                              "{:.2f}, and {:.2f} without it); check that they show the same thing, and that "
