@@ -131,12 +131,15 @@ TEST(Presets, DoNotAlignTheEdgesOfPadding) {
 }
 
 TEST(Presets, PlaceASmallMaskByItsSurroundings) {
+  Random random(8);
   for (const std::uint32_t seed : {1, 2, 3}) {
-    const testdata::Phantom phantom = testdata::make_phantom(
-        {.size = {57, 50, 45}, .motion = testdata::Motion::rigid, .bend_mm = 0, .seed = seed});
+    const testdata::Phantom phantom =
+        moved_by(testdata::make_phantom(
+                     {.size = {57, 50, 45}, .motion = testdata::Motion::rigid, .bend_mm = 0, .seed = seed}),
+                 {any_turn(3, random), random.vector(3, 100)});
     const ImagePair images{phantom.fixed, phantom.moving,
-                           box_mask(phantom.fixed->grid, {{24, 19, 17}, {12, 12, 12}})};
-    EXPECT_LT(error_mm(phantom, align(images, PresetOptions{PresetKind::rigid}).chain), 3) << seed;
+                           box_mask(phantom.fixed->grid, {{24, 19, 17}, {10, 10, 10}})};
+    EXPECT_LT(error_mm(phantom, align(images, PresetOptions{PresetKind::rigid}).chain), 1.5) << seed;
   }
 }
 
