@@ -4,6 +4,7 @@
 #include "core/inverse.h"
 #include "exchange/chains.h"
 #include "exchange/itk_transform.h"
+#include "file_names.h"
 #include "params/chain_files.h"
 #include "run.h"
 #include "transform_input.h"
@@ -16,7 +17,7 @@ enum class TransformForm { elastix, itk, field };
 TransformForm output_form(const fs::path& file) {
   if (exchange::is_itk_transform_name(file)) return TransformForm::itk;
   if (names_field(file)) return TransformForm::field;
-  if (ends_in_any(file, {".txt", ".toml"})) return TransformForm::elastix;
+  if (ending_among(file, {"txt", "toml"})) return TransformForm::elastix;
   throw UsageError(
       fmt::format("{}: the ending must be .txt or .toml for elastix; .tfm, .h5 or .mat for ITK; or .nii.gz, "
                   ".nrrd or .mha for a "

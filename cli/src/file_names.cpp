@@ -1,25 +1,31 @@
 #include "file_names.h"
 
-#include <algorithm>
-#include <cctype>
+#include <strings.h>
+
+#include "core/error.h"
 
 namespace voxwarp::cli {
 namespace {
 
 /// Its header and its voxels are two files with one stem.
-bool names_image_pair(const fs::path& file) { return ends_in_any(file, {".mhd", ".nhdr", ".hdr", ".img"}); }
+bool names_image_pair(const fs::path& file) {
+  return ending_among(file, {"mhd", "nhdr", "hdr", "img"}).has_value();
+}
 
 }  // namespace
 
-bool ends_in_any(const fs::path& file, std::initializer_list<std::string_view> endings) {
-  std::string name = file.filename().string();
-  for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return std::any_of(endings.begin(), endings.end(),
-                     [&](std::string_view ending) { return name.ends_with(ending); });
+std::optional<std::string> ending_among(const fs::path& file, std::initializer_list<std::string> endings) {
+  const std::string name = file.filename().string();
+  for (const std::string& ending : endings) {
+    if (name.size() > ending.size() &&
+        strcasecmp(&name[name.size() - ending.size() - 1], ("." + ending).c_str()) == 0)
+      return ending;
+  }
+  return std::nullopt;
 }
 
 bool names_field(const fs::path& file) {
-  return names_image_pair(file) || ends_in_any(file, {".nii.gz", ".nii", ".nrrd", ".mha"});
+  return names_image_pair(file) || ending_among(file, {"nii.gz", "nii", "nrrd", "mha"});
 }
 
 bool is_same_file(const fs::path& a, const fs::path& b) {
@@ -31,6 +37,16 @@ bool would_overwrite(const fs::path& output, const fs::path& input) {
   if (names_image_pair(input) && names_image_pair(output))
     return is_same_file(input, fs::path(output).replace_extension(input.extension()));
   return is_same_file(input, output);
+}
+
+void check_initial_survives(const std::vector<fs::path>& initial, const std::vector<fs::path>& outputs) {
+  for (const fs::path& file : initial) {
+    for (const fs::path& output : outputs) {
+      if (is_same_file(file, output))
+        throw InputError(file.string() +
+                         ": -t0 needs this file, and the run would overwrite it; choose another -out");
+    }
+  }
 }
 
 }  // namespace voxwarp::cli

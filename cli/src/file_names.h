@@ -5,8 +5,8 @@
 
 namespace voxwarp::cli {
 
-/// `endings` are in lower case, and match any.
-bool ends_in_any(const fs::path& file, std::initializer_list<std::string_view> endings);
+/// The first of `endings` that follows a dot at the end of the name, in any case.
+std::optional<std::string> ending_among(const fs::path& file, std::initializer_list<std::string> endings);
 /// Whether its format can hold a displacement field.
 bool names_field(const fs::path& file);
 
@@ -14,5 +14,7 @@ bool names_field(const fs::path& file);
 bool is_same_file(const fs::path& a, const fs::path& b);
 /// Also true of two headers that may keep their voxels in one file.
 bool would_overwrite(const fs::path& output, const fs::path& input);
+/// Throws InputError if one of `outputs` is a file of the -t0 chain, to which the results link.
+void check_initial_survives(const std::vector<fs::path>& initial, const std::vector<fs::path>& outputs);
 
 }  // namespace voxwarp::cli

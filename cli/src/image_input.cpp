@@ -4,6 +4,7 @@
 
 #include "core/parallel.h"
 #include "core/series.h"
+#include "file_names.h"
 
 namespace voxwarp::cli {
 namespace {

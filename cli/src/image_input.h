@@ -1,7 +1,7 @@
 // Input images, as elastix sees them.
 #pragma once
 
-#include "file_names.h"
+#include "commands.h"
 #include "library/internals.h"
 
 namespace voxwarp::cli {

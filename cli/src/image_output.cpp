@@ -1,9 +1,9 @@
 #include "image_output.h"
 
 #include <fmt/core.h>
-#include <strings.h>
 
 #include "core/error.h"
+#include "file_names.h"
 
 namespace voxwarp::cli {
 namespace {
@@ -24,8 +24,7 @@ PixelType nearest_storable(const fs::path& file, io::ImageHeader header, const W
 }
 
 void check_holds_labels(const fs::path& file, const io::ImageHeader& header) {
-  const std::string ending = file.extension().string();
-  const bool lossy = strcasecmp(ending.c_str(), ".jpg") == 0 || strcasecmp(ending.c_str(), ".jpeg") == 0;
+  const bool lossy = ending_among(file, {"jpg", "jpeg"}).has_value();
   if (!lossy && io::storable_type(file, header) == header.pixel_type) return;
   throw OutputError(fmt::format("it cannot keep {} labels as they are; choose mha, nii or nrrd",
                                 type_name(header.pixel_type)));

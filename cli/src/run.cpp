@@ -6,6 +6,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "file_names.h"
 #include "io/text_file.h"
 
 namespace voxwarp::cli {

@@ -1,8 +1,8 @@
 #include "register/job.h"
 
 #include <fmt/core.h>
-#include <strings.h>
 
+#include "file_names.h"
 #include "point_set.h"
 
 namespace voxwarp::cli {
@@ -42,16 +42,6 @@ void give_landmarks(RegistrationJob& job, Run& run) {
   for (StageOptions& stage : job.stages) {
     if (stage.takes_landmarks()) stage.landmarks = landmarks;
   }
-}
-
-std::optional<std::string> ending_among(const fs::path& file, std::initializer_list<std::string> endings) {
-  const std::string name = file.filename().string();
-  for (const std::string& ending : endings) {
-    if (name.size() > ending.size() &&
-        strcasecmp(&name[name.size() - ending.size() - 1], ("." + ending).c_str()) == 0)
-      return ending;
-  }
-  return std::nullopt;
 }
 
 std::vector<params::ParameterFile> preset_files(const RegisterArguments& arguments) {

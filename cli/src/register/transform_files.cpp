@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "exchange/itk_transform.h"
+#include "file_names.h"
 #include "params/chain_files.h"
 
 namespace voxwarp::cli {
@@ -64,16 +65,11 @@ std::size_t TransformFiles::count() const {
 }
 
 void TransformFiles::check_initial() const {
-  for (const fs::path& source : job_.initial.files) {
-    for (std::size_t stage = 0; stage < job_.files.size(); ++stage) {
-      if (!is_same_file(source, file(stage)) && !is_same_file(source, itk_file(stage)) &&
-          !is_same_file(source, field_file(stage)) && !is_same_file(source, itk_file(stage, "-Composite"))) {
-        continue;
-      }
-      throw InputError(fmt::format(
-          "{}: -t0 needs this file, and the run would overwrite it; choose another -out", source.string()));
-    }
-  }
+  std::vector<fs::path> outputs;
+  for (std::size_t stage = 0; stage < job_.files.size(); ++stage)
+    outputs.insert(outputs.end(),
+                   {file(stage), itk_file(stage), field_file(stage), itk_file(stage, "-Composite")});
+  check_initial_survives(job_.initial.files, outputs);
   const Chain& chain = job_.initial.chain;
   if (job_.initial.is_itk && std::any_of(chain.begin(), chain.end(), is_a<FieldLink>)) {
     throw InputError(

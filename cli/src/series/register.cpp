@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "dropin/elastix_log.h"
+#include "file_names.h"
 #include "io/text_file.h"
 #include "register/iteration_table.h"
 #include "series/job.h"
@@ -104,14 +105,6 @@ class SeriesRegistration : Observer {
     }
   }
 
-  void check_not_initial(const fs::path& output) const {
-    for (const fs::path& input : job_.initial.file.files) {
-      if (is_same_file(input, output))
-        throw InputError(input.string() +
-                         ": -t0 needs this file, and the run would overwrite it; choose another -out");
-    }
-  }
-
   std::vector<Operation> outline() {
     std::vector<Operation> operations;
     try {
@@ -123,7 +116,7 @@ class SeriesRegistration : Observer {
     transform_text(0, {{{LinearLink::identity(LinearKind::translation, job_.fixed.dimension())}}});
     for (std::size_t stage = 0; stage < job_.plan.stages.size(); ++stage) {
       const params::ParameterFile& file = job_.plan.files[stage];
-      check_not_initial(transform_file(stage));
+      check_initial_survives(job_.initial.file.files, {transform_file(stage)});
       if (!file.write_result && std::none_of(file.outputs.levels.begin(), file.outputs.levels.end(),
                                              std::mem_fn(&params::LevelOutputs::result))) {
         continue;
