@@ -34,9 +34,9 @@ bool is_same_file(const fs::path& a, const fs::path& b) {
 }
 
 bool would_overwrite(const fs::path& output, const fs::path& input) {
-  if (names_image_pair(input) && names_image_pair(output))
-    return is_same_file(input, fs::path(output).replace_extension(input.extension()));
-  return is_same_file(input, output);
+  const bool may_share_voxels = names_image_pair(input) && names_image_pair(output) &&
+                                is_same_file(input, fs::path(output).replace_extension(input.extension()));
+  return is_same_file(input, output) || may_share_voxels;
 }
 
 void check_initial_survives(const std::vector<fs::path>& initial, const std::vector<fs::path>& outputs) {

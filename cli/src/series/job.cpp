@@ -121,6 +121,7 @@ SeriesJob::SeriesJob(const RegisterArguments& given, Run& run) : arguments(given
     run.warn(initial.file.warnings);
   }
   run.protect(inputs_of(arguments));
+  run.protect(initial.file.files);
 
   const bool directed = plan.first().use_direction_cosines;
   grids = {{seen_frame(fixed, directed, fixed_file), seen_frame(moving, directed, source.file)}, time};
