@@ -4,49 +4,23 @@ target_include_directories(voxwarp_options INTERFACE include)
 target_link_libraries(voxwarp_options INTERFACE voxwarp_core)
 
 voxwarp_library(registration
-  src/agreement.cpp
-  src/comparison.cpp
-  src/descent_loop.cpp
-  src/device_choice.cpp
-  src/direct_search.cpp
-  src/dispatcher.cpp
-  src/engine.cpp
-  src/evidence.cpp
-  src/evolution.cpp
-  src/host_memory.cpp
-  src/jacobian_statistics.cpp
-  src/kept_images.cpp
-  src/lattice.cpp
-  src/level.cpp
-  src/level_costs.cpp
-  src/level_rule.cpp
-  src/level_shape.cpp
-  src/line_search.cpp
-  src/linear_start.cpp
-  src/link_jacobian.cpp
-  src/outline.cpp
-  src/preconditioner.cpp
-  src/projection.cpp
-  src/pyramid.cpp
-  src/ray_level.cpp
-  src/ray_scene.cpp
-  src/residual.cpp
-  src/search.cpp
-  src/series/frames.cpp
-  src/series/level.cpp
-  src/series/motion.cpp
-  src/series/shape.cpp
-  src/series/stage.cpp
-  src/series/verdict.cpp
-  src/stage.cpp
-  src/step_size.cpp
-  src/suitability.cpp
-  src/survey.cpp
-  src/thumbnail.cpp
-  src/timers.cpp
-  src/verdict.cpp
-  src/views.cpp
-  src/warp.cpp
+  src/level/lattice.cpp
+  src/level/level.cpp
+  src/level/level_costs.cpp
+  src/level/level_rule.cpp
+  src/level/level_shape.cpp
+  src/level/linear_start.cpp
+  src/level/pyramid.cpp
+  src/level/views.cpp
+  src/optimisers/descent_loop.cpp
+  src/optimisers/direct_search.cpp
+  src/optimisers/evolution.cpp
+  src/optimisers/jacobian_statistics.cpp
+  src/optimisers/line_search.cpp
+  src/optimisers/link_jacobian.cpp
+  src/optimisers/preconditioner.cpp
+  src/optimisers/search.cpp
+  src/optimisers/step_size.cpp
   src/preset/dense.cpp
   src/preset/dense_level.cpp
   src/preset/dense_pyramid.cpp
@@ -58,7 +32,33 @@ voxwarp_library(registration
   src/preset/scene.cpp
   src/preset/stages.cpp
   src/preset/unfold.cpp
-  src/preset/witness.cpp)
+  src/preset/witness.cpp
+  src/run/device_choice.cpp
+  src/run/dispatcher.cpp
+  src/run/engine.cpp
+  src/run/host_memory.cpp
+  src/run/kept_images.cpp
+  src/run/outline.cpp
+  src/run/stage.cpp
+  src/run/suitability.cpp
+  src/run/timers.cpp
+  src/series/frames.cpp
+  src/series/level.cpp
+  src/series/motion.cpp
+  src/series/shape.cpp
+  src/series/stage.cpp
+  src/series/verdict.cpp
+  src/verdict/agreement.cpp
+  src/verdict/evidence.cpp
+  src/verdict/survey.cpp
+  src/verdict/thumbnail.cpp
+  src/verdict/verdict.cpp
+  src/warp/residual.cpp
+  src/warp/warp.cpp
+  src/xray/comparison.cpp
+  src/xray/projection.cpp
+  src/xray/ray_level.cpp
+  src/xray/ray_scene.cpp)
 target_link_libraries(voxwarp_registration PUBLIC voxwarp_core voxwarp_opencl PRIVATE voxwarp_cpu)
 
 # Of ITK, only the numerics that elastix's own Simplex comes from.

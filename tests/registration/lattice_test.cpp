@@ -1,4 +1,4 @@
-#include "lattice.h"
+#include "level/lattice.h"
 
 #include "jobs.h"
 #include "reference/basis.h"

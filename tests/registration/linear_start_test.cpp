@@ -1,4 +1,4 @@
-#include "linear_start.h"
+#include "level/linear_start.h"
 
 #include "jobs.h"
 

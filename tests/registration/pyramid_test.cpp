@@ -1,4 +1,4 @@
-#include "pyramid.h"
+#include "level/pyramid.h"
 
 #include <cmath>
 

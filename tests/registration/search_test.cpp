@@ -1,8 +1,8 @@
 // The optimisers that run on the host, on functions whose minimum is known.
-#include "search.h"
+#include "optimisers/search.h"
 
 #include "jobs.h"
-#include "line_search.h"
+#include "optimisers/line_search.h"
 
 namespace voxwarp::testing {
 namespace {

@@ -1,8 +1,8 @@
-#include "step_size.h"
+#include "optimisers/step_size.h"
 
-#include "jacobian_statistics.h"
 #include "jobs.h"
-#include "lattice.h"
+#include "level/lattice.h"
+#include "optimisers/jacobian_statistics.h"
 #include "reference/transform.h"
 
 namespace voxwarp::testing {

@@ -1,6 +1,6 @@
 #include "core/parallel.h"
-#include "evidence.h"
 #include "registration/jobs.h"
+#include "verdict/evidence.h"
 
 namespace voxwarp::testing {
 namespace {

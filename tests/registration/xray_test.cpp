@@ -1,7 +1,7 @@
-#include "comparison.h"
 #include "jobs.h"
 #include "reference/rays.h"
 #include "registration/projection.h"
+#include "xray/comparison.h"
 
 namespace voxwarp::testing {
 namespace {

@@ -1,11 +1,11 @@
-#include "dense.h"
+#include "preset/dense.h"
 
 #include <fmt/core.h>
 
 #include "core/mapping.h"
 #include "core/parallel.h"
-#include "dense_level.h"
-#include "witness.h"
+#include "preset/dense_level.h"
+#include "preset/witness.h"
 
 namespace voxwarp::preset {
 namespace {

@@ -1,7 +1,7 @@
 // The dense stage of the deformable preset, which chooses its stiffness from the images.
 #pragma once
 
-#include "dense_pyramid.h"
+#include "preset/dense_pyramid.h"
 #include "registration/preset.h"
 
 namespace voxwarp::preset {

@@ -1,4 +1,4 @@
-#include "dense_level.h"
+#include "preset/dense_level.h"
 
 #include <cmath>
 

@@ -1,7 +1,7 @@
 // Greedy compositive descent on a dense field, at one level.
 #pragma once
 
-#include "dense_pyramid.h"
+#include "preset/dense_pyramid.h"
 
 namespace voxwarp::preset {
 

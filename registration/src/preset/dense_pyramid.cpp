@@ -1,4 +1,4 @@
-#include "dense_pyramid.h"
+#include "preset/dense_pyramid.h"
 
 #include <cmath>
 

@@ -1,7 +1,7 @@
 // The two images on one grid of cubic voxels, at several sizes, as the dense stage reads them.
 #pragma once
 
-#include "pose_search.h"
+#include "preset/pose_search.h"
 
 namespace voxwarp::preset {
 

@@ -1,7 +1,7 @@
-#include "linearity.h"
+#include "preset/linearity.h"
 
 #include "core/sampler.h"
-#include "rasters.h"
+#include "preset/rasters.h"
 
 namespace voxwarp::preset {
 

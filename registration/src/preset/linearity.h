@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/transform.h"
-#include "pose_search.h"
+#include "preset/pose_search.h"
 
 namespace voxwarp::preset {
 

@@ -1,4 +1,4 @@
-#include "pose_score.h"
+#include "preset/pose_score.h"
 
 #include <cmath>
 

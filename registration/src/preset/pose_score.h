@@ -1,7 +1,7 @@
 // How much two thumbnails say about each other in a pose.
 #pragma once
 
-#include "pose_search.h"
+#include "preset/pose_search.h"
 
 namespace voxwarp::preset {
 

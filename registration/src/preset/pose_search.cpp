@@ -1,11 +1,11 @@
-#include "pose_search.h"
+#include "preset/pose_search.h"
 
 #include <Eigen/Geometry>
 #include <cmath>
 #include <numbers>
 
 #include "core/parallel.h"
-#include "pose_score.h"
+#include "preset/pose_score.h"
 
 namespace voxwarp::preset {
 namespace {

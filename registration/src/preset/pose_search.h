@@ -1,8 +1,8 @@
 // The coarse global search that finds where a linear stage should start.
 #pragma once
 
-#include "rasters.h"
-#include "scene.h"
+#include "preset/rasters.h"
+#include "preset/scene.h"
 
 namespace voxwarp::preset {
 

@@ -1,17 +1,17 @@
-#include "preset.h"
+#include "preset/preset.h"
 
 #include <fmt/core.h>
 
 #include <Eigen/Geometry>
 
 #include "core/error.h"
-#include "dense.h"
-#include "linearity.h"
-#include "stage.h"
-#include "stages.h"
-#include "suitability.h"
-#include "unfold.h"
-#include "witness.h"
+#include "preset/dense.h"
+#include "preset/linearity.h"
+#include "preset/stages.h"
+#include "preset/unfold.h"
+#include "preset/witness.h"
+#include "run/stage.h"
+#include "run/suitability.h"
 
 namespace voxwarp {
 namespace preset {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "dispatcher.h"
 #include "registration/preset.h"
+#include "run/dispatcher.h"
 
 namespace voxwarp::preset {
 

@@ -1,9 +1,9 @@
-#include "rasters.h"
+#include "preset/rasters.h"
 
 #include <cmath>
 #include <numeric>
 
-#include "warp.h"
+#include "warp/warp.h"
 
 namespace voxwarp::preset {
 

@@ -1,7 +1,7 @@
 // Filtering and resampling of whole host images, on whichever back end the planner allows.
 #pragma once
 
-#include "dispatcher.h"
+#include "run/dispatcher.h"
 
 namespace voxwarp::preset {
 

@@ -1,4 +1,4 @@
-#include "scene.h"
+#include "preset/scene.h"
 
 #include <algorithm>
 #include <cmath>

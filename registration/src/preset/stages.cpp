@@ -1,9 +1,9 @@
-#include "stages.h"
+#include "preset/stages.h"
 
 #include <cmath>
 
 #include "core/limits.h"
-#include "scene.h"
+#include "preset/scene.h"
 
 namespace voxwarp::preset {
 namespace {

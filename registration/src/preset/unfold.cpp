@@ -1,4 +1,4 @@
-#include "unfold.h"
+#include "preset/unfold.h"
 
 #include <cstring>
 #include <mutex>

@@ -1,4 +1,4 @@
-#include "witness.h"
+#include "preset/witness.h"
 
 #include <cmath>
 

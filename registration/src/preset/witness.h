@@ -1,7 +1,7 @@
 // Measures by which the dense stage judges its own work. It optimises neither.
 #pragma once
 
-#include "dense_pyramid.h"
+#include "preset/dense_pyramid.h"
 
 namespace voxwarp::preset {
 

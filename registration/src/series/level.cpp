@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "descent_loop.h"
-#include "level_rule.h"
-#include "linear_start.h"
-#include "step_size.h"
+#include "level/level_rule.h"
+#include "level/linear_start.h"
+#include "optimisers/descent_loop.h"
+#include "optimisers/step_size.h"
 
 namespace voxwarp {
 namespace {

@@ -5,10 +5,10 @@
 #include "core/error.h"
 #include "core/limits.h"
 #include "core/series_metric.h"
-#include "lattice.h"
-#include "level_shape.h"
-#include "linear_start.h"
-#include "suitability.h"
+#include "level/lattice.h"
+#include "level/level_shape.h"
+#include "level/linear_start.h"
+#include "run/suitability.h"
 
 namespace voxwarp {
 namespace {

@@ -1,7 +1,7 @@
 // One level of a series, as far as it follows from grids and options.
 #pragma once
 
-#include "pyramid.h"
+#include "level/pyramid.h"
 #include "registration/series.h"
 
 namespace voxwarp {

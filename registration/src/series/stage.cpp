@@ -2,9 +2,9 @@
 
 #include "core/error.h"
 #include "core/portable/basis.h"
-#include "lattice.h"
-#include "level_shape.h"
-#include "linear_start.h"
+#include "level/lattice.h"
+#include "level/level_shape.h"
+#include "level/linear_start.h"
 #include "series/level.h"
 
 namespace voxwarp {

@@ -5,9 +5,9 @@
 #include <numeric>
 #include <set>
 
-#include "dispatcher.h"
-#include "evidence.h"
 #include "registration/series.h"
+#include "run/dispatcher.h"
+#include "verdict/evidence.h"
 
 namespace voxwarp {
 namespace {

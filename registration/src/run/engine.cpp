@@ -1,0 +1,143 @@
+#include "registration/engine.h"
+
+#include <fmt/core.h>
+
+#include "core/error.h"
+#include "core/inverse.h"
+#include "core/sampler.h"
+#include "level/pyramid.h"
+#include "preset/preset.h"
+#include "run/stage.h"
+#include "verdict/evidence.h"
+#include "warp/residual.h"
+#include "warp/warp.h"
+#include "xray/ray_scene.h"
+
+namespace voxwarp {
+namespace {
+
+/// `read` says whether a metric looks at the voxels.
+void check_side(const Image& image, const Mask* mask, bool read, const std::string& side) {
+  const std::span<const float> voxels = image.voxels.span();
+  if (read && std::adjacent_find(voxels.begin(), voxels.end(), std::not_equal_to()) == voxels.end()) {
+    throw InputError(fmt::format("the {} image is constant, so there is nothing to align: every voxel is {}",
+                                 side, voxels.front()));
+  }
+  if (mask == nullptr) return;
+  if (mask->count() == 0) throw InputError(fmt::format("the {} mask is empty: every voxel is 0", side));
+  if (sampled_region(image.grid, mask).empty()) {
+    throw InputError(
+        fmt::format("the {0} mask lies outside the {0} image; compare their origins and spacings", side));
+  }
+}
+
+}  // namespace
+
+PairGrids ImagePair::grids() const {
+  const auto grid_of = [](const auto& mask) { return mask ? std::optional(mask->grid()) : std::nullopt; };
+  return {fixed->grid, moving->grid, grid_of(fixed_mask), grid_of(moving_mask)};
+}
+
+Engine::Engine(const EngineOptions& options, std::span<const Operation> ahead, Observer& observer,
+               Timers& timers)
+    : dispatcher_(std::make_unique<Dispatcher>(options, ahead, observer, timers)) {}
+
+Engine::~Engine() = default;
+
+void Engine::restart(const DeviceRequest& device, std::span<const Operation> ahead, Observer& observer,
+                     Timers& timers) {
+  dispatcher_->restart(device, ahead, observer, timers);
+}
+
+Chain Engine::align(std::span<const ImagePair> pairs, const Chain& initial,
+                    std::span<const StageOptions> stages) {
+  outline_registration(grids_of(pairs), initial, stages);
+  for (std::size_t pair = 0; pair < pairs.size(); ++pair) {
+    bool used = false;
+    bool read = false;
+    for (const StageOptions& stage : stages) {
+      const std::vector<TermOptions>& terms = stage.levels.front().terms;
+      for (std::size_t term = 0; term < terms.size(); ++term) {
+        if ((term < pairs.size() ? term : 0) != pair) continue;
+        used = true;
+        read = read || terms[term].reads_images();
+      }
+    }
+    if (!used)
+      dispatcher_->warn(fmt::format(
+          "the images and masks numbered {0} have no effect: no stage has a Metric {0}, counting from 0",
+          pair));
+    const std::string number = pairs.size() > 1 ? fmt::format(" (number {})", pair) : "";
+    check_side(*pairs[pair].fixed, pairs[pair].fixed_mask.get(), read, "fixed" + number);
+    check_side(*pairs[pair].moving, pairs[pair].moving_mask.get(), read, "moving" + number);
+  }
+  dispatcher_->forget_volumes();
+  dispatcher_->kept().follow_fixed(pairs.front().fixed);
+  Chain chain = initial;
+  for (int number = 0; number < std::ssize(stages); ++number) {
+    try {
+      chain.push_back(run_stage(stages[number], number, pairs, chain, *dispatcher_));
+    } catch (const SettingError& error) {
+      throw SettingError(error.key(), error.problem(), number);
+    }
+  }
+  dispatcher_->forget_volumes();
+  return chain;
+}
+
+Chain Engine::align(const ImagePair& pair, const Chain& initial, const PresetOptions& preset) {
+  outline_preset(pair.grids(), initial, preset);
+  check_side(*pair.fixed, pair.fixed_mask.get(), true, "fixed");
+  check_side(*pair.moving, pair.moving_mask.get(), true, "moving");
+  dispatcher_->forget_volumes();
+  dispatcher_->kept().follow_fixed(pair.fixed);
+  Chain chain = preset::run_preset(pair, initial, preset, *dispatcher_);
+  dispatcher_->forget_volumes();
+  return chain;
+}
+
+void Engine::judge(const ImagePair& images, const Chain& initial, const Chain& result) {
+  const Timers::Scope timer(dispatcher_->timers(), "verdict");
+  Summary& summary = dispatcher_->summary();
+  const bool has_levels = !summary.stages.empty() && !summary.stages.back().levels.empty();
+  const Chain* late = has_levels ? summary.stages.back().levels.back().late.get() : nullptr;
+  summary.judgement = weigh_evidence(gather_evidence(images, initial, result, late));
+}
+
+void Engine::judge(const ImagePair& images, const RayOptions& rays, const Chain& result) {
+  const Timers::Scope timer(dispatcher_->timers(), "verdict");
+  const ImagePair flat = simulated_pair(images, rays, result, *dispatcher_);
+  dispatcher_->summary().judgement = weigh_evidence(gather_evidence(flat, {}, {}, nullptr));
+}
+
+void Engine::warp(const WarpJob& job, VoxelSink& sink) { run_warp(job, sink, *dispatcher_); }
+
+std::vector<Point> Engine::invert(const Chain& chain, int dimension, const std::vector<Point>& points) {
+  std::vector<Point> sources = invert_points(chain, dimension, points);
+  report_point_residual(chain, sources, points, *dispatcher_);
+  return sources;
+}
+
+void Engine::make_pyramid(const std::shared_ptr<const Image>& image, const PyramidOptions& options,
+                          const std::function<void(int, const Image&)>& take) {
+  const Timers::Scope timer(dispatcher_->timers(), "pyramids");
+  const Pyramid pyramid(options, image->grid);
+  dispatcher_->forget_volumes();
+  for (int level = 0; level < std::ssize(options.factors); ++level) {
+    const auto footprint = [&](int) {
+      Footprint needed{.images = {pyramid[level].filter.grid.size}, .images_tile = true};
+      Buffers scratch;
+      pyramid.allow_for(level, needed.untiled, scratch, needed);
+      needed.untiled.add(scratch);
+      return needed;
+    };
+    dispatcher_->run(fmt::format("pyramid level {}", level), footprint, [&](const Site& site) {
+      take(level, *site.backend.fetch(pyramid.make(level, image, site)));
+    });
+  }
+  dispatcher_->forget_volumes();
+}
+
+Summary Engine::summary() const { return dispatcher_->summary(); }
+
+}  // namespace voxwarp

@@ -1,0 +1,112 @@
+#include "verdict/evidence.h"
+
+#include <cmath>
+#include <numbers>
+
+#include "verdict/agreement.h"
+
+namespace voxwarp {
+namespace {
+
+/// dT/dx at each site, by differences over half a voxel toward the image's centre.
+std::vector<Mat3> jacobians_at(const Survey& survey, const Grid& grid, const PointMapper& fixed_to_moving) {
+  const Affine to_index = grid.point_to_index();
+  const Mat3 voxel_mm = grid.index_to_point().matrix;
+  std::vector<Mat3> jacobians;
+  jacobians.reserve(survey.sites.size());
+  for (std::size_t i = 0; i < survey.sites.size(); ++i) {
+    const Vec3& site = survey.sites[i].mm;
+    Mat3 by_voxel = voxel_mm;
+    for (int axis = 0; axis < grid.dimension; ++axis) {
+      const double step = 2 * to_index(site)[axis] < static_cast<double>(grid.size[axis] - 1) ? 0.5 : -0.5;
+      by_voxel.col(axis) =
+          (fixed_to_moving({site + step * voxel_mm.col(axis)}).mm - survey.mapped[i].mm) / step;
+    }
+    jacobians.emplace_back(by_voxel * to_index.matrix);
+  }
+  return jacobians;
+}
+
+/// The least and the greatest, from the trigonometric roots of the characteristic cubic.
+std::array<double, 2> extreme_singular_values(const Mat3& matrix, int dimension) {
+  Mat3 square = matrix.transpose() * matrix;
+  if (dimension == 2) square(2, 2) = (square(0, 0) + square(1, 1)) / 2;  // Between the other two.
+  const double mean = square.trace() / 3;
+  const Mat3 deviation = square - mean * Mat3::Identity();
+  const double radius = std::sqrt(deviation.squaredNorm() / 6);
+  const double angle =
+      radius > 0 ? std::acos(std::clamp(determinant(deviation / radius) / 2, -1.0, 1.0)) / 3 : 0;
+  const auto root = [&](double turn) { return std::sqrt(std::max(0.0, mean + 2 * radius * std::cos(turn))); };
+  return {root(angle + 2 * std::numbers::pi / 3), root(angle)};
+}
+
+/// Returns the mean Jacobian.
+Mat3 measure_shape(const std::vector<Mat3>& jacobians, int dimension, bool mirrors, Evidence& evidence) {
+  const auto count = static_cast<double>(jacobians.size());
+  Mat3 mean = Mat3::Zero();
+  for (const Mat3& jacobian : jacobians) mean += jacobian / count;
+  const auto is_folded = [&](const Mat3& jacobian) {
+    return !(determinant(jacobian) * (mirrors ? -1 : 1) > 0);
+  };
+  evidence.folded = static_cast<double>(std::count_if(jacobians.begin(), jacobians.end(), is_folded)) / count;
+  const std::array scales = extreme_singular_values(mean, dimension);
+  evidence.least_scale = scales[0];
+  evidence.greatest_scale = scales[1];
+  return mean;
+}
+
+/// Under the affine map that has a deformation's mean Jacobian and mean position.
+std::optional<double> affine_agreement(const ImagePair& images, Survey survey, const Mat3& jacobian,
+                                       Evidence evidence) {
+  Affine map{jacobian};
+  for (std::size_t i = 0; i < survey.sites.size(); ++i)
+    map.offset +=
+        (survey.mapped[i].mm - jacobian * survey.sites[i].mm) / static_cast<double>(survey.sites.size());
+  const Chain chain{{affine_link(map, images.fixed->grid.dimension)}};
+  survey.mapped = map_points(chain, survey.sites);
+  measure_agreement(images, PointMapper(chain), survey, evidence);
+  return evidence.agreement;
+}
+
+/// In voxels of the coarser image.
+double motion_since(const Chain& late, const Survey& survey, const ImagePair& images, double scale) {
+  const std::size_t count = std::min<std::size_t>(survey.sites.size(), 128);
+  const PointMapper earlier(late);
+  double sum = 0;
+  for (std::size_t i = 0; i < count; ++i) sum += (earlier(survey.sites[i]).mm - survey.mapped[i].mm).norm();
+  const auto voxel_mm = [](const Grid& grid) { return grid.spacing.head(grid.dimension).mean(); };
+  const Grid& fixed = images.fixed->grid;
+  // Large images are seldom registered to the voxel.
+  double least_mm = 0;
+  for (int axis = 0; axis < fixed.dimension; ++axis)
+    least_mm = std::max(least_mm, static_cast<double>(fixed.size[axis]) * fixed.spacing[axis] / 200);
+  return sum / static_cast<double>(count) /
+         std::max(scale * std::max(least_mm, voxel_mm(fixed)), voxel_mm(images.moving->grid));
+}
+
+}  // namespace
+
+Evidence gather_evidence(const ImagePair& images, const Chain& initial, const Chain& result,
+                         const Chain* late) {
+  const Grid& grid = images.fixed->grid;
+  const PointMapper fixed_to_moving(result);
+  const Survey survey(images, fixed_to_moving);
+  Evidence evidence{.overlap = survey.covered_share};
+  if (survey.sites.empty()) return evidence;
+
+  const auto mirrors = [](const Chain& chain) { return determinant(linear_part(chain).matrix) < 0; };
+  evidence.mirrored = mirrors(result) != mirrors(initial);
+  const Mat3 jacobian =
+      measure_shape(jacobians_at(survey, grid, fixed_to_moving), grid.dimension, mirrors(result), evidence);
+  const double fixed_volume =
+      std::abs(determinant(jacobian)) * Coverage(grid, images.fixed_mask.get()).volume();
+  const double moving_volume = Coverage(images.moving->grid, images.moving_mask.get()).volume();
+  evidence.overlap = std::min(1.0, survey.covered_share * std::max(1.0, fixed_volume / moving_volume));
+  if (late != nullptr) evidence.late_motion = motion_since(*late, survey, images, evidence.least_scale);
+  measure_agreement(images, fixed_to_moving, survey, evidence);
+  if (!is_linear(result) && evidence.agreement.value_or(1) < kCertainAgreement)
+    evidence.affine_agreement = affine_agreement(images, survey, jacobian, evidence);
+  return evidence;
+}
+
+}  // namespace voxwarp

@@ -1,0 +1,230 @@
+#include "warp/warp.h"
+
+#include <fmt/core.h>
+
+#include <cstring>
+#include <future>
+
+#include "core/footprint.h"
+#include "core/huge_pages.h"
+#include "core/parallel.h"
+#include "cpu/cpu_backend.h"
+#include "warp/residual.h"
+#include "xray/ray_scene.h"
+
+namespace voxwarp {
+namespace {
+
+/// What a resampler gives in place of a label's position, outside the image.
+constexpr float kNoLabel = -1;
+
+/// Casts slabs to the result's type, and hands each to the sink while the next is being made.
+class SlabWriter {
+ public:
+  SlabWriter(VoxelSink& sink, const WarpOptions& options, std::span<const std::byte> labels, float snap,
+             std::int64_t capacity)
+      : sink_(sink),
+        memory_(sink.memory()),
+        options_(options),
+        labels_(labels),
+        snap_(snap),
+        pixel_bytes_(size_of(options.pixel_type)) {
+    for (HostArray<std::byte>& buffer : buffers_)
+      buffer = HostArray<std::byte>(memory_ != nullptr ? 0 : capacity * pixel_bytes_);
+  }
+
+  /// Where the next slab can be made in its final place, if it needs no cast.
+  float* direct() const {
+    const bool as_is =
+        options_.pixel_type == PixelType::float32 && !is_integer(options_.internal_type) && labels_.empty();
+    return as_is ? reinterpret_cast<float*>(memory_) : nullptr;
+  }
+
+  void write(std::span<float> values) {
+    constexpr std::int64_t kRun = 2048;
+    std::swap(buffers_[0], buffers_[1]);
+    std::byte* pixels = memory_ != nullptr ? memory_ : buffers_[0].data();
+    if (memory_ != nullptr) memory_ += values.size() * pixel_bytes_;
+    if (static_cast<void*>(pixels) == values.data()) return;
+    parallel_for(divide_up(std::ssize(values), kRun), [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t at = begin * kRun; at < std::min(end * kRun, std::ssize(values)); at += kRun) {
+        const std::span<float> run = values.subspan(at, std::min(kRun, std::ssize(values) - at));
+        if (!labels_.empty()) {
+          look_up(run, pixels + at * pixel_bytes_);
+          continue;
+        }
+        if (is_integer(options_.internal_type) && options_.internal_type != options_.pixel_type) {
+          std::array<std::byte, kRun * sizeof(std::int64_t)> internal;
+          from_float(run, options_.internal_type, internal.data(), snap_);
+          to_float(options_.internal_type, internal.data(), run);
+        }
+        from_float(run, options_.pixel_type, pixels + at * pixel_bytes_, snap_);
+      }
+    });
+    if (memory_ != nullptr) return;
+    finish();
+    writing_ =
+        std::async(std::launch::async,
+                   [this, bytes = std::span(pixels, values.size() * pixel_bytes_)] { sink_.append(bytes); });
+  }
+
+  void finish() {
+    if (writing_.valid()) writing_.get();
+  }
+
+ private:
+  void look_up(std::span<const float> positions, std::byte* pixels) const {
+    with_pixel_type(options_.pixel_type, [&]<class Pixel>(Pixel outside) {
+      from_float(std::array{static_cast<float>(options_.default_value)}, options_.pixel_type,
+                 reinterpret_cast<std::byte*>(&outside));
+      for (const float position : positions) {
+        const void* from = position == kNoLabel
+                               ? static_cast<const void*>(&outside)
+                               : &labels_[static_cast<std::size_t>(position) * sizeof(Pixel)];
+        std::memcpy(pixels, from, sizeof(Pixel));
+        pixels += sizeof(Pixel);
+      }
+    });
+  }
+
+  VoxelSink& sink_;
+  std::byte* memory_;  ///< The rest of the sink's own, if it has any.
+  WarpOptions options_;
+  std::span<const std::byte> labels_;
+  float snap_;
+  std::size_t pixel_bytes_;
+  std::array<HostArray<std::byte>, 2> buffers_;
+  std::future<void> writing_;  // Last, so that it has ended before the buffers go.
+};
+
+/// How far float rounding can leave an interpolated value short of the whole number that it should be.
+/// Without a prefilter it cannot: whole numbers come back exactly, on a voxel and between equal ones.
+float rounding_noise(const WarpJob& job, const std::vector<std::shared_ptr<const Image>>& channels,
+                     Dispatcher& dispatcher) {
+  const int order = job.shape().interpolation.spline_order();
+  if (order < 2 || !(is_integer(job.options.pixel_type) || is_integer(job.options.internal_type))) return 0;
+  double largest = 0;
+  for (const auto& channel : channels) {
+    const IntensityRange range = dispatcher.kept().range(channel, dispatcher.cpu());
+    largest = std::max({largest, -range.lowest, range.highest});
+  }
+  return static_cast<float>(std::min(0.25, (order > 3 ? 2e-5 : 3e-6) * largest));
+}
+
+/// `moving` is null unless the result is an image.
+std::unique_ptr<Resampler> resampler_for(const WarpJob& job, const std::shared_ptr<const Image>& moving,
+                                         float outside, const Site& site, Backend& cpu) {
+  ResampleSpec spec{job.grid,
+                    job.chain,
+                    job.output,
+                    moving ? site.backend.hold(moving) : nullptr,
+                    job.shape().interpolation,
+                    outside,
+                    job.inverse};
+  if (const int order = spec.interpolation.spline_order(); moving && order > 1) {
+    const Filter prefilter = spline_prefilter(moving->grid, order);
+    // Only on the CPU, which never has to start again.
+    if (job.may_overwrite_moving && &site.backend == &cpu) {
+      cpu::filter_over(const_cast<Image&>(*moving), prefilter);
+    } else {
+      spec.moving = site.kept.coefficients(moving, order, site.backend, [&] {
+        return site.backend.filter(spec.moving, prefilter, site.plan);
+      });
+    }
+  }
+  return site.backend.resampler(spec, site.plan);
+}
+
+/// Reads each channel's slab, and puts them side by side.
+void read_channels(const std::vector<std::unique_ptr<Resampler>>& resamplers, const Box& slab,
+                   float* values) {
+  if (resamplers.size() == 1) return resamplers.front()->read(slab, values);
+  HostArray<float> channel(slab.count());
+  for (const std::unique_ptr<Resampler>& resampler : resamplers) {
+    resampler->read(slab, channel.data());
+    for (std::size_t i = 0; i < channel.size(); ++i) values[i * resamplers.size()] = channel[i];
+    ++values;
+  }
+}
+
+/// For a result that holds the default value alone, which an empty image would give too.
+void warn_if_outside(const WarpJob& job, Dispatcher& dispatcher) {
+  const Grid& moving = job.moving->grid;
+  const Affine to_index = moving.point_to_index();
+  for (const Point& point : SpotCheck(job, dispatcher.cpu()).mapped) {
+    const Eigen::Array3d at = to_index(point.mm).array() + 0.5;
+    if ((at >= 0).all() && (at < to_vector(moving.size).array()).all()) return;
+  }
+  dispatcher.warn(
+      fmt::format("{} falls wholly outside the input image, so it holds DefaultPixelValue alone; compare the "
+                  "image's origin and spacing with those of the image that was registered",
+                  job.name));
+}
+
+}  // namespace
+
+ResampleShape WarpJob::shape() const {
+  const bool image = output == ResampleOutput::image;
+  return {
+      .grid = grid,
+      .chain = chain,
+      .output = output,
+      .moving = image ? std::optional(moving->grid) : std::nullopt,
+      .interpolation = labels.empty() ? options.interpolation : Interpolation{InterpolatorKind::nearest, 0},
+      .channels = image ? 1 + static_cast<int>(other_channels.size()) : 1,
+      .inverse = inverse,
+      .casts_rays = image && options.rays};
+}
+
+void run_warp(const WarpJob& job, VoxelSink& sink, Dispatcher& dispatcher) {
+  const Timers::Scope timer(dispatcher.timers(), "resampling");
+  const bool image = job.output == ResampleOutput::image;
+  std::vector<std::shared_ptr<const Image>> inputs{image ? job.moving : nullptr};
+  if (image) inputs.insert(inputs.end(), job.other_channels.begin(), job.other_channels.end());
+  const std::int64_t channels = channels_of(job.output, job.grid.dimension) * std::ssize(inputs);
+  if (image) dispatcher.kept().follow_moving(inputs);
+  const Box region = job.region.value_or(job.grid.box());
+  std::vector<Box> slabs = slabs_of(region.size, kSlabValues / channels);
+  for (Box& slab : slabs) {
+    for (int axis = 0; axis < 3; ++axis) slab.start[axis] += region.start[axis];
+  }
+  if (sink.memory() != nullptr)
+    prefer_huge_pages(sink.memory(),
+                      region.count() * channels * size_of(image ? job.options.pixel_type : job.field_type));
+  HostArray<float> values(slabs.front().count() * channels);
+  SlabWriter writer(sink, image ? job.options : WarpOptions{.pixel_type = job.field_type},
+                    image ? job.labels : std::span<const std::byte>(),
+                    image ? rounding_noise(job, inputs, dispatcher) : 0, std::ssize(values));
+  const float outside = job.labels.empty() ? static_cast<float>(job.options.default_value) : kNoLabel;
+
+  dispatcher.forget_volumes();
+  std::size_t done = 0;
+  const bool casts = job.shape().casts_rays;
+  bool blank = image && !casts;
+  const auto footprint = [&](int) { return resample_footprint(job.shape()); };
+  const Placed placed = dispatcher.run(job.name, footprint, [&](const Site& site) {
+    std::vector<std::unique_ptr<Resampler>> resamplers;
+    resamplers.reserve(inputs.size());
+    for (const auto& input : inputs)
+      resamplers.push_back(casts ? ray_resampler(job, input, site, dispatcher)
+                                 : resampler_for(job, input, outside, site, dispatcher.cpu()));
+    for (; done < slabs.size(); ++done) {
+      dispatcher.observer().progress(job.name, static_cast<double>(done) / static_cast<double>(slabs.size()));
+      const std::span<float> made(writer.direct() != nullptr ? writer.direct() : values.data(),
+                                  slabs[done].count() * channels);
+      read_channels(resamplers, slabs[done], made.data());
+      blank = blank && std::all_of(made.begin(), made.end(), [&](float value) { return value == outside; });
+      writer.write(made);
+    }
+  });
+  writer.finish();
+  // The frames of a series share an entry, for as long as they are made in the same place.
+  std::vector<Placed>& outputs = dispatcher.summary().outputs;
+  if (outputs.empty() || outputs.back().operation != placed.operation ||
+      outputs.back().on_device != placed.on_device)
+    outputs.push_back(placed);
+  if (job.inverse) report_grid_residual(job, dispatcher);
+  if (blank) warn_if_outside(job, dispatcher);
+}
+
+}  // namespace voxwarp
