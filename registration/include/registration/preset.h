@@ -12,6 +12,7 @@ struct PresetOptions {
   /// How widely each step of the dense stage is smoothed, in voxels of its level. Default: chosen from the
   /// images.
   std::optional<double> smoothness;
+  bool allow_mirror = false;  ///< The result may turn left into right, if that fits clearly better.
 };
 
 constexpr double kLeastSmoothness = 0.5, kMostSmoothness = 50;

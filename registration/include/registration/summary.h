@@ -64,6 +64,9 @@ struct Summary {
   std::vector<Setback> fallbacks;    ///< Moves from OpenCL to the CPU.
   std::vector<Setback> budget_cuts;  ///< Allocations that failed and were planned again.
   std::vector<std::string> warnings;
+  std::vector<std::string> notes;  ///< What a preset decided, in whole sentences for the user.
+  /// The PresetOptions::smoothness that repeats this result. Empty if there was no deformation.
+  std::optional<double> smoothness;
   std::optional<Judgement> judgement;
 };
 

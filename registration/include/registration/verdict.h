@@ -21,6 +21,8 @@ struct Evidence {
   double width = 0;    ///< Of the part of the object that was compared, in voxels.
   double overlap = 0;  ///< The share of the smaller image, or mask, that lies on the other.
   double folded = 0;   ///< The share of the object where the transform turns space inside out.
+  /// The range of the Jacobian's determinant on the object, with the sign of a mirror taken out.
+  double least_jacobian = 1, greatest_jacobian = 1;
   double least_scale = 1, greatest_scale = 1;  ///< The singular values of the mean Jacobian.
   bool mirrored = false;                       ///< Against the transform that the run started from.
   /// How far the object moved in the last quarter of the last level, on average, in voxels.
