@@ -33,7 +33,7 @@ std::string shell_word(const std::string& word);
 void put(std::FILE* stream, std::string_view text);
 
 /// Results go to standard output; progress, warnings and errors go to standard error.
-class Console : public Observer {
+class Console : public EngineObserver {
  public:
   explicit Console(bool quiet = false);
   ~Console() override { clear_bar(); }

@@ -73,7 +73,7 @@ void Run::check_output(const fs::path& output) {
 }
 
 bool Run::start(const std::vector<Operation>& operations, const std::optional<DeviceRequest>& from_file,
-                Observer* observer) {
+                EngineObserver* observer) {
   const EngineOptions options = engine_options(arguments_, from_file);
   if (arguments_.dry_run) print_dry_run(operations, options, console_);
   check_host_memory(operations, host_memory());

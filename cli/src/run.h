@@ -23,7 +23,7 @@ class Run {
   /// Checks that the operations fit, makes the folder, and opens the device. Returns false after a dry run.
   /// The engine reports to `observer`, or else to the console.
   bool start(const std::vector<Operation>& operations, const std::optional<DeviceRequest>& from_file,
-             Observer* observer = nullptr);
+             EngineObserver* observer = nullptr);
   /// Times `load`, and passes on the warnings that it returns.
   void read(const std::function<std::vector<std::string>()>& load);
   void write_text(const fs::path& file, std::string_view text);

@@ -10,7 +10,7 @@ namespace voxwarp {
 namespace {
 
 /// One call of a context: its turn, its progress and its summary.
-class Call : Observer {
+class Call : EngineObserver {
  public:
   Call(Context& context, const ProgressCallback& callback)
       : context_(context), turn_(Internals::of(context).turn), callback_(callback) {}
@@ -31,7 +31,7 @@ class Call : Observer {
     if (contents.engine) {
       contents.engine->restart(options.device, ahead, *this, timers_);
     } else {
-      Observer& observer = *this;
+      EngineObserver& observer = *this;
       contents.engine.emplace(options, ahead, observer, timers_);
     }
     return *contents.engine;

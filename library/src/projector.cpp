@@ -65,7 +65,7 @@ Camera Camera::from_matrix(const Matrix3x4& projection, std::int64_t width, std:
                     height});
 }
 
-struct Projector::Contents : Observer {
+struct Projector::Contents : EngineObserver {
   /// Runs `work` in its turn, on its threads.
   void run(const std::function<void()>& work) {
     const std::scoped_lock lock(turn);

@@ -5,7 +5,7 @@
 namespace voxwarp::testing {
 namespace {
 
-struct Listener : Observer {
+struct Listener : EngineObserver {
   void progress(std::string_view name, double /*fraction*/) override { operation = name; }
   void warning(const std::string& text) override { record.heard.push_back(text); }
   Detail level_started(LevelId /*level*/) override { return Detail::rows; }

@@ -21,7 +21,7 @@ AlignedSeries align_slices(const EngineOptions& options, OptimizerKind optimizer
     level.descent.kind = optimizer;
     level.descent.new_samples = optimizer == OptimizerKind::adaptive;
   }
-  Observer observer;
+  EngineObserver observer;
   Timers timers;
   Engine engine(options, outline_series(series.grids(), {}, {&stage, 1}), observer, timers);
   const StackChain chain = engine.align_series(series, {}, {&stage, 1});

@@ -209,7 +209,7 @@ TEST_F(XRaysOnDevice, KeepAProjectionsBuffersAndSurviveTheirLoss) {
   const float* weights = views_.pairs[0].fixed->voxels.data();
   std::vector<double> expected;
   for (const EngineOptions& options : {on_cpu(), roomy(), capped(100000), losing_launch(4)}) {
-    Observer observer;
+    EngineObserver observer;
     Timers timers;
     Engine engine(options, {}, observer, timers);
     Projection projection(engine, views_.head.moving, camera, {});

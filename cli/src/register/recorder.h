@@ -17,7 +17,7 @@ struct Snapshot {
 };
 
 /// Follows a registration. Tables and the log are written as it goes; links are kept until it has succeeded.
-class Recorder : public Observer {
+class Recorder : public EngineObserver {
  public:
   /// `log` may be null. With one, tables are written unless a stage declines them.
   Recorder(const RegistrationJob& job, TransformFiles& transforms, Run& run, Console& console,

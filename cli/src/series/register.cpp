@@ -31,7 +31,7 @@ std::string motion_table(const std::vector<FrameMotion>& motions, const TimeAxis
 
 /// Everything is read and checked before any voxel is, and no transform or image is written until every stage
 /// has succeeded.
-class SeriesRegistration : Observer {
+class SeriesRegistration : EngineObserver {
  public:
   SeriesRegistration(const RegisterArguments& arguments, Console& console, ElastixLog* log)
       : run_("register", arguments.compute, console), job_(arguments, run_), console_(console), log_(log) {}

@@ -34,9 +34,9 @@ struct IterationRow {
 enum class Detail { none, rows, rows_and_links };
 
 /// Hears of a run as it goes, on the thread that started it.
-class Observer {
+class EngineObserver {
  public:
-  virtual ~Observer() = default;
+  virtual ~EngineObserver() = default;
   /// Comes about twice a second or more. It may throw Cancelled to stop the run.
   virtual void progress(std::string_view /*operation*/, double /*fraction*/) {}
   virtual void warning(const std::string& /*text*/) {}
@@ -96,12 +96,13 @@ class Dispatcher;
 class Engine {
  public:
   /// Chooses the device for the work ahead, and opens it.
-  Engine(const EngineOptions& options, std::span<const Operation> ahead, Observer& observer, Timers& timers);
+  Engine(const EngineOptions& options, std::span<const Operation> ahead, EngineObserver& observer,
+         Timers& timers);
   ~Engine();
 
   /// Starts another run, with an empty summary. A device that is open stays; otherwise `device` is looked
   /// for.
-  void restart(const DeviceRequest& device, std::span<const Operation> ahead, Observer& observer,
+  void restart(const DeviceRequest& device, std::span<const Operation> ahead, EngineObserver& observer,
                Timers& timers);
 
   /// Returns `initial` followed by one link for each stage. Term i of a stage reads pair i, or else the

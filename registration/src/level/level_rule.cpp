@@ -43,7 +43,7 @@ std::vector<ContinuousIndex> spread_voxels(const Grid& grid, const Mask* mask, s
   return voxels;
 }
 
-LevelRule find_rule(const LevelJob& job, const LevelCosts& costs, Observer& observer) {
+LevelRule find_rule(const LevelJob& job, const LevelCosts& costs, EngineObserver& observer) {
   const LevelShape& shape = job.shape;
   const DescentOptions& options = shape.options.descent;
   const bool preconditioned = options.kind == OptimizerKind::preconditioned;

@@ -11,7 +11,7 @@ struct LevelRule {
 };
 
 /// Estimates what the options leave open. That moves the iterate.
-LevelRule find_rule(const LevelJob& job, const LevelCosts& costs, Observer& observer);
+LevelRule find_rule(const LevelJob& job, const LevelCosts& costs, EngineObserver& observer);
 
 /// Probes draw their sets from here on, out of the iterations' way.
 constexpr std::uint32_t kFirstProbeDraw = 0x80000000U;

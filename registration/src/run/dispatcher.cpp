@@ -9,14 +9,14 @@
 
 namespace voxwarp {
 
-Dispatcher::Dispatcher(const EngineOptions& options, std::span<const Operation> ahead, Observer& observer,
-                       Timers& timers)
+Dispatcher::Dispatcher(const EngineOptions& options, std::span<const Operation> ahead,
+                       EngineObserver& observer, Timers& timers)
     : options_(options), cpu_(cpu::make_backend()), kept_(options.kept_bytes) {
   restart(options.device, ahead, observer, timers);
 }
 
-void Dispatcher::restart(const DeviceRequest& request, std::span<const Operation> ahead, Observer& observer,
-                         Timers& timers) {
+void Dispatcher::restart(const DeviceRequest& request, std::span<const Operation> ahead,
+                         EngineObserver& observer, Timers& timers) {
   observer_ = &observer;
   timers_ = &timers;
   options_.device = request;

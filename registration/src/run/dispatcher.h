@@ -22,10 +22,10 @@ struct Site {
 
 class Dispatcher {
  public:
-  Dispatcher(const EngineOptions& options, std::span<const Operation> ahead, Observer& observer,
+  Dispatcher(const EngineOptions& options, std::span<const Operation> ahead, EngineObserver& observer,
              Timers& timers);
 
-  void restart(const DeviceRequest& request, std::span<const Operation> ahead, Observer& observer,
+  void restart(const DeviceRequest& request, std::span<const Operation> ahead, EngineObserver& observer,
                Timers& timers);
 
   /// Runs `work`, again and elsewhere if a device fails. It must keep its progress on the host, and resume
@@ -42,7 +42,7 @@ class Dispatcher {
   Backend& cpu() { return *cpu_; }
   KeptImages& kept() { return kept_; }
   Timers& timers() { return *timers_; }
-  Observer& observer() { return *observer_; }
+  EngineObserver& observer() { return *observer_; }
   Summary& summary();
   /// Passes each different text on once.
   void warn(const std::string& text);
@@ -52,7 +52,7 @@ class Dispatcher {
   void fall_back(const std::string& operation, const std::string& reason);
 
   EngineOptions options_;
-  Observer* observer_ = nullptr;
+  EngineObserver* observer_ = nullptr;
   Timers* timers_ = nullptr;
   Summary summary_;
   std::unique_ptr<Backend> cpu_;

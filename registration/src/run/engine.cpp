@@ -38,13 +38,13 @@ PairGrids ImagePair::grids() const {
   return {fixed->grid, moving->grid, grid_of(fixed_mask), grid_of(moving_mask)};
 }
 
-Engine::Engine(const EngineOptions& options, std::span<const Operation> ahead, Observer& observer,
+Engine::Engine(const EngineOptions& options, std::span<const Operation> ahead, EngineObserver& observer,
                Timers& timers)
     : dispatcher_(std::make_unique<Dispatcher>(options, ahead, observer, timers)) {}
 
 Engine::~Engine() = default;
 
-void Engine::restart(const DeviceRequest& device, std::span<const Operation> ahead, Observer& observer,
+void Engine::restart(const DeviceRequest& device, std::span<const Operation> ahead, EngineObserver& observer,
                      Timers& timers) {
   dispatcher_->restart(device, ahead, observer, timers);
 }
