@@ -20,7 +20,7 @@ import zarr
 import voxwarp
 import voxwarp_program
 from voxwarp import blockwise
-from voxwarp._cluster import crew_for
+from voxwarp._cluster import open_cluster
 from voxwarp.blockwise._boxes import Box, tile_count, tiles, whole
 
 EDGE = 128
@@ -81,10 +81,10 @@ def pairs(folder: Path, size: int | None) -> None:
     count = size or 200
     few, many = batch(2), batch(2 + count)
     print(f"a batch: {few.round(2)} s; each pair: {(1000 * (many - few) / count).round(1)} ms (wall, CPU)")
-    with crew_for(2, workers=2) as crew:
+    with open_cluster(2, workers=2) as cluster:
         for tasks in (10, 2000):
             before = time.process_time()
-            list(crew.run("empty", max, 0, range(tasks), tasks))
+            list(cluster.run("empty", max, 0, range(tasks), tasks))
         print(f"scheduler and client: {1000 * (time.process_time() - before) / tasks:.1f} ms of CPU a task")
 
 
@@ -140,7 +140,7 @@ def volume(folder: Path, size: int | None, limit: str = "400MiB") -> None:
         "axes": [{"name": name, "type": "space", "unit": "micrometer"} for name in "zyx"],
         "datasets": [{"path": "0", "coordinateTransformations": [{"type": "scale", "scale": [1, 1, 1]}]}],
     }
-    with crew_for(2, **options) as crew:
+    with open_cluster(2, **options) as cluster:
         for path in (fixed, moving):
             group = zarr.open_group(path, attributes={"ome": {"version": "0.5", "multiscales": [multiscale]}})
             codec = zarr.codecs.BloscCodec(cname="lz4")
@@ -148,7 +148,7 @@ def volume(folder: Path, size: int | None, limit: str = "400MiB") -> None:
                 "0", shape=shape, dtype="float32", chunks=(EDGE,) * 3, compressors=codec
             )
             boxes = tiles(whole(shape), [EDGE] * 3)
-            list(crew.run(path.name, fill, (array, path == fixed), boxes, tile_count(shape, [EDGE] * 3)))
+            list(cluster.run(path.name, fill, (array, path == fixed), boxes, tile_count(shape, [EDGE] * 3)))
     print(f"each image: {array.nbytes / 2**20:.0f} MiB; each worker's limit: {limit}", flush=True)
 
     with watched("register", array.size):

@@ -61,14 +61,14 @@ def devices_here(wanted: str) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Seat:
-    """What one task may use of its host."""
+class Resources:
+    """The devices and threads that one task may use on its host."""
 
     device: str
     threads: int
 
     @contextmanager
-    def taken(self) -> Iterator[Options]:
+    def acquire(self) -> Iterator[Options]:
         """Takes the device with the fewest tasks. File locks count them, since they end with a worker."""
         devices = devices_here(self.device)
         if len(devices) == 1:
@@ -92,9 +92,9 @@ def unchanged(value: Item) -> Item:
 
 
 @dataclass
-class Crew:
+class Cluster:
     client: Any
-    seat: Seat
+    resources: Resources
     progress: bool | None
 
     def attempt(
@@ -106,14 +106,14 @@ class Crew:
             # It goes to each worker once. Unlike scattered data, the scheduler can make it again.
             shared = self.client.submit(unchanged, job, pure=False)
         waiting = iter(items)
-        flying: dict[Any, Item] = {}
+        in_flight: dict[Any, Item] = {}
         ended: Any = distributed.as_completed(loop=self.client.loop, with_results=True, raise_errors=False)
 
         def top_up() -> None:
-            if len(flying) <= TASKS_IN_FLIGHT // 2:
+            if len(in_flight) <= TASKS_IN_FLIGHT // 2:
                 more = list(itertools.islice(waiting, TASKS_IN_FLIGHT // 2))
                 futures = self.client.map(task, [shared] * len(more), more, pure=False) if more else []
-                flying.update(zip(futures, more, strict=True))
+                in_flight.update(zip(futures, more, strict=True))
                 ended.update(futures)
 
         with tqdm(
@@ -125,13 +125,13 @@ class Crew:
                 for future, outcome in ended:
                     if future.status == "cancelled":
                         raise Error("the Dask scheduler has gone, or has cancelled the work")
-                    item = flying.pop(future)
+                    item = in_flight.pop(future)
                     top_up()
                     bar.update()
                     yield item, explained(outcome[1]) if future.status == "error" else outcome
             finally:
-                if flying and self.client.status == "running":
-                    self.client.cancel(list(flying))
+                if in_flight and self.client.status == "running":
+                    self.client.cancel(list(in_flight))
 
     def run(
         self, title: str, task: Callable[[Any, Item], Any], job: object, items: Iterable[Item], count: int
@@ -170,7 +170,7 @@ def check(options: ClusterOptions) -> None:
 
 
 @contextmanager
-def crew_for(tasks: int, **options: Unpack[ClusterOptions]) -> Iterator[Crew]:
+def open_cluster(tasks: int, **options: Unpack[ClusterOptions]) -> Iterator[Cluster]:
     """`tasks` is the most that could run at once."""
     check(options)
     scheduler, threads = options.get("scheduler"), options.get("threads")
@@ -197,4 +197,4 @@ def crew_for(tasks: int, **options: Unpack[ClusterOptions]) -> Iterator[Crew]:
                 raise InputError(f"no Dask scheduler answers at {scheduler}: {cause}") from None
         else:
             client = scheduler
-        yield Crew(client, Seat(options.get("device", "auto"), threads or 1), options.get("progress"))
+        yield Cluster(client, Resources(options.get("device", "auto"), threads or 1), options.get("progress"))

@@ -81,15 +81,15 @@ def batch() -> int:
         if not given["p"]:
             chosen = {"preset": "deformable", "quality": "fast"} | chosen
         flags = [f"--{name}={value}" for name, value in chosen.items()] + ["--report"] * given["report"]
-        from ._batch.cohort import job_for, run_cohort
+        from ._batch.cohort import run_cohort, settings_for
         from ._batch.listing import tally
 
         out = Path(given["out"])
-        listed = run_cohort(given["table"], job_for(out, flags, given["p"]), options)
-        print(f"{tally(listed)}; see {out / 'index.html'}")
-        if any(outcome.error for _, outcome in listed):
+        outcomes = run_cohort(given["table"], settings_for(out, flags, given["p"]), options)
+        print(f"{tally(outcomes)}; see {out / 'index.html'}")
+        if any(outcome.error for _, outcome in outcomes):
             return 1
-        return 3 if given["strict"] and any(outcome.verdict != "ok" for _, outcome in listed) else 0
+        return 3 if given["strict"] and any(outcome.verdict != "ok" for _, outcome in outcomes) else 0
 
     return run(parser, work)
 

@@ -138,17 +138,23 @@ def test_a_killed_worker_loses_nothing(batch, client):
 
 def test_tasks_take_the_least_busy_device(monkeypatch, tmp_path):
     monkeypatch.setattr(_cluster.tempfile, "tempdir", str(tmp_path))
-    seat = _cluster.Seat("opencl:0,opencl:2,cpu", 1)
+    resources = _cluster.Resources("opencl:0,opencl:2,cpu", 1)
     with ExitStack() as tasks:
-        assert tasks.enter_context(seat.taken())["device"] == "opencl:0"
-        with seat.taken() as brief:
-            assert (brief["device"], tasks.enter_context(seat.taken())["device"]) == ("opencl:2", "cpu")
-        assert [tasks.enter_context(seat.taken())["device"] for _ in range(2)] == ["opencl:2", "opencl:0"]
+        assert tasks.enter_context(resources.acquire())["device"] == "opencl:0"
+        with resources.acquire() as brief:
+            assert (brief["device"], tasks.enter_context(resources.acquire())["device"]) == (
+                "opencl:2",
+                "cpu",
+            )
+        assert [tasks.enter_context(resources.acquire())["device"] for _ in range(2)] == [
+            "opencl:2",
+            "opencl:0",
+        ]
 
 
 def test_doubtful_pairs_come_first():
-    listed = [(verdict, Outcome(verdict)) for verdict in ("ok", "failed", "doubtful")]
-    assert re.findall(r'class="(\w+)"', page(listed, "")) == ["doubtful", "failed", "ok"]
+    outcomes = [(verdict, Outcome(verdict)) for verdict in ("ok", "failed", "doubtful")]
+    assert re.findall(r'class="(\w+)"', page(outcomes, "")) == ["doubtful", "failed", "ok"]
 
 
 @pytest.mark.parametrize(
@@ -186,6 +192,6 @@ def test_a_bad_table_is_refused_by_its_cause(data, text):
 
 
 def test_a_lone_worker_gets_all_the_memory():
-    with _cluster.crew_for(1) as crew:
-        (worker,) = crew.client.scheduler_info()["workers"].values()
+    with _cluster.open_cluster(1) as cluster:
+        (worker,) = cluster.client.scheduler_info()["workers"].values()
     assert worker["memory_limit"] == MEMORY_LIMIT

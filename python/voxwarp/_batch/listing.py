@@ -7,9 +7,9 @@ from collections import Counter
 from pathlib import Path
 from urllib.parse import quote
 
-from .outcome import Outcome, write_whole
+from .outcome import Outcome, write_atomically
 
-Listed = list[tuple[str, Outcome]]
+Outcomes = list[tuple[str, Outcome]]
 
 # A doubtful pair needs a person's eye; a failed one has been judged already.
 ORDER = ("doubtful", "failed", "pending", "ok")
@@ -31,8 +31,8 @@ td, th {{ padding: .3em .8em; border-bottom: 1px solid #8885; text-align: left; 
 """
 
 
-def tally(listed: Listed) -> str:
-    counts = Counter(outcome.verdict for _, outcome in listed)
+def tally(outcomes: Outcomes) -> str:
+    counts = Counter(outcome.verdict for _, outcome in outcomes)
     return ", ".join(f"{counts[verdict]} {verdict}" for verdict in ORDER if counts[verdict])
 
 
@@ -45,20 +45,20 @@ def figure(value: float | None) -> str:
     return "" if value is None else f"{value:.3f}"
 
 
-def table(listed: Listed) -> str:
+def table(outcomes: Outcomes) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(["id", "verdict", "seconds", "error", "reasons", "dice", "device"])
-    for name, outcome in listed:
+    for name, outcome in outcomes:
         error, reasons = as_text(outcome.error), as_text(" | ".join(outcome.reasons))
         seconds, dice = figure(outcome.seconds), figure(outcome.dice)
         writer.writerow([as_text(name), outcome.verdict, seconds, error, reasons, dice, outcome.device])
     return text.getvalue()
 
 
-def page(listed: Listed, target: str) -> str:
+def page(outcomes: Outcomes, target: str) -> str:
     rows = []
-    for name, outcome in sorted(listed, key=lambda entry: ORDER.index(entry[1].verdict)):
+    for name, outcome in sorted(outcomes, key=lambda entry: ORDER.index(entry[1].verdict)):
         shown = html.escape(name)
         if outcome.verdict != "pending" and not outcome.error:
             shown = f'<a href="./{quote(name, safe="")}/{target}">{shown}</a>'
@@ -67,10 +67,10 @@ def page(listed: Listed, target: str) -> str:
             f'<tr><td>{shown}<td class="{outcome.verdict}">{outcome.verdict}'
             f"<td>{figure(outcome.seconds)}<td>{figure(outcome.dice)}<td>{why}"
         )
-    return PAGE.format(tally=tally(listed), rows="\n".join(rows))
+    return PAGE.format(tally=tally(outcomes), rows="\n".join(rows))
 
 
-def write_listings(out: Path, listed: Listed, target: str) -> None:
+def write_listings(out: Path, outcomes: Outcomes, target: str) -> None:
     """`target` is the file of a pair's folder that the page links to."""
-    write_whole(out / "results.csv", table(listed), "utf-8-sig")
-    write_whole(out / "index.html", page(listed, target))
+    write_atomically(out / "results.csv", table(outcomes), "utf-8-sig")
+    write_atomically(out / "index.html", page(outcomes, target))

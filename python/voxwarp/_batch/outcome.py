@@ -20,7 +20,7 @@ def failure(error: str, seconds: float | None = None) -> Outcome:
     return Outcome("failed", seconds, error)
 
 
-def write_whole(file: Path, text: str, encoding: str = "utf-8") -> None:
+def write_atomically(file: Path, text: str, encoding: str = "utf-8") -> None:
     hidden = file.with_name(f".voxwarp-{uuid.uuid4().hex}")
     try:
         hidden.write_bytes(text.encode(encoding, "backslashreplace"))

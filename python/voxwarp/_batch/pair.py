@@ -12,9 +12,9 @@ from typing import Any
 
 import voxwarp_program
 
-from .._cluster import Seat
+from .._cluster import Resources
 from .._errors import Error
-from .outcome import Outcome, failure, write_whole
+from .outcome import Outcome, failure, write_atomically
 from .table import Row
 
 RECORD = "batch.json"
@@ -37,7 +37,7 @@ TIED_TO_PARENT = (
 
 
 @dataclass(frozen=True)
-class Job:
+class Settings:
     out: Path
     flags: list[str]
     """Of `voxwarp register`, for every pair."""
@@ -50,9 +50,9 @@ def stamp(path: str) -> list[Any]:
     return [os.path.realpath(path), status.st_size, status.st_mtime_ns]
 
 
-def request_of(job: Job, row: Row) -> dict[str, Any]:
+def request_of(settings: Settings, row: Row) -> dict[str, Any]:
     """All that the results depend on."""
-    return {"method": job.method} | {column: stamp(path) for column, path in row.files.items()}
+    return {"method": settings.method} | {column: stamp(path) for column, path in row.files.items()}
 
 
 def record_in(folder: Path) -> dict[str, Any]:
@@ -62,11 +62,11 @@ def record_in(folder: Path) -> dict[str, Any]:
         return {}
 
 
-def finished(job: Job, row: Row) -> Outcome | None:
-    folder = job.out / row.id
+def finished(settings: Settings, row: Row) -> Outcome | None:
+    folder = settings.out / row.id
     record = record_in(folder)
     try:
-        if record["request"] == request_of(job, row) and set(record["files"]) <= set(os.listdir(folder)):
+        if record["request"] == request_of(settings, row) and set(record["files"]) <= set(os.listdir(folder)):
             return Outcome(**record["outcome"])
     except (OSError, ValueError, KeyError, TypeError):
         pass
@@ -97,19 +97,19 @@ def run_program(words: list[str]) -> None:
         raise Error(lines[-1].removeprefix("voxwarp: error: "))
 
 
-def register(job: Job, seat: Seat, row: Row) -> Outcome:
-    started, folder = time.perf_counter(), job.out / row.id
-    request = request_of(job, row)
+def register(settings: Settings, resources: Resources, row: Row) -> Outcome:
+    started, folder = time.perf_counter(), settings.out / row.id
+    request = request_of(settings, row)
     if folder.is_symlink():
-        raise Error(f"{folder} is a link, and results stay inside {job.out}")
+        raise Error(f"{folder} is a link, and results stay inside {settings.out}")
     earlier = record_in(folder).get("files", [])
     if earlier:  # They are about to be overwritten, one by one.
-        write_whole(folder / RECORD, json.dumps({"files": earlier}))
+        write_atomically(folder / RECORD, json.dumps({"files": earlier}))
 
-    words = ["register", "-out", str(folder), *job.flags]
+    words = ["register", "-out", str(folder), *settings.flags]
     words += [word for column, path in row.files.items() for word in (FLAGS[column], path)]
-    with seat.taken() as taken:
-        run_program([*words, "--device", taken["device"], "-threads", str(seat.threads)])
+    with resources.acquire() as acquired:
+        run_program([*words, "--device", acquired["device"], "-threads", str(resources.threads)])
 
     summary = json.loads((folder / "summary.json").read_bytes())
     files = sorted({*summary["files"], "summary.json"})
@@ -122,11 +122,13 @@ def register(job: Job, seat: Seat, row: Row) -> Outcome:
         device=f"opencl:{summary['opencl']['index']}" if summary["opencl"] else "cpu",
         dice=summary.get("labels", {}).get("after"),
     )
-    write_whole(folder / RECORD, json.dumps({"request": request, "files": files, "outcome": asdict(outcome)}))
+    write_atomically(
+        folder / RECORD, json.dumps({"request": request, "files": files, "outcome": asdict(outcome)})
+    )
     return outcome
 
 
-def register_pair(shared: tuple[Job, Seat], row: Row) -> Outcome:
+def register_pair(shared: tuple[Settings, Resources], row: Row) -> Outcome:
     started = time.perf_counter()
     try:
         return register(*shared, row)

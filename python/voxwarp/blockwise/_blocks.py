@@ -12,25 +12,36 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._cluster import Seat
+from .._cluster import Resources
 from .._errors import RegistrationError
 from .._geometry import Geometry
 from .._image import placed, view_of
 from .._method import stage_of
 from .._run import Run, running
 from .._transform import Transform
-from ._boxes import Box, box_around, box_between, common, corners, part, shape_of, whole, widened, within
+from ._boxes import (
+    Box,
+    box_around,
+    box_between,
+    corners,
+    intersection,
+    padded,
+    shape_of,
+    subgrid,
+    whole,
+    within,
+)
 from ._field import Deformation, write_vectors
 from ._resample import Resampler, displacements
-from ._store import Level, Shrunk
+from ._store import Downsampled, Level
 
-Place = tuple[int, ...]
-"""Which block, along z, y and x."""
+BlockIndex = tuple[int, ...]
+"""A block's position among the blocks, along z, y and x."""
 
 NODES_IN_A_CELL = 4
-# Of the coarsest level of a block, in voxels.
+# A block gets as many levels as leave its coarsest at least this many voxels across.
 LEAST_EDGE = 24
-# A block with less of the moving image in it has too little to go by.
+# A block is skipped if the moving image covers less than this fraction of it.
 LEAST_COVER = 0.1
 
 
@@ -54,20 +65,20 @@ class Layout:
     def counts(self) -> tuple[int, ...]:
         return tuple(-(-length // edge) for length, edge in zip(self.nodes.shape, self.core, strict=True))
 
-    def places(self) -> Iterator[Place]:
+    def indices(self) -> Iterator[BlockIndex]:
         return itertools.product(*map(range, self.counts))
 
-    def own(self, place: Place, margin: int = 0) -> Box:
-        starts = np.multiply(place, self.core)
-        return common(widened(box_between(starts, starts + self.core), margin), whole(self.nodes.shape))
+    def own(self, index: BlockIndex, margin: int = 0) -> Box:
+        starts = np.multiply(index, self.core)
+        return intersection(padded(box_between(starts, starts + self.core), margin), whole(self.nodes.shape))
 
-    def covered(self, place: Place) -> Box:
-        return self.own(place, self.margin)
+    def covered(self, index: BlockIndex) -> Box:
+        return self.own(index, self.margin)
 
-    def weights(self, place: Place, box: Box) -> NDArray[np.float32]:
-        """They fall smoothly to 0 across an overlap, where a neighbour's rise."""
+    def weights(self, index: BlockIndex, box: Box) -> NDArray[np.float32]:
+        """A block's blending weights fall smoothly to 0 across an overlap, as its neighbour's rise."""
         along = []
-        for side, number, edge in zip(box, place, self.core, strict=True):
+        for side, number, edge in zip(box, index, self.core, strict=True):
             nodes = np.arange(side.start, side.stop) + 0.5 - number * edge
             inside = ((np.minimum(nodes, edge - nodes) + self.margin) / (2 * self.margin)).clip(0, 1)
             along.append(np.sin(np.pi / 2 * inside).astype(np.float32) ** 2)
@@ -100,18 +111,18 @@ def default_stage(geometry: Geometry, grid_spacing: int, block: int) -> dict[str
 
 @dataclass(frozen=True)
 class Pass:
-    fixed: Shrunk
-    moving: Shrunk
+    fixed: Downsampled
+    moving: Downsampled
     before: Deformation
     layout: Layout
     stages: list[Any]
     scratch: Any
-    """A zarr array of each block's own field, as [place..., z, y, x, component]."""
+    """A zarr array of each block's own field, as [index..., z, y, x, component]."""
     field: Level
-    seat: Seat
+    resources: Resources
 
 
-def without_outliers(values: NDArray[Any]) -> NDArray[np.float32]:
+def clip_outliers(values: NDArray[Any]) -> NDArray[np.float32]:
     """A few hot voxels would squeeze all others into one bin of the histogram."""
     some = values.ravel()[:: 1 + 2 * (values.size >> 17)]
     low, high = np.percentile(some.astype(np.float32), [0.2, 99.8]).astype(np.float32)
@@ -119,16 +130,18 @@ def without_outliers(values: NDArray[Any]) -> NDArray[np.float32]:
     return floats if low == high else floats.clip(low, high, out=floats)
 
 
-def refine(job: Pass, run: Run, nodes: Geometry, said: set[str]) -> tuple[str, Transform | None]:
-    """Registers a block to the moving image as the passes before have laid it there."""
+def refine(job: Pass, run: Run, nodes: Geometry, fallbacks: set[str]) -> tuple[str, Transform | None]:
+    """Registers a block to the moving image as the earlier passes have warped it."""
     grid, ends = job.fixed.geometry, corners(nodes)
-    box = common(box_around(grid, ends[0], ends[-1]), whole(grid.shape))
+    box = intersection(box_around(grid, ends[0], ends[-1]), whole(grid.shape))
     fixed = job.fixed.read(box)
     if fixed.min() == fixed.max():
         return "blank", None
-    around = widened(box, int(job.layout.margin * max(np.divide(nodes.spacing, grid.spacing))) // 2)
+    around = padded(box, int(job.layout.margin * max(np.divide(nodes.spacing, grid.spacing))) // 2)
     linear = _core.Interpolator.linear
-    resampler = Resampler(job.before, job.moving, grid, linear, np.nan, np.dtype(np.float32), fallbacks=said)
+    resampler = Resampler(
+        job.before, job.moving, grid, linear, np.nan, np.dtype(np.float32), fallbacks=fallbacks
+    )
     moving = resampler.make(run, around)
     known = np.isfinite(moving)
     if known[within(box, around)].mean() < LEAST_COVER or np.nanmin(moving) == np.nanmax(moving):
@@ -136,49 +149,49 @@ def refine(job: Pass, run: Run, nodes: Geometry, said: set[str]) -> tuple[str, T
     mask = None
     if not known.all():
         moving[~known] = np.nanmean(moving)
-        mask = view_of(placed(known, part(grid, around)))
-    fixed, moving = without_outliers(fixed), without_outliers(moving)
+        mask = view_of(placed(known, subgrid(grid, around)))
+    fixed, moving = clip_outliers(fixed), clip_outliers(moving)
     pair = _core.Pair(
-        view_of(placed(fixed, part(grid, box))), view_of(placed(moving, part(grid, around))), None, mask
+        view_of(placed(fixed, subgrid(grid, box))), view_of(placed(moving, subgrid(grid, around))), None, mask
     )
     stages = [stage_of(stage) for stage in job.stages]
     try:
         found, summary = run.context.align(pair, stages, _core.AlignSettings(), run.listener(), run.threads)
     except RegistrationError:
         return "failed", None
-    said.update(summary["fallbacks"])
+    fallbacks.update(summary["fallbacks"])
     return summary["verdict"], None if summary["verdict"] == "failed" else Transform(found)
 
 
-def register_block(job: Pass, place: Place) -> tuple[str, set[str]]:
+def register_block(job: Pass, index: BlockIndex) -> tuple[str, set[str]]:
     """A block that is blank, or fails, keeps what the passes before found."""
-    box = job.layout.covered(place)
-    nodes = part(job.layout.nodes, box)
-    said: set[str] = set()
-    with job.seat.taken() as options, running(**options) as run:
-        outcome, step = refine(job, run, nodes, said)
+    box = job.layout.covered(index)
+    nodes = subgrid(job.layout.nodes, box)
+    fallbacks: set[str] = set()
+    with job.resources.acquire() as options, running(**options) as run:
+        outcome, step = refine(job, run, nodes, fallbacks)
         ends = corners(nodes)[[0, -1]]
         if step is None:
-            vectors = displacements(run, job.before.shift_near(ends), nodes)
+            vectors = displacements(run, job.before.field_near(ends), nodes)
         else:
             farthest = np.abs(displacements(run, step, nodes)).max()
-            onward = job.before.shift_near(ends + [[-farthest], [farthest]])  # noqa: RUF005
+            onward = job.before.field_near(ends + [[-farthest], [farthest]])  # noqa: RUF005
             vectors = displacements(run, step.then(onward), nodes)
-    job.scratch[(*place, *whole(vectors.shape))] = vectors
-    return outcome, said
+    job.scratch[(*index, *whole(vectors.shape))] = vectors
+    return outcome, fallbacks
 
 
-def blend_block(job: Pass, place: Place) -> None:
+def blend_block(job: Pass, index: BlockIndex) -> None:
     """Each task writes one whole chunk of the field, so no two meet."""
-    layout, box = job.layout, job.layout.own(place)
+    layout, box = job.layout, job.layout.own(index)
     total = np.zeros((*shape_of(box), len(box)), np.float32)
     weight = np.zeros((*shape_of(box), 1), np.float32)
     beside = [
-        range(max(0, at - 1), min(count, at + 2)) for at, count in zip(place, layout.counts, strict=True)
+        range(max(0, at - 1), min(count, at + 2)) for at, count in zip(index, layout.counts, strict=True)
     ]
     for other in itertools.product(*beside):
         covered = layout.covered(other)
-        shared = common(box, covered)
+        shared = intersection(box, covered)
         weights = layout.weights(other, shared)
         total[within(shared, box)] += weights * job.scratch[(*other, *within(shared, covered))]
         weight[within(shared, box)] += weights

@@ -43,11 +43,11 @@ def count_of(box: Box) -> int:
     return math.prod(shape_of(box))
 
 
-def common(a: Box, b: Box) -> Box:
+def intersection(a: Box, b: Box) -> Box:
     return tuple(slice(max(x.start, y.start), min(x.stop, y.stop)) for x, y in zip(a, b, strict=True))
 
 
-def widened(box: Box, margin: int) -> Box:
+def padded(box: Box, margin: int) -> Box:
     return tuple(slice(side.start - margin, side.stop + margin) for side in box)
 
 
@@ -76,7 +76,7 @@ def tile_count(shape: Sequence[int], edges: Sequence[int]) -> int:
     return math.prod(-(-length // edge) for length, edge in zip(shape, edges, strict=True))
 
 
-def part(geometry: Geometry, box: Box) -> Geometry:
+def subgrid(geometry: Geometry, box: Box) -> Geometry:
     """The box may reach beyond the geometry."""
     return Geometry(shape_of(box)[::-1], geometry.spacing, geometry.to_points(starts_of(box)[::-1]))
 
@@ -92,14 +92,14 @@ def corners(geometry: Geometry) -> NDArray[np.float64]:
     return geometry.to_points(list(itertools.product(*((0, length - 1) for length in geometry.size))))
 
 
-def shrunk_geometry(geometry: Geometry, factors: Sequence[int]) -> Geometry:
+def downsampled_geometry(geometry: Geometry, factors: Sequence[int]) -> Geometry:
     by = np.array(factors[::-1])
     return Geometry(
         -(-np.array(geometry.size) // by), by * geometry.spacing, geometry.to_points((by - 1) / 2)
     )
 
 
-def shrunk(array: NDArray[Any], factors: Sequence[int]) -> NDArray[Any]:
+def downsample(array: NDArray[Any], factors: Sequence[int]) -> NDArray[Any]:
     """The mean of each group of voxels. The last along an axis may be short."""
     for axis, factor in enumerate(factors):
         if factor == 1:

@@ -13,7 +13,7 @@ from .._errors import InputError
 from .._geometry import Geometry
 from .._image import FilePath, placed
 from .._transform import Transform, points_in_3d
-from ._boxes import Box, box_around, box_between, corners, count_of, part, widened
+from ._boxes import Box, box_around, box_between, corners, count_of, padded, subgrid
 from ._store import Level, all_of, open_pyramid
 
 FORMAT_VERSION = 1
@@ -29,12 +29,12 @@ class Deformation:
     field: Level | None
 
     def _nodes(self, field: Level, points: NDArray[np.float64]) -> Box:
-        return widened(box_around(field.geometry, points.min(axis=0), points.max(axis=0)), 1)
+        return padded(box_around(field.geometry, points.min(axis=0), points.max(axis=0)), 1)
 
     def nodes_under(self, geometry: Geometry) -> int:
         return 0 if self.field is None else count_of(self._nodes(self.field, corners(geometry)))
 
-    def shift_near(self, points: NDArray[np.float64]) -> Transform:
+    def field_near(self, points: NDArray[np.float64]) -> Transform:
         """x -> x + u(x), in the box around these points."""
         if self.field is None:
             return Transform.affine(np.eye(self.affine.dimension + 1))
@@ -45,10 +45,10 @@ class Deformation:
         ]
         stored = box_between([nodes[0] for nodes in held], [nodes[-1] + 1 for nodes in held])
         vectors = read_vectors(self.field, stored)[np.ix_(*(nodes - nodes[0] for nodes in held))]
-        return Transform.from_field(placed(vectors, part(self.field.geometry, box)))
+        return Transform.from_field(placed(vectors, subgrid(self.field.geometry, box)))
 
     def near(self, points: NDArray[np.float64]) -> Transform:
-        return self.affine if self.field is None else self.shift_near(points).then(self.affine)
+        return self.affine if self.field is None else self.field_near(points).then(self.affine)
 
 
 def read_vectors(field: Level, box: Box) -> NDArray[np.float32]:
@@ -84,17 +84,19 @@ class StoredTransform:
     def map_points(self, points: ArrayLike) -> NDArray[np.float64]:
         """Reads only the chunks that the points lie in."""
         n = self.dimension
-        listed = points_in_3d(points, n, "points")[:, :n]
-        if len(listed):
-            groups = self._field.geometry.to_indices(listed) // GROUP_EDGE
+        padded_points = points_in_3d(points, n, "points")[:, :n]
+        if len(padded_points):
+            groups = self._field.geometry.to_indices(padded_points) // GROUP_EDGE
             order = np.lexsort(groups.T)
             for members in np.split(order, np.flatnonzero(np.diff(groups[order], axis=0).any(axis=1)) + 1):
-                listed[members] = self._deformation.near(listed[members]).map_points(listed[members])
-        return listed.reshape(np.shape(points))
+                padded_points[members] = self._deformation.near(padded_points[members]).map_points(
+                    padded_points[members]
+                )
+        return padded_points.reshape(np.shape(points))
 
     def load(self) -> Transform:
         """The whole of it in memory, at 16 bytes a node, to invert or to save for other programs."""
-        return self._deformation.near(corners(part(self._field.geometry, all_of(self._field))))
+        return self._deformation.near(corners(subgrid(self._field.geometry, all_of(self._field))))
 
     def __repr__(self) -> str:
         return f"voxwarp.blockwise.StoredTransform({self.path!r})"

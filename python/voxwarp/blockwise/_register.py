@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._cluster import ClusterOptions, Crew, Seat, check, crew_for
+from .._cluster import Cluster, ClusterOptions, Resources, check, open_cluster
 from .._errors import InputError, RegistrationError, warn
 from .._geometry import Geometry
 from .._image import FilePath, Image, placed, view_of
@@ -18,48 +18,50 @@ from .._machine import is_count
 from .._method import Parameters, listed, method_of, stage_of
 from .._run import running
 from .._transform import Transform, load_transform
-from ._blocks import Layout, Pass, blend_block, default_stage, register_block, without_outliers
+from ._blocks import Layout, Pass, blend_block, clip_outliers, default_stage, register_block
 from ._boxes import Box, edge_or_default, tile_count, tiles, whole
 from ._field import FORMAT_VERSION, Deformation, StoredTransform
-from ._store import Frame, OtherAxis, Output, Pyramid, Shrunk, open_pyramid
+from ._store import Downsampled, Frame, OtherAxis, Output, Pyramid, open_pyramid
 
-# Each pass is this much finer than the one before: about what a block's own three levels can catch up.
+# Each pass is this much finer than the one before, which a block's own three levels can bridge.
 PASS_RATIO = 4
 
 
 def coarsened(geometry: Geometry, factor: float) -> NDArray[np.float64]:
-    """A spacing. A coarse axis waits for the others to catch up."""
+    """The spacing at which the finest axis is `factor` times coarser. No axis becomes finer."""
     return np.maximum(geometry.spacing, factor * min(geometry.spacing))
 
 
-def thumbnail_source(pyramid: Pyramid, frame: Frame, voxels: int) -> Shrunk:
+def thumbnail_source(pyramid: Pyramid, frame: Frame, voxels: int) -> Downsampled:
     factor = 1.0
     while (
-        math.prod((seen := pyramid.near(coarsened(pyramid.levels[0].geometry, factor), frame)).geometry.size)
+        math.prod(
+            (downsampled := pyramid.near(coarsened(pyramid.levels[0].geometry, factor), frame)).geometry.size
+        )
         > voxels
     ):
         factor *= 1.1
-    return seen
+    return downsampled
 
 
-def gather(crew: Crew, title: str, source: Shrunk, edge: int) -> Image:
+def gather(cluster: Cluster, title: str, source: Downsampled, edge: int) -> Image:
     geometry = source.geometry
     edges = [max(1, 2 * edge // factor) for factor in source.factors]
     values = np.empty(geometry.shape, np.float32)
     boxes = tiles(whole(geometry.shape), edges)
-    for box, piece in crew.run(title, read_piece, source, boxes, tile_count(geometry.shape, edges)):
+    for box, piece in cluster.run(title, read_piece, source, boxes, tile_count(geometry.shape, edges)):
         values[box] = piece
-    return placed(without_outliers(values), geometry)
+    return placed(clip_outliers(values), geometry)
 
 
-def read_piece(source: Shrunk, box: Box) -> NDArray[Any]:
+def read_piece(source: Downsampled, box: Box) -> NDArray[Any]:
     return source.read(box)
 
 
-def find_affine(job: tuple[Image, Image], seat: Seat) -> tuple[Transform, dict[str, Any]]:
+def find_affine(job: tuple[Image, Image], resources: Resources) -> tuple[Transform, dict[str, Any]]:
     pair = _core.Pair(view_of(job[0]), view_of(job[1]), None, None)
     method = method_of("affine", None, None, None)
-    with seat.taken() as options, running(**options) as run:
+    with resources.acquire() as options, running(**options) as run:
         found, summary = run.context.align(pair, method, _core.AlignSettings(), run.listener(), run.threads)
     return Transform(found), {key: summary[key] for key in ("verdict", "reasons", "fallbacks")}
 
@@ -74,20 +76,20 @@ def linear_start(initial: Transform | FilePath, dimension: int) -> Transform:
 def spacings_of_passes(
     fixed: Pyramid, finest: Geometry, frame: Frame, block: int
 ) -> list[NDArray[np.float64]]:
-    """From the first at which the whole image fits in a block."""
+    """The spacing of each pass, from coarse to fine. At the first, the whole image fits in one block."""
     spacings = [np.array(finest.spacing)]
     while max(fixed.near(spacings[0], frame).geometry.size) > block:
         spacings.insert(0, coarsened(finest, PASS_RATIO ** len(spacings)))
     return spacings
 
 
-def run_pass(crew: Crew, job: Pass, title: str) -> dict[str, Any]:
+def run_pass(cluster: Cluster, job: Pass, title: str) -> dict[str, Any]:
     layout, blocks, fallbacks = job.layout, Counter[str](), set()
     count = math.prod(layout.counts)
-    for _, (outcome, said) in crew.run(title, register_block, job, layout.places(), count):
+    for _, (outcome, fallbacks) in cluster.run(title, register_block, job, layout.indices(), count):
         blocks[outcome] += 1
-        fallbacks |= said
-    for _ in crew.run("blending", blend_block, job, layout.places(), count):
+        fallbacks |= fallbacks
+    for _ in cluster.run("blending", blend_block, job, layout.indices(), count):
         pass
     return {
         "spacing": job.fixed.geometry.spacing,
@@ -154,21 +156,23 @@ def register(
     components = [OtherAxis({"name": "c", "type": "channel"}, n)]
     spacings = spacings_of_passes(target, finest, frames[0], block)
     summary: dict[str, Any] = {"affine": None, "passes": []}
-    with crew_for(tile_count(finest.shape, [block] * n), **options) as crew:
+    with open_cluster(tile_count(finest.shape, [block] * n), **options) as cluster:
         if affine is None:
             small = tuple(
-                gather(crew, title, thumbnail_source(pyramid, frame, block**n), block)
+                gather(cluster, title, thumbnail_source(pyramid, frame, block**n), block)
                 for title, pyramid, frame in zip(("fixed", "moving"), (target, source), frames, strict=True)
             )
-            ((_, (affine, summary["affine"])),) = crew.run("affine", find_affine, small, [crew.seat], 1)
-            judge(summary["affine"])
+            ((_, (affine, summary["affine"])),) = cluster.run(
+                "affine", find_affine, small, [cluster.resources], 1
+            )
+            check_affine_verdict(summary["affine"])
         matrix: Any = affine.matrix
-        reached = Deformation(Transform.affine(matrix), None)
+        current = Deformation(Transform.affine(matrix), None)
         for number, spacing in enumerate(spacings, 1):
-            seen = target.near(spacing, frames[0])
+            downsampled = target.near(spacing, frames[0])
             # How long the fixed image's voxels are along each axis of the moving image.
-            spans = 1 / np.linalg.norm(np.linalg.inv(matrix[:n, :n] * seen.geometry.spacing), axis=0)
-            layout = Layout.over(seen.geometry, block, overlap, grid_spacing)
+            spans = 1 / np.linalg.norm(np.linalg.inv(matrix[:n, :n] * downsampled.geometry.spacing), axis=0)
+            layout = Layout.over(downsampled.geometry, block, overlap, grid_spacing)
             covered = (*(edge + 2 * layout.margin for edge in layout.core), n)
             scratch = output.group.create_array(
                 f"work/blocks{number}",
@@ -178,12 +182,19 @@ def register(
             )
             name = "0" if number == len(spacings) else f"work/field{number}"
             field = output.create(name, layout.nodes, components, np.float32, (n, *layout.core))
-            chosen = stages or [default_stage(seen.geometry, grid_spacing, block)]
+            chosen = stages or [default_stage(downsampled.geometry, grid_spacing, block)]
             job = Pass(
-                seen, source.near(spans, frames[1]), reached, layout, chosen, scratch, field, crew.seat
+                downsampled,
+                source.near(spans, frames[1]),
+                current,
+                layout,
+                chosen,
+                scratch,
+                field,
+                cluster.resources,
             )
-            summary["passes"].append(run_pass(crew, job, f"pass {number} of {len(spacings)}"))
-            reached = Deformation(reached.affine, field)
+            summary["passes"].append(run_pass(cluster, job, f"pass {number} of {len(spacings)}"))
+            current = Deformation(current.affine, field)
 
     del output.group["work"]
     stated = {"format_version": FORMAT_VERSION, "affine": matrix.tolist(), "summary": summary}
@@ -197,7 +208,7 @@ def register(
     return StoredTransform(out)
 
 
-def judge(affine: dict[str, Any]) -> None:
+def check_affine_verdict(affine: dict[str, Any]) -> None:
     """Hours of blocks would be lost on a wrong start."""
     text = f"the verdict on the affine step is {affine['verdict']}: {'; '.join(affine['reasons'])}"
     if affine["verdict"] == "failed":

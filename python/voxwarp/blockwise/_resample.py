@@ -14,13 +14,25 @@ from .._geometry import Geometry, to_core
 from .._image import placed, view_of
 from .._run import Run
 from .._transform import Transform, resample
-from ._boxes import Box, box_around, common, corners, count_of, halves, part, shape_of, whole, widened, within
+from ._boxes import (
+    Box,
+    box_around,
+    corners,
+    count_of,
+    halves,
+    intersection,
+    padded,
+    shape_of,
+    subgrid,
+    whole,
+    within,
+)
 from ._field import Deformation
-from ._store import Shrunk
+from ._store import Downsampled
 
-# A cubic spline's prefilter hears a voxel that is k away by 0.268^k.
+# The voxels to read beyond a box. A cubic spline's prefilter gives the weight 0.268^k to a voxel k away.
 MARGINS = {_core.Interpolator.nearest: 1, _core.Interpolator.linear: 1, _core.Interpolator.cubic: 11}
-# A box whose source is larger than this many of itself is made in halves, unless both are small.
+# A box that needs more than this many source voxels for each of its own is split, unless both are small.
 LARGEST_SOURCE = 3
 SMALL_SOURCE = 1 << 21
 
@@ -32,7 +44,7 @@ def displacements(run: Run, transform: Transform, geometry: Geometry) -> NDArray
     return vectors
 
 
-def reach(run: Run, transform: Transform, geometry: Geometry) -> NDArray[np.float64]:
+def mapped_bounds(run: Run, transform: Transform, geometry: Geometry) -> NDArray[np.float64]:
     """The lowest and the highest coordinates that the geometry's voxels are mapped to."""
     if transform._core.is_linear:
         mapped = transform.map_points(corners(geometry))
@@ -40,7 +52,7 @@ def reach(run: Run, transform: Transform, geometry: Geometry) -> NDArray[np.floa
     vectors, n = displacements(run, transform, geometry), geometry.dimension
     bounds = np.empty((2, n))
     for end, extreme in enumerate((np.minimum, np.maximum)):
-        # All voxels of a line or plane across an axis share their place on it. Whole rows reduce fastest.
+        # All voxels of a line or plane across an axis share their coordinate on it. Whole rows reduce fastest.
         without_first, without_second = extreme.reduce(vectors, 0), extreme.reduce(vectors, 1)
         for axis in range(n):
             shifts = (without_second if axis == n - 1 else without_first)[..., axis]
@@ -54,7 +66,7 @@ def reach(run: Run, transform: Transform, geometry: Geometry) -> NDArray[np.floa
 @dataclass
 class Resampler:
     transform: Transform | Deformation
-    source: Shrunk
+    source: Downsampled
     geometry: Geometry
     interpolator: _core.Interpolator
     outside: float | None
@@ -66,23 +78,23 @@ class Resampler:
         return self._make(run, box, max(LARGEST_SOURCE * count_of(box), SMALL_SOURCE))
 
     def _make(self, run: Run, box: Box, budget: int) -> NDArray[Any]:
-        target, transform = part(self.geometry, box), self.transform
+        target, transform = subgrid(self.geometry, box), self.transform
         if isinstance(transform, Deformation):
             if transform.nodes_under(target) > budget // 8:
                 return self._in_halves(run, box, budget)
             transform = transform.near(corners(target))
         grid = self.source.geometry
-        touched = widened(box_around(grid, *reach(run, transform, target)), 1)
-        if count_of(common(touched, whole(grid.shape))) == 0:
+        touched = padded(box_around(grid, *mapped_bounds(run, transform, target)), 1)
+        if count_of(intersection(touched, whole(grid.shape))) == 0:
             # Any voxel will do, and then the library casts the outside value as it does elsewhere.
             source = placed(
-                np.zeros((1,) * grid.dimension, self.dtype), part(grid, whole([1] * grid.dimension))
+                np.zeros((1,) * grid.dimension, self.dtype), subgrid(grid, whole([1] * grid.dimension))
             )
         else:
-            needed = common(widened(touched, MARGINS[self.interpolator] - 1), whole(grid.shape))
+            needed = intersection(padded(touched, MARGINS[self.interpolator] - 1), whole(grid.shape))
             if count_of(needed) > budget:
                 return self._in_halves(run, box, budget)
-            source = placed(self.source.read(needed), part(grid, needed))
+            source = placed(self.source.read(needed), subgrid(grid, needed))
             self.voxels_read += math.prod(source.geometry.size)
         moving = view_of(source), self.dtype, ()
         result, summary = resample(run, transform, moving, target, self.interpolator, self.outside)

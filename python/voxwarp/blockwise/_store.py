@@ -18,7 +18,7 @@ from yaozarrs import v04, v05
 from .._errors import InputError, OutputError
 from .._geometry import Geometry
 from .._image import FilePath, working_type
-from ._boxes import Box, shape_of, shrunk, shrunk_geometry, starts_of, tiles, whole, within
+from ._boxes import Box, downsample, downsampled_geometry, shape_of, starts_of, tiles, whole, within
 
 Frame = tuple[int, ...]
 """An index for each axis that is not in space."""
@@ -89,7 +89,7 @@ class Level:
 
 
 @dataclass(frozen=True)
-class Shrunk:
+class Downsampled:
     """One frame of a level, averaged by whole factors as it is read."""
 
     level: Level
@@ -98,7 +98,7 @@ class Shrunk:
 
     @property
     def geometry(self) -> Geometry:
-        return shrunk_geometry(self.level.geometry, self.factors)
+        return downsampled_geometry(self.level.geometry, self.factors)
 
     def read(self, box: Box) -> NDArray[Any]:
         if max(self.factors) == 1:
@@ -107,7 +107,7 @@ class Shrunk:
         values = np.empty(shape_of(box), np.float32)
         for piece in tiles(box, [max(1, edge // factor) for factor in self.factors]):
             stored = tuple(slice(s.start * f, s.stop * f) for s, f in zip(piece, self.factors, strict=True))
-            values[within(piece, box)] = shrunk(self.level.read(stored, self.frame), self.factors)
+            values[within(piece, box)] = downsample(self.level.read(stored, self.frame), self.factors)
         return values
 
 
@@ -157,10 +157,10 @@ class Pyramid:
         limit = 1.01 * np.maximum(spacing, self.levels[0].geometry.spacing)
         return [level for level in self.levels if (level.geometry.spacing <= limit).all()][-1]
 
-    def near(self, spacing: NDArray[np.float64], frame: Frame) -> Shrunk:
+    def near(self, spacing: NDArray[np.float64], frame: Frame) -> Downsampled:
         level = self.coarsest_within(spacing)
         factors = np.clip(1.01 * spacing / level.geometry.spacing, 1, level.geometry.size).astype(int)
-        return Shrunk(level, frame, tuple(factors[::-1].tolist()))
+        return Downsampled(level, frame, tuple(factors[::-1].tolist()))
 
 
 def open_group(path: FilePath) -> zarr.Group:

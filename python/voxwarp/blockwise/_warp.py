@@ -10,17 +10,17 @@ from typing import Unpack
 import numpy as np
 
 from .. import _core
-from .._cluster import ClusterOptions, Seat, check, crew_for
+from .._cluster import ClusterOptions, Resources, check, open_cluster
 from .._errors import InputError, warn
 from .._geometry import Geometry
 from .._image import FilePath
 from .._kinds import source_of
 from .._run import running
 from .._transform import Interpolation, Transform, interpolator_for, load_transform
-from ._boxes import Box, corners, edge_or_default, shrunk_geometry, tile_count, tiles
+from ._boxes import Box, corners, downsampled_geometry, edge_or_default, tile_count, tiles
 from ._field import StoredTransform
 from ._resample import Resampler
-from ._store import Frame, Level, Output, Pyramid, Shrunk, all_of, conversion, open_pyramid
+from ._store import Downsampled, Frame, Level, Output, Pyramid, all_of, conversion, open_pyramid
 
 
 def is_store(path: object) -> bool:
@@ -29,7 +29,7 @@ def is_store(path: object) -> bool:
     return "://" in os.fspath(path) or any(Path(path, name).exists() for name in ("zarr.json", ".zgroup"))
 
 
-def upright(geometry: Geometry) -> Geometry:
+def axis_aligned(geometry: Geometry) -> Geometry:
     """The same voxels along +x, +y and +z, for OME-Zarr has no directions."""
     direction = np.array(geometry.direction)
     order = np.abs(direction).argmax(axis=1)
@@ -53,11 +53,11 @@ def target_of(
     if like is None and transform.geometry is None:
         raise InputError("this transform does not know the voxels of its result; give like")
     like = transform.geometry if like is None else like
-    return upright(like if isinstance(like, Geometry) else source_of(like, "like").geometry), unit
+    return axis_aligned(like if isinstance(like, Geometry) else source_of(like, "like").geometry), unit
 
 
 def level_for(transform: Transform | StoredTransform, geometry: Geometry, moving: Pyramid) -> Level:
-    """The coarsest whose voxels are no larger than the result's, as they fall on it."""
+    """The coarsest level whose voxels are no larger than the result's are after the transform."""
     n, centre = geometry.dimension, (np.array(geometry.size) - 1) / 2
     ends = transform.map_points(
         geometry.to_points(centre + np.array([np.eye(n), -np.eye(n)]) * centre.clip(1))
@@ -67,30 +67,30 @@ def level_for(transform: Transform | StoredTransform, geometry: Geometry, moving
 
 
 def halvings(geometry: Geometry, edge: int) -> Iterator[tuple[int, ...]]:
-    """Down to one chunk. A coarse axis waits for the others to catch up."""
+    """The factors from each level to the next, down to one chunk. The finest axes are halved first."""
     while max(geometry.size) > edge:
         size, spacing = np.array(geometry.shape), np.array(geometry.spacing[::-1])
         factors = tuple(np.where((size > 1) & (spacing < 2 * spacing[size > edge].min()), 2, 1).tolist())
         yield factors
-        geometry = shrunk_geometry(geometry, factors)
+        geometry = downsampled_geometry(geometry, factors)
 
 
-def warp_chunk(job: tuple[Resampler, Level, Seat], item: tuple[Frame, Box]) -> tuple[int, set[str]]:
-    (shared, out, seat), (frame, box) = job, item
+def warp_chunk(job: tuple[Resampler, Level, Resources], item: tuple[Frame, Box]) -> tuple[int, set[str]]:
+    (shared, out, resources), (frame, box) = job, item
     resampler = replace(shared, source=replace(shared.source, frame=frame), fallbacks=set())
-    with seat.taken() as options, running(**options) as run:
+    with resources.acquire() as options, running(**options) as run:
         values = resampler.make(run, box)
     out.write(box, frame, values)
     return resampler.voxels_read, resampler.fallbacks
 
 
-def shrink_chunk(job: tuple[Level, Level, tuple[int, ...], bool], item: tuple[Frame, Box]) -> None:
+def downsample_chunk(job: tuple[Level, Level, tuple[int, ...], bool], item: tuple[Frame, Box]) -> None:
     (finer, out, factors, labels), (frame, box) = job, item
     if labels:
         steps = tuple(slice(s.start * f, s.stop * f, f) for s, f in zip(box, factors, strict=True))
         values = finer.read(steps, frame)
     else:
-        values = Shrunk(finer, frame, factors).read(box)
+        values = Downsampled(finer, frame, factors).read(box)
         if out.array.dtype.kind != "f":
             values = np.rint(values)
     out.write(box, frame, values.astype(out.array.dtype))
@@ -137,7 +137,7 @@ def warp(
     source = level_for(transform, geometry, pyramid) if level is None else pyramid.level(level)
     resampler = Resampler(
         transform._deformation if isinstance(transform, StoredTransform) else transform,
-        Shrunk(source, (), (1,) * n),
+        Downsampled(source, (), (1,) * n),
         geometry,
         interpolator_for(interpolation, labels) or _core.Interpolator.cubic,
         0 if labels and outside is None else outside,
@@ -152,17 +152,17 @@ def warp(
     output = Output(out, pyramid)
     levels = [output.create("0", geometry, pyramid.others, resampler.dtype, edges)]
     voxels_read, fallbacks = 0, set()
-    with crew_for(chunks(levels[0])[1], **options) as crew:
-        for _, (read, said) in crew.run(
-            "chunks", warp_chunk, (resampler, levels[0], crew.seat), *chunks(levels[0])
+    with open_cluster(chunks(levels[0])[1], **options) as cluster:
+        for _, (read, fallbacks) in cluster.run(
+            "chunks", warp_chunk, (resampler, levels[0], cluster.resources), *chunks(levels[0])
         ):
             voxels_read += read
-            fallbacks |= said
+            fallbacks |= fallbacks
         for number, factors in enumerate(halvings(geometry, edges[0]), 1):
-            coarser = shrunk_geometry(levels[-1].geometry, factors)
+            coarser = downsampled_geometry(levels[-1].geometry, factors)
             levels.append(output.create(str(number), coarser, pyramid.others, resampler.dtype, edges))
             job = levels[-2], levels[-1], factors, labels
-            for _ in crew.run(f"level {number}", shrink_chunk, job, *chunks(levels[-1])):
+            for _ in cluster.run(f"level {number}", downsample_chunk, job, *chunks(levels[-1])):
                 pass
     summary = {"level": source.array.path, "voxels_read": voxels_read, "fallbacks": sorted(fallbacks)}
     output.finish(levels, pyramid.others, pyramid.unit, pyramid.display, voxwarp={"summary": summary})
