@@ -5,7 +5,6 @@ from __future__ import annotations
 import fcntl
 import functools
 import itertools
-import logging
 import os
 import re
 import tempfile
@@ -26,6 +25,8 @@ from ._run import Options
 try:
     import dask.utils
     import distributed
+
+    from ._local_cluster import local_cluster
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError("this needs Dask; install voxwarp[dask]", name=error.name) from error
 
@@ -178,17 +179,8 @@ def open_cluster(tasks: int, **options: Unpack[ClusterOptions]) -> Iterator[Clus
         if scheduler is None:
             workers = options.get("workers") or max(1, min(tasks, core_count() // (threads or 1)))
             threads = threads or max(1, core_count() // workers)
-            cluster = distributed.LocalCluster(
-                n_workers=workers,
-                threads_per_worker=1,
-                memory_limit=options.get("memory_limit") or distributed.system.MEMORY_LIMIT // workers,
-                host="127.0.0.1",
-                scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-                silence_logs=logging.CRITICAL,
-            )
-            client = stack.enter_context(
-                distributed.Client(stack.enter_context(cluster), set_as_default=False)
-            )
+            local = stack.enter_context(local_cluster(workers, options.get("memory_limit")))
+            client = stack.enter_context(distributed.Client(local, set_as_default=False))
         elif isinstance(scheduler, str):
             try:
                 client = stack.enter_context(distributed.Client(scheduler, set_as_default=False))

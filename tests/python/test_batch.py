@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from distributed.system import MEMORY_LIMIT
 from pairs import QUICK, write_parameters
 
 import voxwarp
@@ -161,8 +160,8 @@ def test_doubtful_pairs_come_first():
     ("text", "encoding"),
     [
         ("ID;Fixed;Moving\r\nZoë, 1;a b.nii;c.nii\r\n;;\r\n", "utf-8-sig"),
-        ('sep=,\nid,fixed,moving,age,\n"Zoë, 1",a b.nii,c.nii,61,\n', "cp1252"),
-        ("moving\tid\tfixed\r\nc.nii\tZoë, 1\ta b.nii\r\n", "utf-16"),
+        ('sep=,\nid,fixed,moving,age,\n"Zoë, 1",a b.nii,c.nii,61,\n', "utf-8"),
+        ("moving\tid\tfixed\r\nc.nii\tZoë, 1\ta b.nii\r\n", "utf-8-sig"),
         ('\r,,\r"id", "fixed", "moving"\r\r"Zoë, 1", a b.nii , c.nii', "utf-8"),
     ],
 )
@@ -183,15 +182,12 @@ def test_a_table_may_be_as_a_spreadsheet_saves_it(text, encoding, tmp_path):
         (b"id,fixed,moving,Fixed\n", "two columns"),
         (b'id,fixed,moving\n"a,b,c\nd,e,f\n', "pairs.csv:2: .*quotation"),
         (b"PK\3\4", "workbook"),
+        ("id,fixed,moving\nZoë,a,b".encode("cp1252"), "pairs.csv:2: .*CSV UTF-8"),
+        ("id,fixed,moving\na,b,c".encode("utf-16"), "CSV UTF-8"),
+        ("id,fixed,moving\na,b,c".encode("utf-16-le"), "CSV UTF-8"),
     ],
 )
 def test_a_bad_table_is_refused_by_its_cause(data, text):
     Path("pairs.csv").write_bytes(data)
     with pytest.raises(voxwarp.InputError, match=text):
         read_table(Path("pairs.csv"))
-
-
-def test_a_lone_worker_gets_all_the_memory():
-    with _cluster.open_cluster(1) as cluster:
-        (worker,) = cluster.client.scheduler_info()["workers"].values()
-    assert worker["memory_limit"] == MEMORY_LIMIT

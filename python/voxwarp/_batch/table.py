@@ -9,8 +9,6 @@ import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bs4.dammit import UnicodeDammit
-
 from .._errors import InputError
 
 REQUIRED = ("id", "fixed", "moving")
@@ -47,7 +45,14 @@ def text_of(file: Path) -> str:
         raise InputError(f"{file}: a table has at most {MOST_BYTES >> 20} MiB")
     if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         raise InputError(f"{file}: this is a workbook; save it as CSV")
-    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f'{file}:{line}: the text is not UTF-8; save the table as "CSV UTF-8"') from None
+    if "\0" in text:
+        raise InputError(f'{file}: the table holds a zero byte; save it as "CSV UTF-8"')
+    return text
 
 
 def simplified(title: str) -> str:
