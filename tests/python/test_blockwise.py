@@ -1,15 +1,19 @@
+import shutil
 import sys
 from pathlib import Path
 
+import nibabel
 import numpy as np
 import pytest
 import zarr
 from pairs import points_of, texture
-from yaozarrs import validate_ome_uri
+from yaozarrs import validate_ome_uri, validate_zarr_store
 
 import voxwarp
 from voxwarp import _commands, blockwise
 from voxwarp.blockwise._blocks import default_stage
+from voxwarp.blockwise._output import new_store
+from voxwarp.blockwise._store import all_of, open_pyramid
 
 
 def store(path, array, spacing, origin, axes=None, unit="micrometer", zarr_format=3):
@@ -166,10 +170,14 @@ def test_blocks_of_noise_or_of_nothing_are_not_fitted(client, monkeypatch, capsy
     assert _commands.blockwise() == 1
     assert "give moving_channel from 0 to 1" in capsys.readouterr().err
     sys.argv += ["--moving-channel", "1"]
-    assert _commands.blockwise() == 0
+    with pytest.warns(voxwarp.VoxwarpWarning, match="1 of 4 blocks failed in pass 2 of 2"):
+        assert _commands.blockwise() == 0
     assert "2 ok, 1 " in capsys.readouterr().out
     found, points = blockwise.StoredTransform("found.zarr"), points_of(geometry)
     assert found.summary["passes"][-1]["blocks"] == {"ok": 2, "failed": 1, "blank": 1}
+    ((x, y),) = found.summary["passes"][-1]["failed_at"]
+    assert 192 < x < 288
+    assert y == pytest.approx(47.5)
     shifts = found.map_points(points) - points
     assert np.abs(shifts[:, :100]).max() < 0.3
     assert np.abs(np.diff(shifts[:, 210:], axis=1)).max() < 0.03
@@ -201,3 +209,139 @@ def test_bad_stores_are_named_and_nothing_is_lost(client, pair):
         blockwise.warp(identity, "out.zarr", "other.zarr", like=image, scheduler=client)
     blockwise.warp(identity, store_image("in.zarr", image), "out.zarr", like=image, scheduler=client)
     np.testing.assert_array_equal(zarr.open_group("out.zarr")["0"][:], image.array)
+
+
+IDENTITY = voxwarp.Transform.affine(np.eye(3))
+
+
+def test_a_second_job_leaves_a_live_store_alone(client):
+    image = textured(voxwarp.Geometry((40, 36)))
+    source = open_pyramid(store_image("in.zarr", image))
+    Path("link.zarr").symlink_to("out.zarr")
+    with new_store("out.zarr", source, []) as first:
+        level = first.create("0", image.geometry, [], np.uint16, (16, 16))
+        level.write(all_of(level), (), image.array)
+        for out in ("out.zarr", "link.zarr"):
+            with pytest.raises(voxwarp.OutputError, match="another job"):
+                blockwise.warp(IDENTITY, "in.zarr", out, like=image, scheduler=client)
+        with pytest.raises(voxwarp.OutputError, match="another job"):
+            blockwise.register("in.zarr", "in.zarr", "out.zarr", scheduler=client)
+        with pytest.raises(voxwarp.OutputError, match="unfinished store"):
+            blockwise.warp(IDENTITY, "in.zarr", "out.zarr/1", like=image, scheduler=client)
+        first.finish([level], [], None, {})
+    np.testing.assert_array_equal(zarr.open_group("out.zarr")["0"][:], image.array)
+    assert sorted(entry.name for entry in Path("out.zarr").iterdir()) == ["0", "zarr.json"]
+
+
+@pytest.mark.parametrize("zarr_format", [2, 3])
+def test_a_task_that_outlives_its_job_cannot_write(zarr_format):
+    ones = np.ones((8, 8), np.uint8)
+    source = open_pyramid(store("in.zarr", ones, (1, 1), (0, 0), zarr_format=zarr_format))
+    geometry = source.levels[0].geometry
+    with new_store("out.zarr", source, []) as ended:
+        stale = ended.create("0", geometry, [], np.uint8, (8, 8))
+        stale.write(all_of(stale), (), ones)
+    with new_store("out.zarr", source, []) as rerun:
+        level = rerun.create("0", geometry, [], np.uint8, (8, 8))
+        with pytest.raises(voxwarp.OutputError, match="replaced"):
+            stale.write(all_of(stale), (), ones)
+        assert not level.array[:].any()
+        shutil.rmtree("out.zarr")
+        with pytest.raises(voxwarp.OutputError, match="deleted"):
+            rerun.finish([level], [], None, {})
+
+
+def test_a_rerun_destroys_no_input_and_no_file_of_the_user(client):
+    image = textured(voxwarp.Geometry((20, 18)))
+    with new_store("out.zarr", open_pyramid(store_image("in.zarr", image)), []):
+        store_image("out.zarr/work", image)
+    Path("link.zarr").symlink_to("out.zarr/work")
+    for moving, like in [("out.zarr/work", image), ("in.zarr", "link.zarr")]:
+        with pytest.raises(voxwarp.OutputError, match="holds the input"):
+            blockwise.warp(IDENTITY, moving, "out.zarr", like=like, scheduler=client)
+    with pytest.raises(voxwarp.OutputError, match="chunks of an array"):
+        blockwise.warp(IDENTITY, "in.zarr", "in.zarr/s0/c/1", like=image, scheduler=client)
+    Path("out.zarr/notes.txt").touch()
+    with pytest.raises(voxwarp.OutputError, match="exists"):
+        blockwise.warp(IDENTITY, "in.zarr", "out.zarr", like=image, scheduler=client)
+    assert Path("out.zarr/notes.txt").exists()
+    np.testing.assert_array_equal(zarr.open_group("link.zarr")["s0"][:], image.array)
+
+
+def test_an_image_in_millimetres_gives_the_grid_for_a_store_in_micrometres(client):
+    array = textured(voxwarp.Geometry((40, 36, 10))).array
+    store("in.zarr", array, (25, 25, 25), (0, 0, 100))
+    in_millimetres = voxwarp.Image(array, [0.025] * 3, (0.1, 0, 0))
+    for name in ("atlas.nii.gz", "atlas.mha"):
+        in_millimetres.save(name)
+    voxwarp.Image(array, [25] * 3, (100, 0, 0)).save("micrometres.mha")
+
+    def check(name, shift, result_unit, spacing, **keywords):
+        transform = voxwarp.Transform.affine(np.eye(3, 4) + shift * np.eye(3, 4, 3))
+        blockwise.warp(transform, "in.zarr", name, scheduler=client, **keywords)
+        out = open_pyramid(name)
+        assert (out.unit, out.levels[0].geometry.spacing[0]) == (result_unit, pytest.approx(spacing))
+        np.testing.assert_allclose(out.levels[0].array[..., :-2], array[..., 2:], atol=1)
+
+    check("file.zarr", 0.05, "millimeter", 0.025, like="atlas.nii.gz")
+    check("nibabel.zarr", 0.05, "millimeter", 0.025, like=nibabel.load("atlas.nii.gz"))
+    check("stated.zarr", 50, "micrometer", 25, like="atlas.nii.gz", unit="um")
+    check("unitless.zarr", 50, "micrometer", 25, like="micrometres.mha")
+    with pytest.warns(voxwarp.VoxwarpWarning, match="taken to be in millimetres"):
+        check("inferred.zarr", 0.05, "millimeter", 0.025, like="atlas.mha")
+
+
+def test_a_blockwise_transform_converts_a_nifti_grid_to_its_own_unit(client):
+    array = textured(voxwarp.Geometry((64, 60))).array
+    store("in.zarr", array, (25, 25), (0, 100))
+    voxwarp.Image(array, [0.025] * 2, (0.1, 0)).save("atlas.nii")
+    found = blockwise.register("in.zarr", "in.zarr", "found.zarr", initial=IDENTITY, scheduler=client)
+    blockwise.warp(found, "in.zarr", "out.zarr", like="atlas.nii", scheduler=client)
+    blockwise.warp(found, "in.zarr", "own.zarr", scheduler=client)
+    out, own = open_pyramid("out.zarr"), open_pyramid("own.zarr")
+    assert (out.unit, out.levels[0].geometry.origin[0]) == ("micrometer", pytest.approx(100))
+    np.testing.assert_allclose(out.levels[0].array[:], own.levels[0].array[:], atol=1)
+
+
+@pytest.mark.parametrize("zarr_format", [2, 3])
+def test_the_labels_of_a_store_go_with_it(client, zarr_format):
+    image = textured(voxwarp.Geometry((40, 36)))
+    cells = np.random.default_rng(0).choice(np.array([0, 7, 2**31 + 1], np.uint32), (18, 20))
+    store("in.zarr", image.array, (1, 1), (0, 0), zarr_format=zarr_format)
+    store("in.zarr/labels/cells", cells, (2, 2), (0.5, 0.5), unit=None, zarr_format=zarr_format)
+    listing = {"labels": ["cells", "../../in.zarr"]}
+    group = zarr.open_group("in.zarr/labels", mode="a", zarr_format=zarr_format)
+    group.attrs.put({"ome": listing | {"version": "0.5"}} if zarr_format == 3 else listing)
+
+    shift = voxwarp.Transform.affine([[1, 0, 0.0022], [0, 1, 0]])
+    keywords = {"like": voxwarp.Geometry((40, 36), (1e-3, 1e-3)), "chunk": 24, "scheduler": client}
+    with pytest.warns(voxwarp.VoxwarpWarning, match="'../../in.zarr' are left out"):
+        blockwise.warp(shift, "in.zarr", "out.zarr", unit="mm", outside=9, **keywords)
+    expected = np.pad(cells.repeat(2, 0).repeat(2, 1)[:, 2:], ((0, 0), (0, 2)))
+    out = zarr.open_group("out.zarr")
+    np.testing.assert_array_equal(out["labels/cells/0"][:], expected, strict=True)
+    np.testing.assert_array_equal(out["labels/cells/1"][:], expected[::2, ::2])
+    assert out["labels"].attrs.get("ome", out["labels"].attrs)["labels"] == ["cells"]
+    validate_zarr_store("out.zarr")
+
+    # A label image that is warped alone is known by the list above it, or by its own mark.
+    shutil.copytree("out.zarr/labels/cells", "marked.zarr")
+    shift = voxwarp.Transform.affine([[1, 0, 0.0004], [0, 1, 0]])
+    for moving, name in [("in.zarr/labels/cells", "listed.zarr"), ("marked.zarr", "again.zarr")]:
+        like = moving if name == "listed.zarr" else keywords["like"]
+        blockwise.warp(shift, moving, name, like=like, scheduler=client)
+        assert set(np.unique(zarr.open_group(name)["0"][:]).tolist()) == {0, 7, 2**31 + 1}
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint32, np.int64])
+def test_coarser_levels_round_and_stay_in_range(client, dtype):
+    array = np.full((16, 16), np.iinfo(dtype).max, dtype)
+    array[:2, :2] = [[1, 1], [1, 0]]
+    store("in.zarr", array, (1, 1), (0, 0))
+    blockwise.warp(
+        IDENTITY, "in.zarr", "out.zarr", like="in.zarr", interpolation="nearest", chunk=8, scheduler=client
+    )
+    coarse = zarr.open_group("out.zarr")["1"][:]
+    assert coarse[0, 0] == 1
+    # Doubles lie 1024 apart just below 2^63.
+    assert np.iinfo(dtype).max - coarse[1:].min() <= (1023 if dtype == np.int64 else 0)

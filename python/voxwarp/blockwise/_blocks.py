@@ -6,7 +6,7 @@ import functools
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -86,7 +86,13 @@ class Layout:
 
 
 def default_stage(geometry: Geometry, grid_spacing: int, block: int) -> dict[str, Any]:
-    """A B-spline, for any two contrasts. Bending energy is in 1 / length^2, so its weight undoes the unit."""
+    """The settings of an ordinary stage, as `parameters` could give them: a B-spline, for any two contrasts.
+
+    The deformable preset does not suit a block. It chooses its own grid and stiffness, so `grid_spacing`
+    would have no effect and neighbours could disagree, and its trials take several times as long.
+
+    Bending energy is in 1 / length^2, so its weight undoes the unit.
+    """
     cell = grid_spacing * np.prod(geometry.spacing) ** (1 / geometry.dimension)
     edge = np.prod(np.minimum(geometry.size, block)) ** (1 / geometry.dimension)
     return {
@@ -122,6 +128,12 @@ class Pass:
     resources: Resources
 
 
+class BlockOutcome(NamedTuple):
+    verdict: str
+    """ok, doubtful or failed; or blank, if the block had nothing to register."""
+    reason: str = ""
+
+
 def clip_outliers(values: NDArray[Any]) -> NDArray[np.float32]:
     """A few hot voxels would squeeze all others into one bin of the histogram."""
     some = values.ravel()[:: 1 + 2 * (values.size >> 17)]
@@ -130,13 +142,15 @@ def clip_outliers(values: NDArray[Any]) -> NDArray[np.float32]:
     return floats if low == high else floats.clip(low, high, out=floats)
 
 
-def refine(job: Pass, run: Run, nodes: Geometry, fallbacks: set[str]) -> tuple[str, Transform | None]:
+def refine(
+    job: Pass, run: Run, nodes: Geometry, fallbacks: set[str]
+) -> tuple[BlockOutcome, Transform | None]:
     """Registers a block to the moving image as the earlier passes have warped it."""
     grid, ends = job.fixed.geometry, corners(nodes)
     box = intersection(box_around(grid, ends[0], ends[-1]), whole(grid.shape))
     fixed = job.fixed.read(box)
     if fixed.min() == fixed.max():
-        return "blank", None
+        return BlockOutcome("blank"), None
     around = padded(box, int(job.layout.margin * max(np.divide(nodes.spacing, grid.spacing))) // 2)
     linear = _core.Interpolator.linear
     resampler = Resampler(
@@ -145,7 +159,7 @@ def refine(job: Pass, run: Run, nodes: Geometry, fallbacks: set[str]) -> tuple[s
     moving = resampler.make(run, around)
     known = np.isfinite(moving)
     if known[within(box, around)].mean() < LEAST_COVER or np.nanmin(moving) == np.nanmax(moving):
-        return "blank", None
+        return BlockOutcome("blank"), None
     mask = None
     if not known.all():
         moving[~known] = np.nanmean(moving)
@@ -157,13 +171,14 @@ def refine(job: Pass, run: Run, nodes: Geometry, fallbacks: set[str]) -> tuple[s
     stages = [stage_of(stage) for stage in job.stages]
     try:
         found, summary = run.context.align(pair, stages, _core.AlignSettings(), run.listener(), run.threads)
-    except RegistrationError:
-        return "failed", None
+    except RegistrationError as error:
+        return BlockOutcome("failed", str(error)), None
     fallbacks.update(summary["fallbacks"])
-    return summary["verdict"], None if summary["verdict"] == "failed" else Transform(found)
+    outcome = BlockOutcome(summary["verdict"], "; ".join(summary["reasons"]))
+    return outcome, None if outcome.verdict == "failed" else Transform(found)
 
 
-def register_block(job: Pass, index: BlockIndex) -> tuple[str, set[str]]:
+def register_block(job: Pass, index: BlockIndex) -> tuple[BlockOutcome, set[str]]:
     """A block that is blank, or fails, keeps what the passes before found."""
     box = job.layout.covered(index)
     nodes = subgrid(job.layout.nodes, box)
@@ -177,6 +192,7 @@ def register_block(job: Pass, index: BlockIndex) -> tuple[str, set[str]]:
             farthest = np.abs(displacements(run, step, nodes)).max()
             onward = job.before.field_near(ends + [[-farthest], [farthest]])  # noqa: RUF005
             vectors = displacements(run, step.then(onward), nodes)
+    job.field.check_owner()
     job.scratch[(*index, *whole(vectors.shape))] = vectors
     return outcome, fallbacks
 

@@ -56,6 +56,7 @@ def read_vectors(field: Level, box: Box) -> NDArray[np.float32]:
 
 
 def write_vectors(field: Level, box: Box, vectors: NDArray[np.float32]) -> None:
+    field.check_owner()
     field.array[(slice(None), *box)] = np.moveaxis(vectors, -1, 0)
 
 
@@ -84,15 +85,13 @@ class StoredTransform:
     def map_points(self, points: ArrayLike) -> NDArray[np.float64]:
         """Reads only the chunks that the points lie in."""
         n = self.dimension
-        padded_points = points_in_3d(points, n, "points")[:, :n]
-        if len(padded_points):
-            groups = self._field.geometry.to_indices(padded_points) // GROUP_EDGE
+        mapped = points_in_3d(points, n, "points")[:, :n]
+        if len(mapped):
+            groups = self._field.geometry.to_indices(mapped) // GROUP_EDGE
             order = np.lexsort(groups.T)
             for members in np.split(order, np.flatnonzero(np.diff(groups[order], axis=0).any(axis=1)) + 1):
-                padded_points[members] = self._deformation.near(padded_points[members]).map_points(
-                    padded_points[members]
-                )
-        return padded_points.reshape(np.shape(points))
+                mapped[members] = self._deformation.near(mapped[members]).map_points(mapped[members])
+        return mapped.reshape(np.shape(points))
 
     def load(self) -> Transform:
         """The whole of it in memory, at 16 bytes a node, to invert or to save for other programs."""

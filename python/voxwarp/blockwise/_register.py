@@ -19,9 +19,10 @@ from .._method import Parameters, listed, method_of, stage_of
 from .._run import running
 from .._transform import Transform, load_transform
 from ._blocks import Layout, Pass, blend_block, clip_outliers, default_stage, register_block
-from ._boxes import Box, edge_or_default, tile_count, tiles, whole
+from ._boxes import Box, corners, edge_or_default, subgrid, tile_count, tiles, whole
 from ._field import FORMAT_VERSION, Deformation, StoredTransform
-from ._store import Downsampled, Frame, OtherAxis, Output, Pyramid, open_pyramid
+from ._output import new_store
+from ._store import Downsampled, Frame, OtherAxis, Pyramid, open_pyramid
 
 # Each pass is this much finer than the one before, which a block's own three levels can bridge.
 PASS_RATIO = 4
@@ -34,14 +35,11 @@ def coarsened(geometry: Geometry, factor: float) -> NDArray[np.float64]:
 
 def thumbnail_source(pyramid: Pyramid, frame: Frame, voxels: int) -> Downsampled:
     factor = 1.0
-    while (
-        math.prod(
-            (downsampled := pyramid.near(coarsened(pyramid.levels[0].geometry, factor), frame)).geometry.size
-        )
-        > voxels
-    ):
+    while True:
+        thumbnail = pyramid.near(coarsened(pyramid.levels[0].geometry, factor), frame)
+        if math.prod(thumbnail.geometry.size) <= voxels:
+            return thumbnail
         factor *= 1.1
-    return downsampled
 
 
 def gather(cluster: Cluster, title: str, source: Downsampled, edge: int) -> Image:
@@ -84,18 +82,39 @@ def spacings_of_passes(
 
 
 def run_pass(cluster: Cluster, job: Pass, title: str) -> dict[str, Any]:
-    layout, blocks, fallbacks = job.layout, Counter[str](), set()
+    """Registers and blends the blocks, and returns the pass's entry in the summary."""
+    layout, blocks, fallbacks, failures = job.layout, Counter[str](), set(), {}
     count = math.prod(layout.counts)
-    for _, (outcome, fallbacks) in cluster.run(title, register_block, job, layout.indices(), count):
-        blocks[outcome] += 1
-        fallbacks |= fallbacks
+    for index, (outcome, more) in cluster.run(title, register_block, job, layout.indices(), count):
+        blocks[outcome.verdict] += 1
+        fallbacks |= more
+        if outcome.verdict == "failed":
+            failures[index] = outcome.reason
     for _ in cluster.run("blending", blend_block, job, layout.indices(), count):
         pass
+    centres = [corners(subgrid(layout.nodes, layout.own(index))).mean(axis=0) for index in sorted(failures)]
     return {
         "spacing": job.fixed.geometry.spacing,
         "blocks": dict(blocks.most_common()),
+        "failed_at": [centre.tolist() for centre in centres],
+        "first_failure": failures[min(failures)] if failures else None,
         "fallbacks": sorted(fallbacks),
     }
+
+
+def warn_of_passes(out: FilePath, passes: list[dict[str, Any]]) -> None:
+    warn(sorted({text for each in passes for text in each["fallbacks"]}))
+    for number, each in enumerate(passes, 1):
+        if failed := each["failed_at"]:
+            first = ", ".join(f"{coordinate:.6g}" for coordinate in failed[0])
+            text = (
+                f"{out}: {len(failed)} of {sum(each['blocks'].values())} blocks failed in pass {number} of "
+                f"{len(passes)}, and were not refined; its summary lists them as failed_at. "
+                f"The first is at ({first}): {each['first_failure']}"
+            )
+            warn([text])
+    if not passes[-1]["blocks"].keys() & {"ok", "doubtful"}:
+        warn([f"{out}: no block of the last pass could be registered; try a coarser level, or larger blocks"])
 
 
 def register(
@@ -120,7 +139,7 @@ def register(
         out: A new store, for the transform.
         level: The fixed image's finest level to use.
         fixed_channel, moving_channel, time: Needed where an image has several.
-        initial: A linear transform, in place of the affine step.
+        initial: A linear transform in the fixed image's unit, in place of the affine step.
         parameters: Files or dictionaries for each block, in place of the usual B-spline.
         block: Its edge, in voxels. Default: 128, or 1024 in 2D.
         overlap: The voxels that a block takes in on each side. Default: an eighth of it.
@@ -152,11 +171,13 @@ def register(
         stage_of(stage)
     affine = None if initial is None else linear_start(initial, n)
 
-    output = Output(out, target)
     components = [OtherAxis({"name": "c", "type": "channel"}, n)]
     spacings = spacings_of_passes(target, finest, frames[0], block)
     summary: dict[str, Any] = {"affine": None, "passes": []}
-    with open_cluster(tile_count(finest.shape, [block] * n), **options) as cluster:
+    with (
+        new_store(out, target, [fixed, moving, initial, *stages]) as output,
+        open_cluster(tile_count(finest.shape, [block] * n), **options) as cluster,
+    ):
         if affine is None:
             small = tuple(
                 gather(cluster, title, thumbnail_source(pyramid, frame, block**n), block)
@@ -196,15 +217,12 @@ def register(
             summary["passes"].append(run_pass(cluster, job, f"pass {number} of {len(spacings)}"))
             current = Deformation(current.affine, field)
 
-    del output.group["work"]
-    stated = {"format_version": FORMAT_VERSION, "affine": matrix.tolist(), "summary": summary}
-    output.finish(
-        [field], components, target.unit, {}, voxwarp=stated | {"fixed": asdict(target.levels[0].geometry)}
-    )
-    blocks = summary["passes"][-1]["blocks"]
-    warn(sorted({text for each in summary["passes"] for text in each["fallbacks"]}))
-    if not blocks.keys() & {"ok", "doubtful"}:
-        warn(["no block of the last pass could be registered; try a coarser level, or larger blocks"])
+        output.owner.check()
+        del output.group["work"]
+        stated = {"format_version": FORMAT_VERSION, "affine": matrix.tolist(), "summary": summary}
+        stated["fixed"] = asdict(target.levels[0].geometry)
+        output.finish([field], components, target.unit, {}, voxwarp=stated)
+    warn_of_passes(out, summary["passes"])
     return StoredTransform(out)
 
 

@@ -52,7 +52,7 @@ def mapped_bounds(run: Run, transform: Transform, geometry: Geometry) -> NDArray
     vectors, n = displacements(run, transform, geometry), geometry.dimension
     bounds = np.empty((2, n))
     for end, extreme in enumerate((np.minimum, np.maximum)):
-        # All voxels of a line or plane across an axis share their coordinate on it. Whole rows reduce fastest.
+        # The voxels of a line or plane across an axis share that coordinate. Whole rows reduce fastest.
         without_first, without_second = extreme.reduce(vectors, 0), extreme.reduce(vectors, 1)
         for axis in range(n):
             shifts = (without_second if axis == n - 1 else without_first)[..., axis]

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import itertools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 import pydantic
 import zarr
-import zarr.codecs
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 from yaozarrs import v04, v05
 
-from .._errors import InputError, OutputError
+from .._errors import InputError, OutputError, warn
 from .._geometry import Geometry
 from .._image import FilePath, working_type
 from ._boxes import Box, downsample, downsampled_geometry, shape_of, starts_of, tiles, whole, within
@@ -36,7 +36,6 @@ METRES = {
 SPELLINGS = {"nm": "nanometer", "mm": "millimeter", "cm": "centimeter", "m": "meter"} | dict.fromkeys(
     ("um", "\N{MICRO SIGN}m", "\N{GREEK SMALL LETTER MU}m", "micron"), "micrometer"
 )
-UNFINISHED = {"voxwarp": "unfinished"}
 VOXELS_IN_ONE_READ = 1 << 23
 
 
@@ -56,7 +55,45 @@ def conversion(unit: str | None, wanted: str | None) -> float:
 
 def location(path: FilePath) -> str:
     """The same for every worker, whatever its working folder."""
-    return os.fspath(path) if "://" in os.fspath(path) else os.path.abspath(path)
+    name = os.fspath(path).removeprefix("file://")
+    return name if "://" in name else os.path.abspath(name)
+
+
+def is_store(path: object) -> bool:
+    if not isinstance(path, str | os.PathLike):
+        return False
+    return "://" in os.fspath(path) or any(Path(path, name).exists() for name in ("zarr.json", ".zgroup"))
+
+
+def node_at(place: str, zarr_format: Literal[2, 3] | None = None) -> zarr.Group | zarr.Array[Any] | None:
+    """The group or array there, if there is one that can be read."""
+    try:
+        return zarr.open(store=place, mode="r", zarr_format=zarr_format)
+    except (OSError, ValueError):
+        return None
+
+
+def is_unfinished(node: zarr.Group | zarr.Array[Any] | None) -> bool:
+    return node is not None and node.attrs.get("voxwarp") == "unfinished"
+
+
+@dataclass(frozen=True)
+class Owner:
+    """The job that writes a store. Its token is in the store's attributes until the store is finished."""
+
+    place: str
+    token: str
+    zarr_format: Literal[2, 3]
+
+    @property
+    def attributes(self) -> dict[str, Any]:
+        return {"voxwarp": "unfinished", "voxwarp_job": self.token}
+
+    def check(self) -> None:
+        """Precedes each write, since on a cluster that was joined a task can outlive its job and its lock."""
+        node = node_at(self.place, self.zarr_format)
+        if node is None or node.attrs.asdict() != self.attributes:
+            raise OutputError(f"{self.place} was deleted or replaced while this job was writing it")
 
 
 @dataclass(frozen=True)
@@ -64,7 +101,13 @@ class Level:
     array: zarr.Array[Any]
     geometry: Geometry
     axes: tuple[int, ...]
-    """Which of the array's are z, y and x."""
+    """Which of the array's axes are z, y and x."""
+    owner: Owner | None = None
+    """Set if the level is being written."""
+
+    def check_owner(self) -> None:
+        assert self.owner is not None
+        self.owner.check()
 
     def _selection(self, box: Box, frame: Frame) -> tuple[Any, ...]:
         # A plane may be stored with one z, which is then no part of a frame.
@@ -85,6 +128,7 @@ class Level:
 
     def write(self, box: Box, frame: Frame, values: NDArray[Any]) -> None:
         """For a level that `create` made, whose axes are in order."""
+        self.check_owner()
         self.array[self._selection(box, frame)] = values
 
 
@@ -104,7 +148,7 @@ class Downsampled:
         if max(self.factors) == 1:
             return self.level.read(box, self.frame)
         edge = int(VOXELS_IN_ONE_READ ** (1 / len(box)))
-        values = np.empty(shape_of(box), np.float32)
+        values = np.empty(shape_of(box), np.result_type(self.level.array.dtype, np.float32))
         for piece in tiles(box, [max(1, edge // factor) for factor in self.factors]):
             stored = tuple(slice(s.start * f, s.stop * f) for s, f in zip(piece, self.factors, strict=True))
             values[within(piece, box)] = downsample(self.level.read(stored, self.frame), self.factors)
@@ -130,6 +174,14 @@ class Pyramid:
     group: zarr.Group
     display: dict[str, Any]
     """Keys that a warped copy keeps."""
+
+    @property
+    def holds_labels(self) -> bool:
+        """A label image says so itself, or the group above it lists it."""
+        if "image-label" in self.display or self.levels[0].array.dtype.kind == "b":
+            return True
+        above, _, name = location(self.path).rstrip("/").rpartition("/")
+        return above.endswith("/labels") and name in label_names(node_at(above))
 
     def frames(self) -> Iterator[Frame]:
         return itertools.product(*(range(axis.length) for axis in self.others))
@@ -173,8 +225,8 @@ def open_group(path: FilePath) -> zarr.Group:
 def multiscale_of(group: zarr.Group, path: FilePath) -> tuple[Any, dict[str, Any]]:
     attributes: Any = group.attrs.asdict()
     ome = attributes.get("ome", attributes)
-    if attributes == UNFINISHED:
-        raise InputError(f"{path} is unfinished; run again the job that was writing it")
+    if is_unfinished(group):
+        raise InputError(f"{path} is unfinished; wait for the job that writes it, or run that job again")
     if "multiscales" not in ome:
         raise InputError(
             f"{path} has no multiscales; if it is a collection, name an image in it, such as {path}/0"
@@ -189,7 +241,7 @@ def multiscale_of(group: zarr.Group, path: FilePath) -> tuple[Any, dict[str, Any
         raise InputError(
             f"{path} is not OME-Zarr 0.4 or 0.5: {key}: {first['msg'].splitlines()[0]}"
         ) from None
-    return image.multiscales[0], {key: ome[key] for key in ("omero",) if key in ome}
+    return image.multiscales[0], {key: ome[key] for key in ("omero", "image-label") if key in ome}
 
 
 def placement(steps: list[Any], length: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -202,8 +254,8 @@ def placement(steps: list[Any], length: int) -> tuple[NDArray[np.float64], NDArr
     return scale, offset
 
 
-def open_pyramid(path: FilePath, unit: str | None = None) -> Pyramid:
-    """Its geometries are in `unit`, or else in its own."""
+def open_pyramid(path: FilePath, unit: str | None = None, unstated_unit: str | None = None) -> Pyramid:
+    """Its geometries are in `unit`, or else in its own. An axis that states no unit has `unstated_unit`."""
     group = open_group(path)
     multiscale, display = multiscale_of(group, path)
     axes = multiscale.axes
@@ -220,7 +272,7 @@ def open_pyramid(path: FilePath, unit: str | None = None) -> Pyramid:
         del space[0]
     unit = unit or axes[space[-1]].unit
     xyz = space[::-1]
-    to_unit = np.array([conversion(axes[a].unit, unit) for a in xyz])
+    to_unit = np.array([conversion(axes[a].unit or unstated_unit, unit) for a in xyz])
 
     placements = [
         placement(dataset.coordinateTransformations + (multiscale.coordinateTransformations or []), len(axes))
@@ -242,74 +294,32 @@ def open_pyramid(path: FilePath, unit: str | None = None) -> Pyramid:
     return Pyramid(os.fspath(path), levels, described, unit and unit_name(unit), group, display)
 
 
-class Output:
-    """A new store. It is no image until finish() gives it metadata, and until then a rerun may replace it."""
+def label_names(labels: zarr.Group | zarr.Array[Any] | None) -> list[str]:
+    """The images of a `labels` group: those that it lists or, if it has no list, all of its groups."""
+    if not isinstance(labels, zarr.Group):
+        return []
+    attributes: Any = labels.attrs.asdict()
+    names = attributes.get("ome", attributes).get("labels")
+    return list(dict.fromkeys(map(str, names))) if isinstance(names, list) else sorted(labels.group_keys())
 
-    def __init__(self, path: FilePath, like: Pyramid) -> None:
-        self.path, self._format = location(path), like.group.metadata.zarr_format
-        if self._is_taken():
-            raise OutputError(f"{path} exists; delete it, or choose another name")
+
+def open_labels(image: Pyramid, unit: str | None) -> dict[str, Pyramid]:
+    """The label images that belong to an image, by name.
+
+    `image` is in its own unit, which also holds for labels that state none.
+    """
+    folder, found = location(image.path).rstrip("/") + "/labels", {}
+    for name in label_names(node_at(folder)):
         try:
-            self.group = zarr.open_group(
-                self.path, mode="w", zarr_format=self._format, attributes={**UNFINISHED}
-            )
-        except OSError as error:
-            raise OutputError(f"{path} cannot be written: {error.strerror or error}") from None
-
-    def _is_taken(self) -> bool:
-        try:
-            return zarr.open_group(self.path, mode="r").attrs.asdict() != UNFINISHED
-        except FileNotFoundError:
-            return os.path.lexists(self.path) and not (os.path.isdir(self.path) and not os.listdir(self.path))
-        except (OSError, ValueError):
-            return True
-
-    def create(
-        self, name: str, geometry: Geometry, others: list[OtherAxis], dtype: DTypeLike, chunks: Sequence[int]
-    ) -> Level:
-        """`chunks` may cover the last of the other axes too."""
-        shape = (*(axis.length for axis in others), *geometry.shape)
-        names = [axis.description["name"] for axis in others] + list("zyx"[-geometry.dimension :])
-        layout: dict[str, Any] = (
-            {"dimension_names": names, "compressors": zarr.codecs.BloscCodec(cname="zstd", clevel=1)}
-            if self._format == 3
-            else {
-                "chunk_key_encoding": {"name": "v2", "separator": "/"},
-                "compressors": {"id": "blosc", "cname": "zstd", "clevel": 1},
-            }
-        )
-        edges = np.minimum([1] * (len(shape) - len(chunks)) + list(chunks), shape).tolist()
-        array = self.group.create_array(
-            name, shape=shape, dtype=np.dtype(dtype), chunks=tuple(edges), **layout
-        )
-        return Level(array, geometry, tuple(range(len(others), len(shape))))
-
-    def finish(
-        self,
-        levels: list[Level],
-        others: list[OtherAxis],
-        unit: str | None,
-        display: dict[str, Any],
-        **attributes: Any,
-    ) -> None:
-        space = [{"name": name, "type": "space", "unit": unit} for name in "zyx"[-len(levels[0].axes) :]]
-        datasets = [
-            {
-                "path": level.array.path,
-                "coordinateTransformations": [
-                    {"type": "scale", "scale": [a.scale for a in others] + [*level.geometry.spacing[::-1]]},
-                    {
-                        "type": "translation",
-                        "translation": [a.offset for a in others] + [*level.geometry.origin[::-1]],
-                    },
-                ],
-            }
-            for level in levels
-        ]
-        multiscale = {"axes": [axis.description for axis in others] + space, "datasets": datasets}
-        image = (v05 if self._format == 3 else v04).Image.model_validate({"multiscales": [multiscale]})
-        ome: Any = image.model_dump(mode="json", exclude_none=True) | display
-        self.group.attrs.put(({"ome": ome} if self._format == 3 else ome) | attributes)
+            if {"", ".", ".."} & set(name.replace("\\", "/").split("/")):
+                raise InputError(f"the name leads out of {folder}")
+            labels = open_pyramid(f"{folder}/{name}", unit, image.unit)
+            if labels.levels[0].geometry.dimension != image.levels[0].geometry.dimension:
+                raise InputError("they do not have the image's number of axes in space")
+            found[name] = labels
+        except InputError as error:
+            warn([f"the labels {name!r} are left out: {error}"])
+    return found
 
 
 def all_of(level: Level) -> Box:
