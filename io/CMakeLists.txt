@@ -9,42 +9,42 @@ find_path(LIBDEFLATE_INCLUDE_DIR libdeflate.h REQUIRED)
 find_library(LIBDEFLATE_LIBRARY deflate REQUIRED)
 
 voxwarp_library(io
-  src/capacity.cpp
-  src/checked_header.cpp
-  src/deflater.cpp
-  src/dicom_header.cpp
-  src/dicom_stack.cpp
-  src/dicom_structure.cpp
+  src/files/deflater.cpp
+  src/files/inflate.cpp
+  src/files/input_file.cpp
+  src/files/line_reader.cpp
+  src/files/pending_file.cpp
+  src/files/text_file.cpp
   src/format.cpp
-  src/gipl.cpp
-  src/inflate.cpp
-  src/input_file.cpp
-  src/inspect.cpp
-  src/inspect_dicom.cpp
-  src/inspect_meta.cpp
-  src/inspect_nifti.cpp
-  src/inspect_nrrd.cpp
-  src/inspect_tiff.cpp
+  src/formats/dicom/dicom_stack.cpp
+  src/formats/dicom/dicom_structure.cpp
+  src/formats/dicom/read_dicom.cpp
+  src/formats/dicom/write_dicom.cpp
+  src/formats/gipl/gipl.cpp
+  src/formats/jpeg/jpeg.cpp
+  src/formats/meta/meta_fields.cpp
+  src/formats/meta/read_meta.cpp
+  src/formats/nifti/nifti_fields.cpp
+  src/formats/nifti/read_nifti.cpp
+  src/formats/nifti/write_nifti.cpp
+  src/formats/nrrd/read_nrrd.cpp
+  src/formats/png/png.cpp
+  src/formats/tiff/read_tiff.cpp
+  src/formats/tiff/tiff_structure.cpp
   src/isolated.cpp
   src/itk_io.cpp
-  src/jpeg_codec.cpp
-  src/line_reader.cpp
-  src/meta_fields.cpp
   src/module.cpp
-  src/nifti_fields.cpp
-  src/nifti_header.cpp
-  src/pending_file.cpp
-  src/picture_writer.cpp
-  src/png_codec.cpp
-  src/read_image.cpp
-  src/read_labels.cpp
-  src/storage.cpp
-  src/text_file.cpp
+  src/reading/checked_header.cpp
+  src/reading/inspect.cpp
+  src/reading/read_image.cpp
+  src/reading/read_labels.cpp
+  src/reading/storage.cpp
   src/text_headers.cpp
-  src/tiff_structure.cpp
-  src/volume_writer.cpp
   src/words.cpp
-  src/write_image.cpp)
+  src/writing/capacity.cpp
+  src/writing/picture_writer.cpp
+  src/writing/volume_writer.cpp
+  src/writing/write_image.cpp)
 target_compile_definitions(voxwarp_io PRIVATE ZLIB_CONST)
 target_include_directories(voxwarp_io SYSTEM PRIVATE ${ITK_INCLUDE_DIRS} ${LIBDEFLATE_INCLUDE_DIR})
 target_link_libraries(voxwarp_io
@@ -53,11 +53,11 @@ target_link_libraries(voxwarp_io
 voxwarp_includes_itk(src/itk_io.cpp)
 
 # libtiff loads a library for each compression scheme, and GDCM builds its dictionary, so both wait until needed.
-voxwarp_module(tiff voxwarp_io modules/tiff.cpp)
+voxwarp_module(tiff voxwarp_io src/formats/tiff/tiff_module.cpp)
 target_link_libraries(voxwarp_tiff_module PRIVATE TIFF::TIFF)
 
 voxwarp_find_itk(ITKGDCM)
-voxwarp_module(dicom voxwarp_io modules/dicom_reading.cpp modules/dicom_writing.cpp)
+voxwarp_module(dicom voxwarp_io src/formats/dicom/gdcm_reading.cpp src/formats/dicom/gdcm_writing.cpp)
 target_include_directories(voxwarp_dicom_module SYSTEM PRIVATE ${ITKGDCM_INCLUDE_DIRS})
 target_link_libraries(voxwarp_dicom_module PRIVATE ${ITKGDCM_LIBRARIES})
 

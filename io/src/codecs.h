@@ -9,7 +9,7 @@
 #include <span>
 #include <string>
 
-#include "input_file.h"
+#include "files/input_file.h"
 #include "stated_header.h"
 
 namespace voxwarp::io {

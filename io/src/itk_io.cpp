@@ -7,7 +7,7 @@
 #include <mutex>
 #include <stdexcept>
 
-#include "pending_file.h"
+#include "files/pending_file.h"
 #include "words.h"
 
 namespace voxwarp::io {

@@ -1,8 +1,8 @@
 // Keeps the end of docs/parameters.md equal to the parser's tables. VOXWARP_UPDATE_DOCS=1 rewrites it.
 #include <fmt/format.h>
 
-#include "components.h"
-#include "keys.h"
+#include "options/components.h"
+#include "options/keys.h"
 #include "params/files.h"
 
 namespace voxwarp::params {

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+#include <string>
+
+#include "files/input_file.h"
+
+namespace voxwarp::io {
+
+/// Fills `plain` from a zlib stream or a series of gzip members, and verifies their checksums. What the
+/// stream holds beyond that is dropped. Throws an InputError that names `file`.
+void inflate_whole(const std::filesystem::path& file, std::span<const std::byte> packed,
+                   std::span<std::byte> plain);
+
+bool starts_as_gzip(const InputFile& file);
+
+/// The first `count` bytes that a gzip file holds, unverified. Throws an InputError if it has fewer.
+std::string inflated_start(const InputFile& file, std::size_t count);
+
+}  // namespace voxwarp::io

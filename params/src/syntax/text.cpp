@@ -1,0 +1,132 @@
+#include "syntax/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <charconv>
+#include <cmath>
+#include <fstream>
+#include <limits>
+
+#include "core/error.h"
+
+namespace voxwarp::params {
+namespace {
+
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+[[noreturn]] void fail(const std::filesystem::path& file, std::string_view problem) {
+  throw InputError(one_line(fmt::format("{}: {}", file.string(), problem)));
+}
+
+}  // namespace
+
+std::string read_bytes(const std::filesystem::path& file, std::size_t limit) {
+  std::error_code error;
+  if (std::filesystem::is_directory(file, error)) fail(file, "is a folder; name a file in it");
+  std::ifstream stream(file, std::ios::binary);
+  if (!stream) fail(file, "cannot be opened: " + std::generic_category().message(errno));
+
+  const std::string too_large = fmt::format("is larger than {} MiB; is it the right file?", limit >> 20);
+  std::string bytes;
+  // A pipe has no size, so the loop checks too.
+  if (const std::uintmax_t size = std::filesystem::file_size(file, error); !error) {
+    if (size > limit) fail(file, too_large);
+    bytes.reserve(size);
+  }
+  std::array<char, 65536> block;
+  while (stream.read(block.data(), block.size()) || stream.gcount() > 0) {
+    bytes.append(block.data(), static_cast<std::size_t>(stream.gcount()));
+    if (bytes.size() > limit) fail(file, too_large);
+  }
+  if (stream.bad()) fail(file, "cannot be read to its end");
+  return bytes;
+}
+
+std::string read_text(const std::filesystem::path& file, std::size_t limit) {
+  std::string text = read_bytes(file, limit);
+  if (text.find('\0') != std::string::npos) {
+    fail(file, "holds a NUL byte, so it is UTF-16 or not text; save it as UTF-8");
+  }
+  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  return text;
+}
+
+std::optional<std::string_view> Lines::next() {
+  if (rest_.empty()) return std::nullopt;
+  const auto end = std::find_if(rest_.begin(), rest_.end(), [](char c) { return c == '\n' || c == '\r'; });
+  const std::string_view line(rest_.begin(), end);
+  rest_.remove_prefix(line.size());
+  if (!rest_.empty()) rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : 1);
+  if (number_ < std::numeric_limits<int>::max()) ++number_;
+  return line;
+}
+
+std::size_t space_length(std::string_view text) {
+  if (text.empty()) return 0;
+  if (text[0] == ' ' || text[0] == '\t') return 1;
+  if (static_cast<unsigned char>(text[0]) < 0x80) return 0;
+  // No-break spaces: plain, narrow, and of zero width, which is the mark that joined files keep inside.
+  for (const std::string_view space : {"\xC2\xA0", "\xE2\x80\xAF", kByteOrderMark.data()}) {
+    if (text.starts_with(space)) return space.size();
+  }
+  return 0;
+}
+
+void skip_spaces(std::string_view& text) {
+  while (const std::size_t length = space_length(text)) text.remove_prefix(length);
+}
+
+std::optional<double> parse_number(std::string_view text) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  double value = 0;
+  const char* end = text.data() + text.size();
+  const std::from_chars_result result = std::from_chars(text.data(), end, value);
+  if (result.ec != std::errc{} || result.ptr != end || !std::isfinite(value)) return std::nullopt;
+  return value;
+}
+
+std::string not_a_number(std::string_view text) {
+  const bool comma = text.find(',') != std::string_view::npos;
+  return excerpt(text) + " is not a finite number" +
+         (comma ? "; write decimals with a point, and put spaces between values" : "");
+}
+
+void append_decimal(std::string& text, double value) {
+  std::array<char, 400> digits;  // The smallest double takes 327 characters.
+  char* const first = digits.data();
+  const char* end = std::to_chars(first, first + digits.size(), value, std::chars_format::fixed).ptr;
+  text.append(first, static_cast<std::size_t>(end - first));
+}
+
+std::string lower_case(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return result;
+}
+
+bool has_ending(const std::filesystem::path& file, std::string_view ending) {
+  return lower_case(file.string()).ends_with(ending);
+}
+
+std::string excerpt(std::string_view text) {
+  constexpr std::size_t kLongest = 60;
+  std::string result = "\"";
+  for (const char c : text.substr(0, kLongest)) {
+    const auto byte = static_cast<unsigned char>(c);
+    result += is_control(c) || byte >= 0x80 ? fmt::format("\\x{:02X}", byte) : std::string(1, c);
+  }
+  return result + (text.size() > kLongest ? "...\"" : "\"");
+}
+
+std::string one_line(std::string_view text) {
+  std::string result(text);
+  std::replace_if(result.begin(), result.end(), is_control, '?');
+  return result;
+}
+
+}  // namespace voxwarp::params
