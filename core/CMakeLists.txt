@@ -18,6 +18,7 @@ voxwarp_library(core
   src/sampler.cpp
   src/series.cpp
   src/series_metric.cpp
+  src/text.cpp
   src/transform.cpp)
 # The errors and the pixel types are public ones.
 target_include_directories(voxwarp_core PUBLIC ${PROJECT_SOURCE_DIR}/library/include)

@@ -40,7 +40,6 @@ voxwarp_library(io
   src/reading/read_labels.cpp
   src/reading/storage.cpp
   src/text_headers.cpp
-  src/words.cpp
   src/writing/capacity.cpp
   src/writing/picture_writer.cpp
   src/writing/volume_writer.cpp

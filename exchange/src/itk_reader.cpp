@@ -19,7 +19,7 @@ std::vector<Record> read_records(const SourceFile& file, std::vector<std::string
   const std::string start = file.read(kStartBytes);
   if (start.empty()) file.refuse("is empty");
   if (starts_as_hdf5(start)) return read_hdf5_records(file);
-  const std::string ending = ending_of(file.path());
+  const std::string ending = extension_of(file.path());
   if (!starts_as_text_records(start)) {
     if (ending == ".mat") return read_matlab_records(file);
     if (ending == ".h5" || ending == ".hdf5") file.refuse("is not an HDF5 file");
@@ -105,7 +105,7 @@ Link link_of(const TypedRecord& typed, std::vector<std::string>& warnings) {
 }  // namespace
 
 bool is_itk_transform_name(const std::filesystem::path& file) {
-  const std::string ending = ending_of(file);
+  const std::string ending = extension_of(file);
   return ending == ".tfm" || ending == ".h5" || ending == ".hdf5" || ending == ".mat";
 }
 

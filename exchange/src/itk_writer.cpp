@@ -47,7 +47,7 @@ std::string format_ants_affine(const std::filesystem::path& file, const Chain& c
 
 std::vector<std::string> write_itk_transform(const std::filesystem::path& file, const Chain& chain,
                                              int dimension, const Grid* domain) {
-  const std::string ending = ending_of(file);
+  const std::string ending = extension_of(file);
   std::vector<std::string> warnings;
   if (ending == ".mat") {
     io::write_text(file, format_ants_affine(file, chain, dimension));

@@ -67,7 +67,7 @@ class MeshReader {
     while (peek() != "points") {
       if (peek().empty()) file_.refuse("has no POINTS");
       if (const std::string word = peek(); !skip_section())
-        file_.refuse("has {} where POINTS should be", quote(word));
+        file_.refuse("has {} where POINTS should be", excerpt(word));
     }
     const std::string_view keyword = take_word(rest_);
     mesh_.layout.before = bytes_.substr(0, keyword.data() - bytes_.data());
@@ -79,10 +79,10 @@ class MeshReader {
   }
 
  private:
-  std::string word() { return in_lower_case(take_word(rest_)); }
+  std::string word() { return lower_case(take_word(rest_)); }
   std::string peek() const {
     std::string_view rest = rest_;
-    return in_lower_case(take_word(rest));
+    return lower_case(take_word(rest));
   }
 
   std::size_t count() {
@@ -90,7 +90,7 @@ class MeshReader {
     if (text.empty()) cut_short();
     const double number = finite_number(text).value_or(-1);
     if (number < 0 || number != std::floor(number))
-      file_.refuse("has {} where a count should be", quote(text));
+      file_.refuse("has {} where a count should be", excerpt(text));
     if (number > static_cast<double>(bytes_.size())) cut_short();
     return static_cast<std::size_t>(number);
   }
@@ -98,13 +98,13 @@ class MeshReader {
   [[noreturn]] void cut_short() const { file_.refuse("is cut short, or has a count that is too large"); }
 
   void read_header() {
-    if (!in_lower_case(take_line(rest_)).starts_with("# vtk datafile")) {
+    if (!lower_case(take_line(rest_)).starts_with("# vtk datafile")) {
       file_.refuse("is not a legacy VTK file, which starts with \"# vtk DataFile\"");
     }
     mesh_.layout.ras = take_line(rest_).find("SPACE=RAS") != std::string_view::npos;
     const std::string encoding = word();
     if (encoding != "ascii" && encoding != "binary")
-      file_.refuse("has {} where ASCII or BINARY should be", quote(encoding));
+      file_.refuse("has {} where ASCII or BINARY should be", excerpt(encoding));
     mesh_.layout.binary = encoding == "binary";
     const std::string kind = word() == "dataset" ? word() : "";
     if (kind != "polydata" && kind != "unstructured_grid" && kind != "structured_grid") {
@@ -124,7 +124,7 @@ class MeshReader {
     const std::size_t points = count();
     const std::string name = word();
     const Scalar* type = find_scalar(name);
-    if (type == nullptr) file_.refuse("has POINTS of the unknown type {}", quote(name));
+    if (type == nullptr) file_.refuse("has POINTS of the unknown type {}", excerpt(name));
     layout.single = name == "float";
     std::vector<double> numbers;
     if (layout.binary) {
@@ -277,7 +277,7 @@ void append_coordinate(std::string& bytes, Number value, bool binary, char gap) 
 
 }  // namespace
 
-bool is_mesh_name(const std::filesystem::path& file) { return ending_of(file) == ".vtk"; }
+bool is_mesh_name(const std::filesystem::path& file) { return extension_of(file) == ".vtk"; }
 
 Mesh read_mesh(const std::filesystem::path& file, int dimension) {
   return MeshReader(file, dimension).read();

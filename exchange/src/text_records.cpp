@@ -11,7 +11,7 @@ std::vector<double> numbers_of(const SourceFile& file, int line, std::string_vie
   std::vector<double> numbers;
   for (std::string_view word; !(word = take_word(text)).empty();) {
     const std::optional<double> number = finite_number(word);
-    if (!number) file.refuse("line {}: {} is not a finite number", line, quote(word));
+    if (!number) file.refuse("line {}: {} is not a finite number", line, excerpt(word));
     numbers.push_back(*number);
   }
   return numbers;
@@ -48,7 +48,7 @@ std::vector<Record> read_text_records(const SourceFile& file, std::vector<std::s
   bool needs_fixed = false;
   const auto check_whole = [&] {
     if ((!needs_parameters && !needs_fixed) || records.back().type.starts_with("CompositeTransform")) return;
-    file.refuse("{} has no {} line; is the file cut short?", quote(records.back().type),
+    file.refuse("{} has no {} line; is the file cut short?", excerpt(records.back().type),
                 needs_parameters ? "Parameters" : "FixedParameters");
   };
   std::string_view text = without_byte_order_mark(bytes);
@@ -69,7 +69,7 @@ std::vector<Record> read_text_records(const SourceFile& file, std::vector<std::s
     } else {
       file.refuse(
           "line {}: {} is out of place; ITK's text has Transform:, then Parameters: and FixedParameters:",
-          number, quote(line));
+          number, excerpt(line));
     }
   }
   check_whole();

@@ -17,7 +17,7 @@ struct TypedRecord {
   int order = 3;  ///< Of a B-spline.
 
   [[noreturn]] void refuse(std::string_view problem) const {
-    file.refuse("{} {}", quote(record.type), problem);
+    file.refuse("{} {}", excerpt(record.type), problem);
   }
   void expect_parameters(std::size_t count) const { expect("parameters", record.parameters.size(), count); }
   void expect_fixed(std::size_t count) const { expect("fixed parameters", record.fixed.size(), count); }

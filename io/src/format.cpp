@@ -3,7 +3,7 @@
 #include <array>
 #include <string>
 
-#include "words.h"
+#include "core/text.h"
 
 namespace voxwarp::io {
 

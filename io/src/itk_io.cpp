@@ -7,8 +7,8 @@
 #include <mutex>
 #include <stdexcept>
 
+#include "core/text.h"
 #include "files/pending_file.h"
-#include "words.h"
 
 namespace voxwarp::io {
 namespace {

@@ -84,6 +84,16 @@ TEST_P(EveryVolumeFormat, ReadsWhatItkWrites) {
   expect_agreement_with_itk(folder / GetParam().name);
 }
 
+TEST_P(EveryVolumeFormat, NamesTheFilesThatItWritesAndReads) {
+  const auto file = write_noise(GetParam(), {oblique_grid(3, {13, 7, 5})});
+  std::vector<std::filesystem::path> present;
+  for (const std::string& name : file_names()) present.push_back(folder / name);
+  EXPECT_THAT(io::files_written(file, GetParam().compress), ::testing::UnorderedElementsAreArray(present));
+  EXPECT_THAT(io::files_of(file), ::testing::UnorderedElementsAreArray(present));
+  EXPECT_THAT(io::files_of(folder.path()), ::testing::IsSupersetOf(present));
+  EXPECT_THAT(io::files_of(folder / "absent.mhd"), ::testing::ElementsAre(folder / "absent.mhd"));
+}
+
 TEST_P(EveryVolumeFormat, KeepsAThirdAxisOfOne) {
   const Grid grid = oblique_grid(3, {13, 7, 1});
   expect_same_grid(io::read_header(write_noise(GetParam(), {grid, int16})).grid, grid, tolerance());

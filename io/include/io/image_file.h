@@ -69,6 +69,10 @@ LoadedLabels read_labels(const std::filesystem::path& file, Frames4D frames = Fr
 /// Reads an image with a channel for each dimension, as displacements in LPS.
 LoadedField read_field(const std::filesystem::path& file);
 
+/// Every file that reading `image` opens: itself, the data files that a header names, or a folder's slices.
+/// Reads no voxels and never throws; for an image that cannot be read it gives at least `image`.
+std::vector<std::filesystem::path> files_of(const std::filesystem::path& image);
+
 /// read_labels() for pixels in memory. Gives nothing if they have too many different values.
 std::optional<LoadedLabels> rank_labels(const std::byte* pixels, PixelType type, const Grid& grid);
 
@@ -92,6 +96,9 @@ std::optional<std::string> lost_geometry(const std::filesystem::path& file, cons
 
 /// Whether open_image passes each piece on to the disk, instead of gathering the whole image first.
 bool writes_in_pieces(const std::filesystem::path& file, bool compress);
+
+/// The files that open_image would create: `file`, and the other half of a header and its voxels.
+std::vector<std::filesystem::path> files_written(const std::filesystem::path& file, bool compress = false);
 
 std::unique_ptr<ImageWriter> open_image(const std::filesystem::path& file, const ImageHeader& header,
                                         bool compress = false);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "words.h"
+#include "core/text.h"
 
 namespace voxwarp::io {
 

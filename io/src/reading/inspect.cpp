@@ -1,5 +1,7 @@
 #include "reading/inspect.h"
 
+#include <algorithm>
+
 #include "codecs.h"
 #include "formats/dicom/dicom_structure.h"
 #include "refuse.h"
@@ -49,6 +51,27 @@ Inspection inspect(const std::filesystem::path& path, Frames4D frames) {
   }
   check_length(found.storage, found.header.voxel_count() * found.header.channels);
   return found;
+}
+
+std::vector<std::filesystem::path> files_of(const std::filesystem::path& image) {
+  std::vector<std::filesystem::path> files{image};
+  try {
+    if (std::filesystem::is_directory(image)) {
+      for (const auto& entry : std::filesystem::directory_iterator(image)) {
+        if (entry.is_regular_file() && !entry.path().filename().string().starts_with('.'))
+          files.push_back(entry.path());
+      }
+      std::ranges::sort(files);
+    } else if (const std::optional<Ending> ending = ending_of(image); ending && !is_picture(ending->format)) {
+      if (ending->text == ".img") files.push_back(sibling(image, ".hdr"));
+      for (const auto& data : inspect_format(InputFile(image), *ending).storage.files) {
+        if (data != image) files.push_back(data);
+      }
+    }
+  } catch (const std::exception&) {
+    // Whoever reads the image will hear what is wrong with it.
+  }
+  return files;
 }
 
 Inspection inspect_piled(const std::filesystem::path& path, Frames4D frames) {

@@ -12,7 +12,7 @@
 #include "files/inflate.h"
 #include "files/input_file.h"
 #include "refuse.h"
-#include "words.h"
+#include "core/text.h"
 
 namespace voxwarp::io {
 namespace {

@@ -148,6 +148,13 @@ class VolumeWriter : public ImageWriter {
 
 }  // namespace
 
+std::vector<std::filesystem::path> files_written(const std::filesystem::path& file, bool compress) {
+  const std::optional<Ending> ending = ending_of(file);
+  if (!ending || !ending->detached) return {file};
+  if (ending->text == ".img") return {file, sibling(file, ".hdr")};
+  return {file, data_file_of(file, *ending, compression_of(*ending, compress))};
+}
+
 std::unique_ptr<ImageWriter> open_volume(const std::filesystem::path& file, const Ending& ending,
                                          const ImageHeader& header, bool compress) {
   return std::make_unique<VolumeWriter>(file, ending, header, compress);

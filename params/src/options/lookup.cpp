@@ -11,7 +11,7 @@
 namespace voxwarp::params {
 
 double Value::real() const {
-  const auto number = parse_number(text());
+  const auto number = finite_number(text());
   if (!number) fail(not_a_number(text()));
   const Range range = key_->range.value();
   if (*number < range.lowest || *number > range.highest) {

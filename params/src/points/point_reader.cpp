@@ -133,10 +133,10 @@ class PointReader {
   }
 
   static std::optional<double> number_of(std::string_view word) {
-    if (word.find(',') == std::string_view::npos) return parse_number(word);
+    if (word.find(',') == std::string_view::npos) return finite_number(word);
     std::string pointed(word);
     std::replace(pointed.begin(), pointed.end(), ',', '.');
-    return parse_number(pointed);
+    return finite_number(pointed);
   }
   static bool is_number(std::string_view word) { return number_of(word).has_value(); }
 
@@ -162,7 +162,7 @@ class PointReader {
     if (named) words.erase(words.begin());
     if (words.empty() && next_row()) words = split_words(row_);
     const std::string_view word = words.empty() ? "" : words[0];
-    const double count = parse_number(word).value_or(-1);
+    const double count = finite_number(word).value_or(-1);
     if (!named && dimension_ < 4 && words.size() > 1 &&
         words.size() <= static_cast<std::size_t>(dimension_)) {
       fail(fmt::format(R"(the points need a header; put "{}" on a line above them)",

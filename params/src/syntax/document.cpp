@@ -16,7 +16,7 @@ Document::Document(const std::filesystem::path& file, std::size_t byte_limit)
     : Document(file, read_text(file, byte_limit)) {}
 
 Document::Document(const std::filesystem::path& file, std::string_view text) : file_(file) {
-  if (has_ending(file, ".toml")) {
+  if (has_extension(file, ".toml")) {
     parse_toml(text);
   } else {
     parse_text(text);
@@ -110,7 +110,7 @@ Entry Document::start_entry(std::string_view key, int line) const {
 void Document::add_value(Entry& entry, std::string_view value) {
   if (value.empty()) return;  // As in elastix.
   if (entry.key == kBulkKey) {
-    if (const auto number = parse_number(value)) return entry.numbers.push_back(*number);
+    if (const auto number = finite_number(value)) return entry.numbers.push_back(*number);
   }
   if (value.size() > kMaxValueBytes) fail(entry, fmt::format("has a value of over {} bytes", kMaxValueBytes));
   if (++value_count_ > kMaxValues) fail(entry, fmt::format("takes the file past {} values", kMaxValues));

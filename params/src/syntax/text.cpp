@@ -2,11 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <charconv>
-#include <cmath>
 #include <fstream>
 #include <limits>
 
@@ -56,12 +54,8 @@ std::string read_text(const std::filesystem::path& file, std::size_t limit) {
 
 std::optional<std::string_view> Lines::next() {
   if (rest_.empty()) return std::nullopt;
-  const auto end = std::find_if(rest_.begin(), rest_.end(), [](char c) { return c == '\n' || c == '\r'; });
-  const std::string_view line(rest_.begin(), end);
-  rest_.remove_prefix(line.size());
-  if (!rest_.empty()) rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : 1);
   if (number_ < std::numeric_limits<int>::max()) ++number_;
-  return line;
+  return take_line(rest_);
 }
 
 std::size_t space_length(std::string_view text) {
@@ -79,15 +73,6 @@ void skip_spaces(std::string_view& text) {
   while (const std::size_t length = space_length(text)) text.remove_prefix(length);
 }
 
-std::optional<double> parse_number(std::string_view text) {
-  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  double value = 0;
-  const char* end = text.data() + text.size();
-  const std::from_chars_result result = std::from_chars(text.data(), end, value);
-  if (result.ec != std::errc{} || result.ptr != end || !std::isfinite(value)) return std::nullopt;
-  return value;
-}
-
 std::string not_a_number(std::string_view text) {
   const bool comma = text.find(',') != std::string_view::npos;
   return excerpt(text) + " is not a finite number" +
@@ -99,34 +84,6 @@ void append_decimal(std::string& text, double value) {
   char* const first = digits.data();
   const char* end = std::to_chars(first, first + digits.size(), value, std::chars_format::fixed).ptr;
   text.append(first, static_cast<std::size_t>(end - first));
-}
-
-std::string lower_case(std::string_view text) {
-  std::string result(text);
-  for (char& c : result) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-  }
-  return result;
-}
-
-bool has_ending(const std::filesystem::path& file, std::string_view ending) {
-  return lower_case(file.string()).ends_with(ending);
-}
-
-std::string excerpt(std::string_view text) {
-  constexpr std::size_t kLongest = 60;
-  std::string result = "\"";
-  for (const char c : text.substr(0, kLongest)) {
-    const auto byte = static_cast<unsigned char>(c);
-    result += is_control(c) || byte >= 0x80 ? fmt::format("\\x{:02X}", byte) : std::string(1, c);
-  }
-  return result + (text.size() > kLongest ? "...\"" : "\"");
-}
-
-std::string one_line(std::string_view text) {
-  std::string result(text);
-  std::replace_if(result.begin(), result.end(), is_control, '?');
-  return result;
 }
 
 }  // namespace voxwarp::params

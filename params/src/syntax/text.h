@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/text.h"
+
 namespace voxwarp::params {
 
 constexpr std::size_t kMaxParameterFileBytes = std::size_t{16} << 20;
@@ -35,23 +37,9 @@ class Lines {
 std::size_t space_length(std::string_view text);
 void skip_spaces(std::string_view& text);
 
-/// The value of `text`, if all of it is one finite number.
-std::optional<double> parse_number(std::string_view text);
-/// Says why `parse_number` refused `text`.
+/// Says why `finite_number` refused `text`.
 std::string not_a_number(std::string_view text);
 /// Appends the shortest digits that read back exactly, without an exponent.
 void append_decimal(std::string& text, double value);
-
-inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
-inline bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
-inline bool is_control(char c) { return static_cast<unsigned char>(c) < ' ' || c == '\x7f'; }
-std::string lower_case(std::string_view text);
-/// Whether the name ends in `ending`, in any letter case.
-bool has_ending(const std::filesystem::path& file, std::string_view ending);
-
-/// The start of some text from a file, in quotes and in ASCII, fit for a message.
-std::string excerpt(std::string_view text);
-/// A path or message without control characters, so that it stays on one line.
-std::string one_line(std::string_view text);
 
 }  // namespace voxwarp::params

@@ -52,7 +52,7 @@ bool is_ours(const Document& document) {
   for (const std::string& comment : document.heading()) {
     if (!comment.starts_with(kVersionComment)) continue;
     const std::string_view version = std::string_view(comment).substr(kVersionComment.size());
-    if (parse_number(version) > parse_number(kVersion)) {
+    if (finite_number(version) > finite_number(kVersion)) {
       document.fail(0, fmt::format("has format {}; it needs a newer voxwarp", excerpt(version)));
     }
     return true;

@@ -23,7 +23,7 @@ std::array<std::array<double, 4>, 3> read_matrix_file(const std::filesystem::pat
       const std::string_view word = rest.substr(0, rest.find_first_of(kSeparators));
       rest.remove_prefix(std::max<std::size_t>(1, word.size()));
       if (word.empty()) continue;
-      const std::optional<double> number = parse_number(word);
+      const std::optional<double> number = finite_number(word);
       if (!number) fail(not_a_number(word));
       if (count == 12) fail("a projection matrix has 3 rows of 4 numbers, and this has more");
       matrix[count / 4][count % 4] = *number;

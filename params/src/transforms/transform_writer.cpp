@@ -16,7 +16,7 @@ namespace {
 /// Entries, one a line. Numbers have no exponents, which some wrappers cannot read.
 class Writer {
  public:
-  explicit Writer(const std::filesystem::path& file) : file_(file), toml_(has_ending(file, ".toml")) {
+  explicit Writer(const std::filesystem::path& file) : file_(file), toml_(has_extension(file, ".toml")) {
     add_heading(version_comment());
   }
 

@@ -6,7 +6,7 @@
 #include <limits>
 
 #include "refuse.h"
-#include "words.h"
+#include "core/text.h"
 
 namespace voxwarp::io {
 namespace {

@@ -6,7 +6,7 @@
 #include "itk_io.h"
 #include "formats/meta/meta_fields.h"
 #include "refuse.h"
-#include "words.h"
+#include "core/text.h"
 
 namespace voxwarp::io {
 namespace {

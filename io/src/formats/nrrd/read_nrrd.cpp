@@ -8,7 +8,7 @@
 #include "itk_io.h"
 #include "files/line_reader.h"
 #include "refuse.h"
-#include "words.h"
+#include "core/text.h"
 
 namespace voxwarp::io {
 namespace {

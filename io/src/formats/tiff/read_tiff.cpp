@@ -9,7 +9,7 @@
 #include "module_calls.h"
 #include "formats/tiff/tiff_module.h"
 #include "formats/tiff/tiff_structure.h"
-#include "words.h"
+#include "core/text.h"
 
 namespace voxwarp::io {
 namespace {
