@@ -28,7 +28,7 @@ target_link_libraries(voxwarp_opencl PUBLIC voxwarp_core PRIVATE ${CMAKE_DL_LIBS
 
 # Each kernel file, and each header that it shares with the host, becomes a string in the program.
 set(portable base basis bending chain dense descent lattice linear metric ray rigidity sampling series similarity)
-set(kernels cast filter group measure pull_back quanta range resample rigidity series spot vectors volume weigh)
+set(kernels cast filter group measure pull_back quanta range resample rigidity series vectors volume voxel_batch weigh)
 list(TRANSFORM portable REPLACE .+ ${PROJECT_SOURCE_DIR}/core/include/core/portable/\\0.h)
 list(TRANSFORM kernels REPLACE .+ kernels/\\0.cl)
 voxwarp_embed(voxwarp_opencl embedded_files ${portable} ${kernels})

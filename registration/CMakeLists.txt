@@ -4,6 +4,14 @@ target_include_directories(voxwarp_options INTERFACE include)
 target_link_libraries(voxwarp_options INTERFACE voxwarp_core)
 
 voxwarp_library(registration
+  src/dense/displacement.cpp
+  src/dense/fields.cpp
+  src/dense/force.cpp
+  src/dense/images.cpp
+  src/dense/level.cpp
+  src/dense/stage.cpp
+  src/dense/unfold.cpp
+  src/level/image_statistics.cpp
   src/level/lattice.cpp
   src/level/level.cpp
   src/level/level_costs.cpp
@@ -21,24 +29,20 @@ voxwarp_library(registration
   src/optimisers/preconditioner.cpp
   src/optimisers/search.cpp
   src/optimisers/step_size.cpp
-  src/preset/dense.cpp
-  src/preset/dense_level.cpp
-  src/preset/dense_pyramid.cpp
+  src/preset/dense_trials.cpp
   src/preset/linearity.cpp
   src/preset/pose_score.cpp
   src/preset/pose_search.cpp
   src/preset/preset.cpp
-  src/preset/rasters.cpp
-  src/preset/scene.cpp
   src/preset/stages.cpp
-  src/preset/unfold.cpp
-  src/preset/witness.cpp
+  src/preset/validation.cpp
   src/run/device_choice.cpp
   src/run/dispatcher.cpp
   src/run/engine.cpp
   src/run/host_memory.cpp
   src/run/kept_images.cpp
   src/run/outline.cpp
+  src/run/run_log.cpp
   src/run/stage.cpp
   src/run/suitability.cpp
   src/run/timers.cpp
@@ -53,6 +57,7 @@ voxwarp_library(registration
   src/verdict/survey.cpp
   src/verdict/thumbnail.cpp
   src/verdict/verdict.cpp
+  src/warp/rasters.cpp
   src/warp/residual.cpp
   src/warp/warp.cpp
   src/xray/comparison.cpp

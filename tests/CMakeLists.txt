@@ -11,6 +11,6 @@ function(voxwarp_test name)
   add_test(NAME ${name} COMMAND ${name}_tests)
 endfunction()
 
-foreach(folder reference core backends kernels registration params io exchange library verdict cli filters install fuzz)
+foreach(folder reference core backends kernels registration params io exchange library cli filters install fuzz)
   add_subdirectory(${folder})
 endforeach()

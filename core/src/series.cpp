@@ -37,22 +37,23 @@ bool SeriesGrid::is_upright() const {
                              std::abs(d(2, 2) - 1)}) < kRounding;
 }
 
-Grid piled(Grid frame, std::int64_t count) {
+Grid stacked_grid(Grid frame, std::int64_t count) {
   frame.dimension = 3;
   frame.size[2] *= count;
   return frame;
 }
 
-Frames frames_of(const std::shared_ptr<const Image>& pile, const Grid& frame) {
+Frames frames_of(const std::shared_ptr<const Image>& stacked, const Grid& frame) {
   Frames frames;
-  for (std::int64_t first = 0; first < pile->grid.count(); first += frame.count())
-    frames.emplace_back(new Image(frame, &pile->voxels[first]), [pile](const Image* own) { delete own; });
+  for (std::int64_t first = 0; first < stacked->grid.count(); first += frame.count())
+    frames.emplace_back(new Image(frame, &stacked->voxels[first]),
+                        [stacked](const Image* own) { delete own; });
   return frames;
 }
 
-KnotMix Stack::mix(double moment) const {
+KnotMix Stack::mix(double time_point) const {
   const auto count = static_cast<int>(knots.size());
-  double position = (moment - time.origin) / time.spacing;
+  double position = (time_point - time.origin) / time.spacing;
   // Ties go to the even knot, as in elastix.
   if (order == 0) return {{static_cast<int>(std::clamp(std::nearbyint(position), 0.0, count - 1.0))}, {1}};
   const double margin = (order - 1) / 2.0;
@@ -70,8 +71,8 @@ KnotMix Stack::mix(double moment) const {
   return mix;
 }
 
-Link Stack::at(double moment) const {
-  const KnotMix blend = mix(moment);
+Link Stack::at(double time_point) const {
+  const KnotMix blend = mix(time_point);
   Link link = knots[blend.knot[0]];
   if (order == 0) return link;
   std::vector<double>& values = link.parameters();
@@ -90,9 +91,9 @@ std::vector<double> Stack::parameters() const {
   return all;
 }
 
-Chain chain_at(const StackChain& stacks, double moment) {
+Chain chain_at(const StackChain& stacks, double time_point) {
   Chain chain;
-  for (const Stack& stack : stacks) chain.push_back(stack.at(moment));
+  for (const Stack& stack : stacks) chain.push_back(stack.at(time_point));
   return chain;
 }
 

@@ -32,8 +32,8 @@ namespace {
 
 #include "simd/cast-inl.h"
 #include "simd/draw-inl.h"
-#include "simd/foresight-inl.h"
 #include "simd/measure-inl.h"
+#include "simd/prefetcher-inl.h"
 #include "simd/pull_back-inl.h"
 #include "simd/recursive-inl.h"
 #include "simd/resample-inl.h"

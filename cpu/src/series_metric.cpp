@@ -36,7 +36,7 @@ class SeriesMetric : public HostMetric {
       : HostMetric(at.parameters.size()),
         kernels_(kernels),
         at_(at),
-        pile_(spec.pile),
+        stacked_(spec.stacked),
         masks_(spec.moving_masks),
         fixed_mask_(spec.fixed_mask),
         layout_(spec),
@@ -55,7 +55,7 @@ class SeriesMetric : public HostMetric {
         costs_(s_.frames),
         blended_(s_.blended != 0 ? s_.frames * layout_.frame_floats() : 0),
         own_gradients_(blended_.size()) {
-    const float* voxels = image_of(pile_)->voxels.data();
+    const float* voxels = image_of(stacked_)->voxels.data();
     for (int frame = 0; frame < s_.frames; ++frame) {
       jobs_.push_back(
           {.layout = &layout_.frames[frame],
@@ -318,7 +318,7 @@ class SeriesMetric : public HostMetric {
 
   const Kernels& kernels_;
   const HostIterate& at_;
-  VolumePtr pile_;
+  VolumePtr stacked_;
   std::vector<std::shared_ptr<const Mask>> masks_;
   std::shared_ptr<const Mask> fixed_mask_;
   SeriesLayout layout_;

@@ -34,7 +34,7 @@ KERNEL measure_frames(SERIES_ARGUMENTS, uint done, __global const MetricConstant
                       __global const float4* iterate, __global const float4* own, __global const Step* steps,
                       __global const float4* points, __global const float4* cells,
                       __global const uint* fixed_mask, __global const uint* moving_masks, int planes,
-                      VOLUME_ARGUMENTS(pile)) {
+                      VOLUME_ARGUMENTS(stacked)) {
   const uint n = first + (uint)get_global_id(0);
   if (n >= end) return;
   __global const DescentState* state = (__global const DescentState*)iterate;
@@ -57,7 +57,7 @@ KERNEL measure_frames(SERIES_ARGUMENTS, uint done, __global const MetricConstant
                              : map_position((__global const Affine4*)own + frame, u);
     const float4 at = place(&c->base, index, shift) + map_vector(&c->to_moving, moved);
 
-    Volume volume = VOLUME_OF(pile);
+    Volume volume = VOLUME_OF(stacked);
     volume.shape.size.z = planes;
     volume.shape.start.z = -frame * planes;
     bool valid = in_mask(&c->moving_mask, moving_masks + (uint)frame * s->mask_words_each, at);

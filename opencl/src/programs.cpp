@@ -64,7 +64,7 @@ Program resample_program(Target target, const ResampleVariant& variant) {
 }
 
 Program dense_program(Target target, int dimension) {
-  return assemble(target, {{"DIM", dimension}}, {"spot.cl", "dense.h"});
+  return assemble(target, {{"DIM", dimension}}, {"voxel_batch.cl", "dense.h"});
 }
 
 Program rigidity_program(Target target, int dimension) {

@@ -35,7 +35,7 @@ class SeriesMetric : public DeviceMetric {
                const DeviceIterate& at)
       : DeviceMetric(device, at.size),
         owner_(device),
-        pile_(spec.pile),
+        stacked_(spec.stacked),
         s_(layout.constants),
         spline_(layout.shared.spline),
         components_(s_.measure == portable::kComponents),
@@ -49,7 +49,7 @@ class SeriesMetric : public DeviceMetric {
                                  .rare_linear = layout.shared.constants.linear.kind >= portable::kAffineLog,
                                  .chained = layout.frames.front().constants.step_count > 0,
                                  .interpolation = layout.shared.moving_interpolation,
-                                 .split = on(pile_).is_split()})),
+                                 .split = on(stacked_).is_split()})),
         common_{device.upload_one(s_),
                 upload_each(device, s_.frames,
                             [&](std::int64_t t) { return std::span(&layout.frames[t].constants, 1); }),
@@ -89,7 +89,7 @@ class SeriesMetric : public DeviceMetric {
         keep(upload_each(device, std::ssize(spec.moving_masks),
                          [&](std::int64_t t) { return spec.moving_masks[t]->words(); })),
         spec.moving.size[2]);
-    on(pile_).bind(measure_, next, on(pile_).is_split());
+    on(stacked_).bind(measure_, next, on(stacked_).is_split());
     compare_.bind(kOwn + 1, slots);
     add_to_gram_.bind(kOwn + 1, gram_);
     add_to_gram_.items_each = group;
@@ -180,7 +180,7 @@ class SeriesMetric : public DeviceMetric {
   }
 
   Device& owner_;
-  VolumePtr pile_;
+  VolumePtr stacked_;
   portable::SeriesConstants s_;
   bool spline_, components_;
   std::int64_t samples_, chunk_, cells_;

@@ -209,7 +209,7 @@ PhantomSeries make_series(const PhantomOptions& options, std::int64_t frames) {
     motions.push_back(random_motion(dice, options.motion, dimension));
     for (int axis = 0; axis < dimension; ++axis) bends.emplace_back(dice, 110, 220, dimension);
   }
-  PhantomSeries series{grid, std::make_shared<Image>(piled(grid, frames))};
+  PhantomSeries series{grid, std::make_shared<Image>(stacked_grid(grid, frames))};
   series.anatomy_at = [=](std::int64_t frame, const Point& point) {
     Point moved{motions[frame](point.mm)};
     for (int axis = 0; axis < dimension && options.bend_mm != 0; ++axis)

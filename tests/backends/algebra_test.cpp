@@ -88,6 +88,20 @@ TEST_P(DenseAlgebra, SmoothsEachChannelAndAddsUp) {
   });
 }
 
+TEST_P(DenseAlgebra, AddsAMultipleOfTheFirstChannels) {
+  in_each_dimension([&] {
+    std::vector<Raster> expected = noise(3, -1, 1);
+    const std::vector<Raster> term = noise(3, -1, 1);
+    const LayersPtr sum = holding(expected), added = holding(term);
+    algebra->apply(Operator::add_scaled, {sum.get(), added.get()}, make4(-0.75F, 2, 0, 0));
+    reference::for_each_voxel(grid.box(), [&](const Index3& at) {
+      for (int channel = 0; channel < 2; ++channel) expected[channel][at] -= 0.75 * term[channel][at];
+    });
+    for (int channel = 0; channel < 3; ++channel)
+      EXPECT_LT(largest_error(contents(sum)[channel].values, expected[channel].values), 1e-6);
+  });
+}
+
 TEST_P(DenseAlgebra, CorrelationAndItsForceMatchTheWindows) {
   in_each_dimension([&] {
     constexpr float kFloor = 0.01F;
@@ -95,14 +109,14 @@ TEST_P(DenseAlgebra, CorrelationAndItsForceMatchTheWindows) {
     const std::vector<Raster> fixed = noise(1, -1, 1), moving = noise(1, -1, 1), weight = noise(1, 0, 1);
     const std::vector<Raster> field = noise(3, -3, 3);
     const LayersPtr f = holding(fixed), m = holding(moving), w = holding(weight), u = holding(field);
-    const LayersPtr means = algebra->make(2), seen = algebra->make(1), likeness = algebra->make(1),
+    const LayersPtr means = algebra->make(2), seen = algebra->make(1), similarity = algebra->make(1),
                     force = algebra->make(3);
     algebra->apply(Operator::square, {f.get(), means.get()}, portable::zero4());
     algebra->smooth(*means, 2, box);
     algebra->apply(Operator::warp_moments, {u.get(), m.get(), seen.get(), f.get(), force.get()},
                    portable::zero4());
     algebra->smooth(*force, 3, box);
-    algebra->apply(Operator::correlate, {force.get(), means.get(), w.get(), likeness.get()},
+    algebra->apply(Operator::correlate, {force.get(), means.get(), w.get(), similarity.get()},
                    make4(kFloor, 0, 0, 0));
     algebra->smooth(*force, 3, box);
     algebra->apply(Operator::correlation_force, {force.get(), f.get(), seen.get()}, portable::zero4());
@@ -114,7 +128,7 @@ TEST_P(DenseAlgebra, CorrelationAndItsForceMatchTheWindows) {
       changed[at] += change;
       return reference::local_correlation(fixed[0], changed, weight[0], kFloor);
     };
-    EXPECT_NEAR(algebra->sum(*likeness) / measure({}, 0), 1, 1e-4);
+    EXPECT_NEAR(algebra->sum(*similarity) / measure({}, 0), 1, 1e-4);
     // Within two voxels of a face, windows repeat voxels, and the force is not quite the gradient.
     for (const Index3& at : {Index3{7, 4, grid.size[2] / 2}, Index3{8, 2, grid.size[2] / 3}}) {
       const Vec3 gradient =
@@ -149,22 +163,23 @@ TEST_P(DenseAlgebra, DescriptorsPullDownTheirDistance) {
     const std::vector<Raster> fixed = noise(count, 0, 1), weight = noise(1, 0, 1), field = noise(3, -3, 3);
     std::vector<Raster> moving = noise(count, 0, 1);
     const LayersPtr f = holding(fixed), m = holding(moving), w = holding(weight), u = holding(field);
-    const LayersPtr seen = algebra->make(count), force = algebra->make(3), likeness = algebra->make(1);
-    algebra->apply(Operator::warp_features, {u.get(), m.get(), seen.get()}, portable::zero4());
-    algebra->apply(Operator::feature_force, {force.get(), f.get(), seen.get(), w.get(), likeness.get()},
-                   portable::zero4());
+    const LayersPtr seen = algebra->make(count), force = algebra->make(3), similarity = algebra->make(1);
+    algebra->apply(Operator::warp_layers, {u.get(), m.get(), seen.get()},
+                   make4(static_cast<float>(count), 0, 0, 0));
+    algebra->apply(Operator::difference_force, {force.get(), f.get(), seen.get(), w.get(), similarity.get()},
+                   make4(static_cast<float>(count), 0, 0, 0));
     for (Raster& channel : moving) channel = warped(channel, field);
-    const std::vector<Raster> forces = contents(force), values = contents(likeness);
+    const std::vector<Raster> forces = contents(force), values = contents(similarity);
     reference::for_each_voxel(grid.box(), [&](const Index3& at) {
-      Vec3 pull = Vec3::Zero();
+      Vec3 expected_force = Vec3::Zero();
       double distance = 0;
       for (int channel = 0; channel < count; ++channel) {
         const double miss = fixed[channel][at] - moving[channel][at];
         distance += weight[0][at] * miss * miss;
-        pull += weight[0][at] * miss * reference::slope_at(moving[channel], at);
+        expected_force += weight[0][at] * miss * reference::slope_at(moving[channel], at);
       }
       ASSERT_NEAR(values[0][at], -distance, 1e-4);
-      ASSERT_LT((vector_at(forces, at) - pull).norm(), 1e-4);
+      ASSERT_LT((vector_at(forces, at) - expected_force).norm(), 1e-4);
     });
   });
 }
@@ -184,11 +199,12 @@ TEST_P(DenseAlgebra, AStepIsScaledCappedAndComposed) {
     algebra->apply(Operator::take_step, {g.get(), state.get(), u.get()}, make4(0.25F, 0.125F, 0.5F, 1));
     const std::vector<Raster> moved = contents(g), kept = contents(state), lengths = contents(length);
     reference::for_each_voxel(grid.box(), [&](const Index3& at) {
-      const Vec3 pull = vector_at(force, at), mean = 0.75 * vector_at(means, at) + 0.25 * pull;
-      const double power = 0.875 * means[dimension][at] + 0.125 * pull.squaredNorm();
+      const Vec3 expected_force = vector_at(force, at),
+                 mean = 0.75 * vector_at(means, at) + 0.25 * expected_force;
+      const double power = 0.875 * means[dimension][at] + 0.125 * expected_force.squaredNorm();
       const Vec3 step = mean * std::min(1 / (std::sqrt(power) + 0.5), 0.5 / mean.norm());
       const Vec3 landing = (to_vector(at) + step).cwiseMax(0).cwiseMin(to_vector(grid.size) - Vec3::Ones());
-      ASSERT_NEAR(lengths[0][at], pull.norm() * means[0][at], 1e-5);
+      ASSERT_NEAR(lengths[0][at], expected_force.norm() * means[0][at], 1e-5);
       ASSERT_NEAR(kept[dimension][at], power, 1e-5);
       ASSERT_LT((vector_at(kept, at) - mean).norm(), 1e-5);
       ASSERT_LT((vector_at(moved, at) - step - slope * landing).norm(), 1e-5);

@@ -50,11 +50,11 @@ class SeriesMetrics : public BackendTest {
   }
 
   Evaluation evaluated() {
-    const auto pile = std::make_shared<Image>(piled(spec_.moving, kFrames));
+    const auto stacked = std::make_shared<Image>(stacked_grid(spec_.moving, kFrames));
     for (int frame = 0; frame < kFrames; ++frame)
-      std::ranges::copy(frames_[frame]->voxels.span(), &pile->voxels[frame * spec_.moving.count()]);
+      std::ranges::copy(frames_[frame]->voxels.span(), &stacked->voxels[frame * spec_.moving.count()]);
     SeriesMetricSpec spec = spec_;
-    spec.pile = backend().hold(pile);
+    spec.stacked = backend().hold(stacked);
     const auto at = backend().iterate({.parameters = resident_start(spec.active)});
     const auto metric = backend().series_metric(spec, *at);
     metric->enqueue();

@@ -8,7 +8,7 @@ namespace voxwarp::reference {
 /// A metric at the parameters of its active stack, on its first set of samples.
 class SeriesCost {
  public:
-  /// `frames` take the place of the pile, and are not prefiltered.
+  /// `frames` take the place of the stacked ones, and are not prefiltered.
   SeriesCost(const SeriesMetricSpec& spec, const Frames& frames);
 
   double value() const { return value_of(spec_.active); }

@@ -126,7 +126,8 @@ TEST(Components, EachMetricReadsItsOwnPairThroughItsOwnPyramid) {
   both.fixed_pyramids.push_back({PyramidKind::recursive, {{4, 4, 1}, {1, 1, 1}}});
   both.moving_pyramids.push_back(both.fixed_pyramids.back());
   EXPECT_THAT(align_pairs(pairs, {both}).chain[0].parameters(), Pointwise(DoubleNear(0.05), {5.0, -3.0}));
-  EXPECT_THAT(align_pairs(pairs, {single}).heard, ElementsAre(HasSubstr("numbered 1 have no effect")));
+  EXPECT_THAT(align_pairs(pairs, {single}).observed_warnings,
+              ElementsAre(HasSubstr("numbered 1 have no effect")));
 
   pairs[0].fixed_mask = box_mask(grid, {{0, 0, 0}, {20, 64, 1}});
   pairs[1].fixed_mask = box_mask(grid, {{30, 0, 0}, {20, 64, 1}});

@@ -23,7 +23,7 @@ class Recovers : public ::testing::TestWithParam<int> {
   static void expect_linear(const testdata::Phantom& pair, const Aligned& aligned) {
     ASSERT_GT(error_mm(pair, {}), 3);
     EXPECT_LT(error_mm(pair, aligned.chain), 0.1 * pair.fixed->grid.spacing[0]);
-    EXPECT_THAT(aligned.heard, IsEmpty());
+    EXPECT_THAT(aligned.observed_warnings, IsEmpty());
   }
 
   /// Removes more than half of what the best affine map leaves.

@@ -7,7 +7,7 @@ namespace {
 
 struct Listener : EngineObserver {
   void progress(std::string_view name, double /*fraction*/) override { operation = name; }
-  void warning(const std::string& text) override { record.heard.push_back(text); }
+  void warning(const std::string& text) override { record.observed_warnings.push_back(text); }
   Detail level_started(LevelId /*level*/) override { return Detail::rows; }
   void iterated(LevelId /*level*/, std::span<const IterationRow> rows, const Link* /*reached*/) override {
     record.rows.insert(record.rows.end(), rows.begin(), rows.end());

@@ -35,7 +35,7 @@ inline EngineOptions on_cpu() { return {.device = {DeviceRequest::Kind::cpu}}; }
 
 struct Record {
   Summary summary;
-  std::vector<std::string> heard;                  ///< The warnings that reached the observer.
+  std::vector<std::string> observed_warnings;      ///< The warnings that reached the observer.
   std::map<std::string, std::int64_t> peak_bytes;  ///< On the device, by operation.
   std::vector<IterationRow> rows;                  ///< Of all levels.
 };

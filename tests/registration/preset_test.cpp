@@ -1,9 +1,9 @@
 #include <Eigen/Geometry>
 
 #include "core/parallel.h"
+#include "dense/unfold.h"
 #include "jobs.h"
 #include "preset/stages.h"
-#include "preset/unfold.h"
 
 namespace voxwarp::testing {
 namespace {
@@ -272,7 +272,7 @@ TEST(Unfolding, CuresAFoldAndLeavesTheRest) {
   }
   const Chain chain{{FieldLink{field}}};
   ASSERT_LT(least_jacobian(chain, grid), 0);
-  EXPECT_EQ(preset::unfold(*field, Mat3::Identity()), 0);
+  EXPECT_EQ(unfold(*field, Mat3::Identity()), 0);
   EXPECT_GT(least_jacobian(chain, grid), 0);
   EXPECT_EQ(field->vectors[0][0], 0.5F);
   EXPECT_GT(field->vectors[grid.count() / 2][0], 2);

@@ -106,7 +106,7 @@ TEST_F(Recovery, ARegistrationSurvivesALossAtAnyCommand) {
   sweep(sound.summary, [&](const EngineOptions& options) {
     const Aligned aligned = align(pair_of(phantom_), stages_, options);
     EXPECT_LT(distance_mm(aligned), std::min(0.005, by_other_samples / 10));
-    EXPECT_EQ(aligned.heard.size(), aligned.summary.fallbacks.size());
+    EXPECT_EQ(aligned.observed_warnings.size(), aligned.summary.fallbacks.size());
     EXPECT_EQ(aligned.summary.stages[0].levels[1].iterations, 30);
     return aligned.summary;
   });

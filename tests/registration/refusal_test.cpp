@@ -29,7 +29,7 @@ TEST_F(Refusal, ImagesThatLieApartUnlessInitialised) {
 
 TEST_F(Refusal, LittleOverlapOnlyIfARatioIsGiven) {
   images_.moving = smooth_image(moved_by(50), 1);
-  EXPECT_THAT(align(images_, {stage_}).heard, ::testing::Contains(HasSubstr("as few as")));
+  EXPECT_THAT(align(images_, {stage_}).observed_warnings, ::testing::Contains(HasSubstr("as few as")));
   stage_.levels[0].descent.required_valid_share = 0.25;
   expect_error<RegistrationError>("RequiredRatioOfValidSamples");
 }

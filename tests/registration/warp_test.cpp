@@ -84,9 +84,9 @@ TEST(Warp, WarnsOfAResultThatIsOutsideButNotOfOneThatIsEmpty) {
   WarpJob job = bent_warp({19, 13, 7});
   job.options.default_value = 0;
   job.moving = constant_image(job.moving->grid, 0);
-  EXPECT_THAT(warp(job).heard, IsEmpty());
+  EXPECT_THAT(warp(job).observed_warnings, IsEmpty());
   job.grid.origin.mm[1] += 500;
-  EXPECT_THAT(warp(job).heard, ElementsAre(HasSubstr("wholly outside")));
+  EXPECT_THAT(warp(job).observed_warnings, ElementsAre(HasSubstr("wholly outside")));
 }
 
 TEST(Warp, AnInverseReportsItsResidualAndWarnsOfAGap) {
@@ -102,13 +102,13 @@ TEST(Warp, AnInverseReportsItsResidualAndWarnsOfAGap) {
   const Warped exact = warp(job);
   EXPECT_THAT(widened(exact.as<float>()), ::testing::Each(DoubleNear(-6, 1e-4)));
   EXPECT_LT(exact.summary.residuals.at(0).largest_mm, 1e-4);
-  EXPECT_THAT(exact.heard, IsEmpty());
+  EXPECT_THAT(exact.observed_warnings, IsEmpty());
 
   spline.lattice.origin.mm[0] = -9.5;  // It now starts at x = 10.5, and nothing lands between there and 16.5.
   job.chain = {{spline}};
   const Warped gapped = warp(job);
   EXPECT_EQ(gapped.summary.residuals.at(0).unreached, 6 * 30);
-  EXPECT_THAT(gapped.heard, ElementsAre(HasSubstr("no inverse")));
+  EXPECT_THAT(gapped.observed_warnings, ElementsAre(HasSubstr("no inverse")));
 }
 
 }  // namespace

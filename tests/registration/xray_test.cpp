@@ -113,7 +113,7 @@ TEST(XRays, GiveThePoseByEachMeasureAndOptimiser) {
                                     views.stage(gradient_correlation, OptimizerKind::adaptive, 150)}) {
     const Aligned aligned = align_pairs(views.pairs, {stage});
     EXPECT_LT(views.error_mm(aligned.chain), 0.1) << static_cast<int>(stage.levels[0].descent.kind);
-    EXPECT_THAT(aligned.heard, IsEmpty());
+    EXPECT_THAT(aligned.observed_warnings, IsEmpty());
     EXPECT_EQ(std::ssize(aligned.rows), aligned.summary.stages[0].levels[0].iterations);
   }
 }
@@ -135,7 +135,7 @@ TEST(XRays, TakeTheVolumeAsCentredUnlessToldOtherwise) {
   const auto stage = [&] { return views.stage(ComparisonKind::gradient_correlation, OptimizerKind::lbfgs); };
   const Aligned centred = align_pairs(views.pairs, {stage()});
   EXPECT_LT(views.error_mm(centred.chain), 0.1);
-  EXPECT_THAT(centred.heard, ElementsAre(HasSubstr("UseVolumeGeometry")));
+  EXPECT_THAT(centred.observed_warnings, ElementsAre(HasSubstr("UseVolumeGeometry")));
 
   for (RayOptions& rays : views.rays) rays.uses_geometry = true;
   EXPECT_THAT([&] { align_pairs(views.pairs, {stage()}); },

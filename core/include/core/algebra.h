@@ -15,14 +15,15 @@ constexpr std::int64_t kAlgebraRow = 8;
 
 /// Calls X for each operator.
 #define VOXWARP_OPERATORS(X) \
+  X(add_scaled)              \
+  X(warp_layers)             \
   X(square)                  \
   X(warp_moments)            \
   X(correlate)               \
   X(correlation_force)       \
   X(compare_neighbours)      \
   X(describe)                \
-  X(warp_features)           \
-  X(feature_force)           \
+  X(difference_force)        \
   X(measure_force)           \
   X(take_step)
 
@@ -62,6 +63,7 @@ class Algebra {
   /// Filters the first `channels` along each axis, in place, and may spoil the others. The filter has no
   /// stride.
   virtual void smooth(Layers& layers, int channels, const AxisFilter& filter) = 0;
+  /// The operands and the constants come in the order of the operator's parameters.
   virtual void apply(Operator what, std::initializer_list<Layers*> operands, portable::float4 constants) = 0;
 };
 

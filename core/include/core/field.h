@@ -15,5 +15,6 @@ struct Field {
   Grid grid;
   HostArray<Vector> vectors;
 };
+using FieldPtr = std::shared_ptr<const Field>;
 
 }  // namespace voxwarp

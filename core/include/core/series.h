@@ -1,5 +1,5 @@
 // Images and transforms that change with time. Time is an index: a frame is an ordinary image, and at any
-// moment a stack is an ordinary link.
+// time point a stack is an ordinary link.
 #pragma once
 
 #include <optional>
@@ -33,9 +33,9 @@ struct SeriesGrid {
 using Frames = std::vector<std::shared_ptr<const Image>>;
 
 /// A grid with room for `count` frames, one after the other along z. It says nothing of where they lie.
-Grid piled(Grid frame, std::int64_t count);
-/// The frames of such a pile, which share its voxels and keep it alive.
-Frames frames_of(const std::shared_ptr<const Image>& pile, const Grid& frame);
+Grid stacked_grid(Grid frame, std::int64_t count);
+/// The frames of such a stack of frames, which share its voxels and keep it alive.
+Frames frames_of(const std::shared_ptr<const Image>& stacked, const Grid& frame);
 
 /// The weights of up to four knots. Those that are not needed are 0.
 struct KnotMix {
@@ -43,7 +43,7 @@ struct KnotMix {
   std::array<double, 4> weight{};
 };
 
-/// Links of one shape and combination, at evenly spaced moments.
+/// Links of one shape and combination, at evenly spaced time points.
 struct Stack {
   std::vector<Link> knots;
   TimeAxis time;
@@ -52,8 +52,8 @@ struct Stack {
   int order = 0;
   bool cyclic = false;  ///< The first knot follows the last.
 
-  KnotMix mix(double moment) const;
-  Link at(double moment) const;
+  KnotMix mix(double time_point) const;
+  Link at(double time_point) const;
   /// Those of each knot in turn.
   std::vector<double> parameters() const;
 };
@@ -61,6 +61,6 @@ struct Stack {
 /// The first applies first.
 using StackChain = std::vector<Stack>;
 
-Chain chain_at(const StackChain& stacks, double moment);
+Chain chain_at(const StackChain& stacks, double time_point);
 
 }  // namespace voxwarp

@@ -16,9 +16,9 @@ struct IntensityScale {
 struct SeriesMetricSpec {
   Grid fixed;  ///< Where samples are drawn. Its intensities are not read.
   std::shared_ptr<const Mask> fixed_mask;
-  TimeAxis time;   ///< Of the frames.
-  Grid moving;     ///< Of each frame.
-  VolumePtr pile;  ///< The frames, prefiltered to suit `interpolation`.
+  TimeAxis time;      ///< Of the frames.
+  Grid moving;        ///< Of each frame.
+  VolumePtr stacked;  ///< The frames, prefiltered to suit `interpolation`.
   std::vector<std::shared_ptr<const Mask>> moving_masks;  ///< None, one for all, or one each on one grid.
   std::vector<IntensityScale> scales;                     ///< Of each frame.
   Interpolation interpolation;

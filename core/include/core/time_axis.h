@@ -4,7 +4,7 @@
 
 namespace voxwarp {
 
-/// Evenly spaced moments: the frames of a series, or the knots of a stack.
+/// Evenly spaced time points: the frames of a series, or the knots of a stack.
 struct TimeAxis {
   std::int64_t count = 1;
   double origin = 0;

@@ -3,10 +3,9 @@
 namespace dense {
 
 using Lanes = V;
-using portable::lane;
 
 template <int kDim>
-struct Spot {
+struct VoxelBatch {
   VolumeView shape;
   std::int64_t pitch;  ///< From one channel to the next.
   std::int64_t at;
@@ -14,12 +13,12 @@ struct Spot {
 };
 
 template <int kDim>
-HWY_INLINE V get(const Spot<kDim>& s, const float* layers, int channel) {
+HWY_INLINE V get(const VoxelBatch<kDim>& s, const float* layers, int channel) {
   return hn::Load(df, layers + channel * s.pitch + s.at);
 }
 
 template <int kDim>
-HWY_INLINE void put(const Spot<kDim>& s, float* layers, int channel, V value) {
+HWY_INLINE void put(const VoxelBatch<kDim>& s, float* layers, int channel, V value) {
   hn::Store(value, df, layers + channel * s.pitch + s.at);
 }
 
@@ -30,7 +29,7 @@ HWY_NOINLINE inline V read_over_edge(const float* row, int x, int length) {
 }
 
 template <int kDim>
-HWY_INLINE V near(const Spot<kDim>& s, const float* layers, int channel, int dx, int dy, int dz) {
+HWY_INLINE V near(const VoxelBatch<kDim>& s, const float* layers, int channel, int dx, int dy, int dz) {
   const auto& size = s.shape.size;
   const float* at = layers + channel * s.pitch + s.at;
   if (dy != 0) at += std::int64_t{std::clamp(s.y + dy, 0, size[1] - 1) - s.y} * size[0];
@@ -43,13 +42,13 @@ HWY_INLINE V near(const Spot<kDim>& s, const float* layers, int channel, int dx,
 }
 
 template <int kDim>
-HWY_INLINE void find_cell(const Spot<kDim>& s, const V (&shift)[3], Cells<kDim>* cell) {
+HWY_INLINE void find_cell(const VoxelBatch<kDim>& s, const V (&shift)[3], Cells<kDim>* cell) {
   cell->locate(s.shape, {hn::Iota(df, 0) + all(static_cast<float>(s.x)) + shift[0],
                          all(static_cast<float>(s.y)) + shift[1], all(static_cast<float>(s.z)) + shift[2]});
 }
 
 template <int kDim>
-HWY_INLINE V read_cell(const Spot<kDim>& s, const Cells<kDim>* cell, const float* layers, int channel) {
+HWY_INLINE V read_cell(const VoxelBatch<kDim>& s, const Cells<kDim>* cell, const float* layers, int channel) {
   return cell->read(s.shape, layers + channel * s.pitch);
 }
 
@@ -61,25 +60,35 @@ HWY_INLINE V exponential(V value) { return hn::Exp(df, value); }
 template <int DIM>
 struct Operators {
   using Cell = Cells<DIM>;
-#define OPERATOR(name)                                                                 \
-  static HWY_INLINE void name(const Spot<DIM>& s, float* a, [[maybe_unused]] float* b, \
-                              [[maybe_unused]] float* c, [[maybe_unused]] float* d,    \
-                              [[maybe_unused]] float* e, [[maybe_unused]] float4 k)
+  using Input = const float*;
+  using Output = float*;
+#define OPERATOR(name) static HWY_INLINE void name##_at
+#define BATCH const VoxelBatch<DIM>&
+#define LAYERS(number) operands[number]
+#define CONSTANT(number) constants[number]
+#define ENTRY(name, arguments)                                                           \
+  static HWY_INLINE void name(BATCH s, const std::array<float*, kMaxOperands>& operands, \
+                              [[maybe_unused]] float4 constants) {                       \
+    name##_at arguments;                                                                 \
+  }
 #include "core/portable/dense.h"
 #undef OPERATOR
+#undef BATCH
+#undef LAYERS
+#undef CONSTANT
+#undef ENTRY
 };
 
 template <int kDim, auto kOperator>
 void run_rows(const OperatorJob& job, std::int64_t begin, std::int64_t end) {
-  const auto [a, b, c, d, e] = job.operands;
+  const std::array<float*, kMaxOperands> operands = job.operands;
   const float4 constants = job.constants;
-  Spot<kDim> s{job.shape, job.pitch};
+  VoxelBatch<kDim> s{job.shape, job.pitch};
   for (std::int64_t row = begin; row < end; ++row) {
     s.y = static_cast<int>(row % s.shape.size[1]);
     s.z = static_cast<int>(row / s.shape.size[1]);
     s.at = row * s.shape.size[0];
-    for (s.x = 0; s.x < s.shape.size[0]; s.x += kLanes, s.at += kLanes)
-      kOperator(s, a, b, c, d, e, constants);
+    for (s.x = 0; s.x < s.shape.size[0]; s.x += kLanes, s.at += kLanes) kOperator(s, operands, constants);
   }
 }
 

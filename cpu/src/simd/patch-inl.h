@@ -192,7 +192,7 @@ class Patch {
   const Bundle& bundle_;
   float start_[3] = {};  ///< Along u, v and the axis.
   std::array<int, 3> size_{};
-  Foresight ahead_;
+  Prefetcher ahead_;
   std::array<RayFloor, kRayTileWidth * kRayTileHeight / kLanes> floors_;
   alignas(64) float voxels_[kRoom + kLanes];  ///< A row's load may run past its end.
 };

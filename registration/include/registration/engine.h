@@ -3,6 +3,7 @@
 
 #include <string_view>
 
+#include "registration/dense.h"
 #include "registration/preset.h"
 #include "registration/summary.h"
 #include "registration/timers.h"
@@ -91,7 +92,7 @@ struct WarpJob {
   ResampleShape shape() const;
 };
 
-class Dispatcher;
+struct RunContext;
 
 class Engine {
  public:
@@ -111,6 +112,8 @@ class Engine {
   /// Returns `initial`, one linear link and, if deformable, a field. With an initial chain there is no
   /// search.
   Chain align(const ImagePair& pair, const Chain& initial, const PresetOptions& preset);
+  /// Returns `initial` and a field on the first pair's fixed grid, which is added to it and does not fold.
+  Chain align(std::span<const ImagePair> pairs, const Chain& initial, const DenseOptions& dense);
   /// Gives the summary its verdict on the `result` of a run that began at `initial`. It works on the host.
   void judge(const ImagePair& images, const Chain& initial, const Chain& result);
   /// The same after a stage that cast rays, by how well the X-ray image matches its simulation.
@@ -126,16 +129,27 @@ class Engine {
   /// Maps points backward, on the host. Like an inverse warp, it adds its residual to the summary.
   std::vector<Point> invert(const Chain& chain, int dimension, const std::vector<Point>& points);
 
+  // The algebra of displacement fields. Beyond its grid, a field is taken to hold the vectors of its edge.
+  /// T(x) - x at each voxel of a grid.
+  FieldPtr field_of(const Chain& chain, const Grid& grid);
+  /// The field that moves a point by `first` and then by `second`, on the grid of `first`.
+  FieldPtr compose(const FieldPtr& first, const FieldPtr& second);
+  /// The field that undoes `field`, on the same grid.
+  FieldPtr invert(const FieldPtr& field);
+  FieldPtr scale(const FieldPtr& field, double factor);
+  /// Throws InputError unless the fields share one grid.
+  FieldPtr average(std::span<const FieldPtr> fields);
+
   /// Makes each level of a pyramid, coarsest first, and lends it to `take`.
   void make_pyramid(const std::shared_ptr<const Image>& image, const PyramidOptions& options,
                     const std::function<void(int, const Image&)>& take);
 
   Summary summary() const;
   /// For operations that keep state of their own between calls.
-  Dispatcher& dispatcher() { return *dispatcher_; }
+  RunContext& context() { return *context_; }
 
  private:
-  std::unique_ptr<Dispatcher> dispatcher_;
+  std::unique_ptr<RunContext> context_;
 };
 
 }  // namespace voxwarp

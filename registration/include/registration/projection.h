@@ -30,7 +30,7 @@ class Projection {
   RayLayout layout_at(const Affine& pose) const;
   void run(bool pulls_pose, bool pulls_volume, const std::function<void(RayCaster&)>& work);
 
-  Dispatcher& dispatcher_;
+  RunContext& context_;
   std::shared_ptr<const Image> volume_;
   bool replaced_ = false;
   RayCamera camera_;

@@ -9,33 +9,34 @@
 namespace voxwarp {
 namespace {
 
-/// Runs a level on one site after another, if need be.
+/// Runs a level on one executor after another, if need be.
 class LevelRun : DescentLoop {
  public:
-  LevelRun(const LevelJob& job, Dispatcher& dispatcher)
+  LevelRun(const LevelJob& job, RunContext& context)
       : DescentLoop(job.id, job.name, job.shape.options.descent,
                     {resident_start(job.start),
                      job.start.parameters(),
                      {job.inverse_scales.begin(), job.inverse_scales.end()},
                      job.key},
-                    Detail::rows_and_links, dispatcher),
+                    Detail::rows_and_links, context),
         job_(job),
         rigidities_(rigidity_specs(job)) {}
 
-  void resume(const Site& site) {
+  void resume(const Executor& executor) {
     if (is_done()) {
-      site.cache.clear();  // This level's images may be waiting there, and no later plan has room for them.
+      executor.cache
+          .clear();  // This level's images may be waiting there, and no later plan has room for them.
       return;
     }
     report_progress();
-    std::optional<Timers::Scope> timer(std::in_place, dispatcher_.timers(), "pyramids");
-    const LevelCosts costs(job_, rigidities_, site, checkpoint_);
+    std::optional<Timers::Scope> timer(std::in_place, context_.log.timers(), "pyramids");
+    const LevelCosts costs(job_, rigidities_, executor, checkpoint_);
     if (!rule_) {
-      timer.emplace(dispatcher_.timers(), "step size");
-      rule_ = find_rule(job_, costs, dispatcher_.observer());
+      timer.emplace(context_.log.timers(), "step size");
+      rule_ = find_rule(job_, costs, context_.log.observer());
       costs.iterate().write(checkpoint_);
     }
-    timer.emplace(dispatcher_.timers(), "optimisation");
+    timer.emplace(context_.log.timers(), "optimisation");
     checkpoint_moved();
     optimise(costs);
   }
@@ -115,20 +116,20 @@ class LevelRun : DescentLoop {
 
 }  // namespace
 
-Link optimise_level(const LevelJob& job, Dispatcher& dispatcher, LevelSummary& summary) {
+Link optimise_level(const LevelJob& job, RunContext& context, LevelSummary& summary) {
   std::vector<const Mask*> fixed_masks;
   fixed_masks.reserve(job.images.size());
   for (const ImagePair& images : job.images) fixed_masks.push_back(images.fixed_mask.get());
-  if (casts_rays(job.shape)) check_ray_start(job, dispatcher);
-  LevelRun run(job, dispatcher);
-  summary.placed = dispatcher.run(
+  if (casts_rays(job.shape)) check_ray_start(job, context);
+  LevelRun run(job, context);
+  summary.placed = context.dispatcher.run(
       job.name,
       [&](int group_size) {
         return job.shape.footprint(job.grids, fixed_masks, job.initial, job.start, group_size);
       },
-      [&](const Site& site) { run.resume(site); });
+      [&](const Executor& executor) { run.resume(executor); });
   Link link = run.finish(summary);
-  dispatcher.observer().level_ended(job.id, link, summary);
+  context.log.observer().level_ended(job.id, link, summary);
   return link;
 }
 

@@ -19,6 +19,6 @@ struct LevelJob {
 };
 
 /// Returns the link that it reaches.
-Link optimise_level(const LevelJob& job, Dispatcher& dispatcher, LevelSummary& summary);
+Link optimise_level(const LevelJob& job, RunContext& context, LevelSummary& summary);
 
 }  // namespace voxwarp

@@ -30,20 +30,21 @@ std::map<const TermGroup*, RigiditySpec> rigidity_specs(const LevelJob& job) {
   return specs;
 }
 
-LevelCosts::Side::Side(const Site& site, const VolumePtr& level, std::shared_ptr<const Mask> given,
+LevelCosts::Side::Side(const Executor& executor, const VolumePtr& level, std::shared_ptr<const Mask> given,
                        const std::vector<int>& orders)
     : mask(std::move(given)) {
   {
     // Without room to keep a level that only feeds the prefilter, a passing copy of it is measured.
-    const bool stays = site.plan.placement == Placement::whole || orders.front() == 1;
-    const VolumePtr measured = stays ? level : site.backend.hold(site.backend.fetch(level));
-    range = site.backend.range(measured, mask.get());
+    const bool stays = executor.plan.placement == Placement::whole || orders.front() == 1;
+    const VolumePtr measured = stays ? level : executor.backend.hold(executor.backend.fetch(level));
+    range = executor.backend.range(measured, mask.get());
     // A small mask can miss every voxel.
-    if (range.count == 0) range = site.backend.range(measured, nullptr);
+    if (range.count == 0) range = executor.backend.range(measured, nullptr);
   }
   for (const int order : orders) {
     by_order[order] =
-        order == 1 ? level : site.backend.filter(level, spline_prefilter(level->grid(), order), site.plan);
+        order == 1 ? level
+                   : executor.backend.filter(level, spline_prefilter(level->grid(), order), executor.plan);
   }
 }
 
@@ -52,30 +53,30 @@ MetricImage LevelCosts::Side::for_reading(const Interpolation& interpolation) co
 }
 
 LevelCosts::LevelCosts(const LevelJob& job, const std::map<const TermGroup*, RigiditySpec>& rigidities,
-                       const Site& site, const Checkpoint& start)
+                       const Executor& executor, const Checkpoint& start)
     : job_(job),
       rigidities_(rigidities),
-      rays_(casts_rays(job.shape) ? std::make_unique<RayCosts>(job, site) : nullptr),
-      backend_(rays_ ? rays_->host() : site.backend),
+      rays_(casts_rays(job.shape) ? std::make_unique<RayCosts>(job, executor) : nullptr),
+      backend_(rays_ ? rays_->host() : executor.backend),
       start_(resident_start(job.start)) {
   const LevelShape& shape = job.shape;
   for (const int number : shape.used_views) {
     if (rays_) break;
     const View& view = shape.views.all[number];
     const ImagePair& images = job.images[number];
-    const auto make_fixed = [&] { return view.fixed.make(shape.number, images.fixed, site); };
+    const auto make_fixed = [&] { return view.fixed.make(shape.number, images.fixed, executor); };
     fixed_.try_emplace(
-        number, site,
+        number, executor,
         view.fixed.is_original(shape.number)
             ? make_fixed()
-            : site.kept.level(images.fixed, view.fixed.options(), shape.number, backend_, make_fixed),
+            : executor.kept.level(images.fixed, view.fixed.options(), shape.number, backend_, make_fixed),
         images.fixed_mask, shape.fixed_orders(number));
-    const VolumePtr moving = view.moving.make(shape.number, images.moving, site);
+    const VolumePtr moving = view.moving.make(shape.number, images.moving, executor);
     for (const TermGroup& group : shape.groups) {
       if (group.view == number && group.term->is_kappa())
         foregrounds_[&group] = foreground_of(*backend_.fetch(moving), *group.term->similarity);
     }
-    moving_.try_emplace(number, site, moving, images.moving_mask, shape.moving_orders(number));
+    moving_.try_emplace(number, executor, moving, images.moving_mask, shape.moving_orders(number));
   }
   iterate_ = backend_.iterate(start);
 }

@@ -11,7 +11,7 @@ std::map<const TermGroup*, RigiditySpec> rigidity_specs(const LevelJob& job);
 class LevelCosts {
  public:
   LevelCosts(const LevelJob& job, const std::map<const TermGroup*, RigiditySpec>& rigidities,
-             const Site& site, const Checkpoint& start);
+             const Executor& executor, const Checkpoint& start);
 
   /// The level's weighted sum, with each group on the samples that `sampler_of` gives it.
   std::unique_ptr<Metric> make(const std::function<SamplerOptions(const TermGroup&)>& sampler_of) const;
@@ -27,7 +27,7 @@ class LevelCosts {
  private:
   /// One image, with coefficients for each spline order in use.
   struct Side {
-    Side(const Site& site, const VolumePtr& level, std::shared_ptr<const Mask> given,
+    Side(const Executor& executor, const VolumePtr& level, std::shared_ptr<const Mask> given,
          const std::vector<int>& orders);
     MetricImage for_reading(const Interpolation& interpolation) const;
 

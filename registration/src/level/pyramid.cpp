@@ -124,25 +124,26 @@ std::int64_t Pyramid::voxels_read(int level) const {
   return levels_[level].filter.is_identity() ? 0 : input_of(level).count();
 }
 
-VolumePtr Pyramid::make(int level, const std::shared_ptr<const Image>& original, const Site& site) const {
-  if (auto waiting = site.cache.extract({this, level})) return waiting.mapped();
+VolumePtr Pyramid::make(int level, const std::shared_ptr<const Image>& original,
+                        const Executor& executor) const {
+  if (auto waiting = executor.cache.extract({this, level})) return waiting.mapped();
   VolumePtr input;
   if (levels_[level].from_finer) {
-    input = make(level + 1, original, site);
-  } else if (const auto held = site.cache.find({original.get(), 0}); held != site.cache.end()) {
+    input = make(level + 1, original, executor);
+  } else if (const auto held = executor.cache.find({original.get(), 0}); held != executor.cache.end()) {
     input = held->second;
   } else {
-    input = site.backend.hold(original);
+    input = executor.backend.hold(original);
   }
   // Only a whole plan has room for what the device would keep of a volume that serves twice.
-  const bool whole = site.plan.placement == Placement::whole;
+  const bool whole = executor.plan.placement == Placement::whole;
   const Filter& filter = levels_[level].filter;
   if (levels_[level].from_finer) {
-    site.cache[{this, level + 1}] = whole ? input : site.backend.hold(site.backend.fetch(input));
+    executor.cache[{this, level + 1}] = whole ? input : executor.backend.hold(executor.backend.fetch(input));
   } else if (whole) {
-    site.cache[{original.get(), 0}] = input;
+    executor.cache[{original.get(), 0}] = input;
   }
-  return filter.is_identity() ? input : site.backend.filter(input, filter, site.plan);
+  return filter.is_identity() ? input : executor.backend.filter(input, filter, executor.plan);
 }
 
 void Pyramid::allow_for(int level, Buffers& kept, Buffers& scratch, Footprint& footprint) const {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "run/dispatcher.h"
+#include "run/context.h"
 
 namespace voxwarp {
 
@@ -20,7 +20,7 @@ class Pyramid {
   const PyramidLevel& operator[](int level) const { return levels_[level]; }
 
   /// Makes a level, which must be finer than the one before. Finer levels made on the way wait in the cache.
-  VolumePtr make(int level, const std::shared_ptr<const Image>& original, const Site& site) const;
+  VolumePtr make(int level, const std::shared_ptr<const Image>& original, const Executor& executor) const;
 
   /// What a level takes besides itself: in `kept` the original and the finer levels, and the filters'
   /// scratch.

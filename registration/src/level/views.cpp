@@ -42,12 +42,12 @@ std::shared_ptr<const Mask> common_mask(const Grid& grid, const std::vector<Imag
 
 std::shared_ptr<const Mask> level_mask(const std::shared_ptr<const Mask>& mask, bool erode,
                                        const Index3& factor, std::int64_t reach, const std::string& name,
-                                       Dispatcher& dispatcher) {
+                                       RunContext& context) {
   if (!mask || !erode) return mask;
   auto eroded = std::make_shared<Mask>(
       mask->eroded({reach * factor[0] + 1, reach * factor[1] + 1, reach * factor[2] + 1}));
   if (eroded->count() > 0) return eroded;
-  dispatcher.warn(fmt::format(
+  context.log.warn(fmt::format(
       "{} would be empty after erosion, so it is used whole; (ErodeMask \"false\") asks for that", name));
   return mask;
 }
@@ -71,14 +71,14 @@ Views::Views(const StageOptions& stage, std::span<const PairGrids> pairs) {
 }
 
 ImagePair level_images(const Views& views, int view, const LevelOptions& options, int level,
-                       std::span<const ImagePair> pairs, const std::string& name, Dispatcher& dispatcher) {
+                       std::span<const ImagePair> pairs, const std::string& name, RunContext& context) {
   const auto eroded = [&](const View& of) {
     ImagePair images = pairs[of.pair];
     const TermOptions& term = options.terms[of.pair];
     images.fixed_mask = level_mask(images.fixed_mask, term.erode_fixed_mask, of.fixed[level].factor, 1,
-                                   name + ": the fixed mask", dispatcher);
+                                   name + ": the fixed mask", context);
     images.moving_mask = level_mask(images.moving_mask, term.erode_moving_mask, of.moving[level].factor, 2,
-                                    name + ": the moving mask", dispatcher);
+                                    name + ": the moving mask", context);
     return images;
   };
   ImagePair images = eroded(views.all[view]);

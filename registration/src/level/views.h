@@ -22,10 +22,10 @@ struct Views {
 /// Erodes by `reach` times the pyramid's factor, plus one, so that what is left saw no blur from outside.
 std::shared_ptr<const Mask> level_mask(const std::shared_ptr<const Mask>& mask, bool erode,
                                        const Index3& factor, std::int64_t reach, const std::string& name,
-                                       Dispatcher& dispatcher);
+                                       RunContext& context);
 
 /// A view's images, with the masks of one level: eroded and, for MultiInputRandomCoordinate, intersected.
 ImagePair level_images(const Views& views, int view, const LevelOptions& options, int level,
-                       std::span<const ImagePair> pairs, const std::string& name, Dispatcher& dispatcher);
+                       std::span<const ImagePair> pairs, const std::string& name, RunContext& context);
 
 }  // namespace voxwarp

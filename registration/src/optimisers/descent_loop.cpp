@@ -7,12 +7,12 @@
 namespace voxwarp {
 
 DescentLoop::DescentLoop(LevelId id, std::string name, const DescentOptions& options, const Start& start,
-                         Detail most, Dispatcher& dispatcher)
+                         Detail most, RunContext& context)
     : options_(options),
-      dispatcher_(dispatcher),
+      context_(context),
       id_(id),
       name_(std::move(name)),
-      detail_(std::min(most, dispatcher.observer().level_started(id))) {
+      detail_(std::min(most, context.log.observer().level_started(id))) {
   checkpoint_.parameters = start.resident;
   checkpoint_.state.time = options.keeps_time() ? static_cast<float>(options.initial_time) : 0;
   if (options.is_direct()) {
@@ -27,7 +27,7 @@ std::string DescentLoop::stop_reason() const {
 }
 
 void DescentLoop::report_progress() const {
-  dispatcher_.observer().progress(
+  context_.log.observer().progress(
       name_, static_cast<double>(checkpoint_.state.iteration) / std::max(options_.iterations, 1));
 }
 
@@ -54,7 +54,7 @@ void DescentLoop::report_steps(const std::vector<StepRecord>& records, double se
                     .terms = terms_of(record)});
   }
   const std::optional<Link> link = detail_ == Detail::rows_and_links ? link_to_show() : std::nullopt;
-  dispatcher_.observer().iterated(id_, rows, link ? &*link : nullptr);
+  context_.log.observer().iterated(id_, rows, link ? &*link : nullptr);
 }
 
 void DescentLoop::descend(Metric& cost, Descent& descent, Iterate& iterate, int end) {
@@ -119,8 +119,8 @@ void DescentLoop::summarise(const portable::DescentRule* rule, const char* targe
   const double offset = options_.kind == OptimizerKind::preconditioned ? options_.gain_offset : 1;
   summary.gain_a = options_.is_search() ? 0 : rule->a / offset;
   if (state.least_share < rule->required_share) {
-    dispatcher_.warn(fmt::format("{}: as few as {:.0f}% of the samples fell on {}; check the result", name_,
-                                 100 * state.least_share, target));
+    context_.log.warn(fmt::format("{}: as few as {:.0f}% of the samples fell on {}; check the result", name_,
+                                  100 * state.least_share, target));
   }
 }
 

@@ -1,12 +1,12 @@
 #pragma once
 
 #include "optimisers/direct_search.h"
-#include "run/dispatcher.h"
+#include "run/context.h"
 
 namespace voxwarp {
 
 /// The iterations of one level, of a pair or of a series. Its members are the checkpoint, so the level can go
-/// on at another site.
+/// on at another executor.
 class DescentLoop {
  public:
   DescentLoop(const DescentLoop&) = delete;
@@ -29,7 +29,7 @@ class DescentLoop {
 
   /// The observer is told no more than `most`.
   DescentLoop(LevelId id, std::string name, const DescentOptions& options, const Start& start, Detail most,
-              Dispatcher& dispatcher);
+              RunContext& context);
   virtual ~DescentLoop() = default;
 
   bool stopped_early() const { return !stop_reason().empty(); }
@@ -51,7 +51,7 @@ class DescentLoop {
   virtual void checkpoint_moved() {}
 
   const DescentOptions& options_;
-  Dispatcher& dispatcher_;
+  RunContext& context_;
   Checkpoint checkpoint_;
 
  private:

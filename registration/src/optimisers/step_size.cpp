@@ -31,16 +31,16 @@ JacobianStatistics statistics_of(const StepProblem& problem, bool covariance) {
     }
   };
   std::map<std::pair<int, int>, double> cells;
-  for (const KnotMix& mix : problem.moments)
+  for (const KnotMix& mix : problem.time_points)
     for_each_pair(mix, [&](auto cell, double both) {
-      cells[cell] += both / static_cast<double>(problem.moments.size());
+      cells[cell] += both / static_cast<double>(problem.time_points.size());
     });
   JacobianStatistics time;
   for (const auto& [cell, mean] : cells) {
     time.trace += cell.first == cell.second ? mean : 0;
     time.square_sum += mean * mean;
   }
-  for (const KnotMix& mix : problem.moments) {
+  for (const KnotMix& mix : problem.time_points) {
     double jj = 0, jcj = 0;
     for_each_pair(mix, [&](auto cell, double both) {
       jj += cell.first == cell.second ? both : 0;
@@ -58,7 +58,7 @@ JacobianStatistics statistics_of(const StepProblem& problem, bool covariance) {
 /// How far each input moves at each moment.
 std::vector<double> moved_by(const StepProblem& problem, const std::vector<double>& step) {
   std::vector<double> all;
-  for (const KnotMix& mix : problem.moments) {
+  for (const KnotMix& mix : problem.time_points) {
     std::vector<double> change(problem.link.parameters().size());
     for (int tap = 0; tap < 4; ++tap) {
       for (std::size_t i = 0; mix.weight[tap] > 0 && i < change.size(); ++i)

@@ -24,9 +24,9 @@ struct StepProblem {
   /// The same on a dense grid. Empty unless the metric's own samples are random and new at each iteration.
   std::function<std::vector<double>(const std::vector<double>& change)> exact;
   /// For a stack, `link` and its scales are those of one knot, and the inputs are visited at each of
-  /// `moments`.
+  /// `time_points`.
   std::size_t knots = 1;
-  std::vector<KnotMix> moments{KnotMix{{0}, {1}}};
+  std::vector<KnotMix> time_points{KnotMix{{0}, {1}}};
 
   std::size_t parameter_count() const { return knots * link.parameters().size(); }
 };

@@ -1,12 +1,12 @@
 #include "preset/linearity.h"
 
 #include "core/sampler.h"
-#include "preset/rasters.h"
+#include "warp/rasters.h"
 
 namespace voxwarp::preset {
 
-Linearity linearity_of(const Side& fixed, const Side& moving, const Chain& chain) {
-  constexpr int kSites = 4000, kBins = 16;
+Linearity linearity_of(const PreparedImage& fixed, const PreparedImage& moving, const Chain& chain) {
+  constexpr int kPoints = 4000, kBins = 16;
   const Grid &from = fixed.image->grid, &onto = moving.image->grid;
   std::vector<std::pair<double, double>> pairs;
   const auto read = [&](const Index3& voxel) {
@@ -18,7 +18,7 @@ Linearity linearity_of(const Side& fixed, const Side& moving, const Chain& chain
     }
     return true;
   };
-  for_each_grid_point(grid_of_about(kSites, fixed.scene.object, from.dimension), from, fixed.mask.get(),
+  for_each_grid_point(grid_of_about(kPoints, fixed.statistics.object, from.dimension), from, fixed.mask.get(),
                       read);
 
   const auto count = static_cast<double>(pairs.size());
@@ -32,11 +32,11 @@ Linearity linearity_of(const Side& fixed, const Side& moving, const Chain& chain
     fm += (f - mean_f) * (m - mean_m);
     mm += (m - mean_m) * (m - mean_m);
   }
-  if (!(ff * mm > 0) || !(fixed.scene.high > fixed.scene.low)) return {};
+  if (!(ff * mm > 0) || !(fixed.statistics.high > fixed.statistics.low)) return {};
 
   std::array<double, kBins> residuals{}, sizes{};
   for (const auto& [f, m] : pairs) {
-    const double place = (f - fixed.scene.low) / (fixed.scene.high - fixed.scene.low);
+    const double place = (f - fixed.statistics.low) / (fixed.statistics.high - fixed.statistics.low);
     const auto bin = static_cast<std::size_t>(std::clamp(place * kBins, 0.0, kBins - 1.0));
     residuals[bin] += m - mean_m - fm / ff * (f - mean_f);
     ++sizes[bin];

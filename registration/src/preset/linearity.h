@@ -13,6 +13,6 @@ struct Linearity {
 };
 
 /// On a sample of the fixed object.
-Linearity linearity_of(const Side& fixed, const Side& moving, const Chain& chain);
+Linearity linearity_of(const PreparedImage& fixed, const PreparedImage& moving, const Chain& chain);
 
 }  // namespace voxwarp::preset

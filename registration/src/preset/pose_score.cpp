@@ -40,7 +40,7 @@ bool is_on(const Index3& size, float4 at) {
 
 }  // namespace
 
-PoseScore::PoseScore(const Side& probe, const Image& probe_image, const Side& target,
+PoseScore::PoseScore(const PreparedImage& probe, const Image& probe_image, const PreparedImage& target,
                      const Image& target_image, int samples)
     : bins_(samples > 2000 ? kMostBins : kMostBins / 2),
       target_(in_bins(target_image, target.mask.get(), bins_)),
@@ -49,7 +49,7 @@ PoseScore::PoseScore(const Side& probe, const Image& probe_image, const Side& ta
   constexpr std::array kStrides{0.8191725133961645, 0.6710436067037893, 0.5497004779019703};
   constexpr int kTriesEach = 50;
   const Grid& grid = probe.image->grid;
-  const Box& box = probe.scene.object;
+  const Box& box = probe.statistics.object;
   const Mask* mask = probe.mask.get();
   const portable::MaskShape shape = mask_shape(grid, mask);
   const Image binned = in_bins(probe_image, nullptr, bins_);
@@ -63,7 +63,7 @@ PoseScore::PoseScore(const Side& probe, const Image& probe_image, const Side& ta
     }
     if (mask != nullptr && !portable::in_mask(&shape, mask->words().data(), to_float4(voxel))) continue;
     const float4 at = to_float4(to_thumbnail(voxel));
-    points_.push_back(to_float4(to_point(voxel) - probe.scene.centre.mm));
+    points_.push_back(to_float4(to_point(voxel) - probe.statistics.centre.mm));
     point_values_.push_back(read_linear(binned, at[0], at[1], at[2]));
     point_bins_.push_back(static_cast<std::uint8_t>(point_values_.back()));
   }

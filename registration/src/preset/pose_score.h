@@ -18,8 +18,8 @@ struct Pose {
 class PoseScore {
  public:
   /// The images are thumbnails of those of the sides.
-  PoseScore(const Side& probe, const Image& probe_image, const Side& target, const Image& target_image,
-            int samples);
+  PoseScore(const PreparedImage& probe, const Image& probe_image, const PreparedImage& target,
+            const Image& target_image, int samples);
 
   double operator()(const Pose& pose) const;
   /// The same, with the bins stretched over the values that are compared. Otherwise a small, faint probe

@@ -38,15 +38,15 @@ std::vector<Mat3> trial_rotations(const Grid& grid) {
 
 /// Where the probe's centre may lie: at the target's, and on a lattice of at most `most` points round that.
 /// The lattice ends `inset` inside the target's object, and is no finer than `pitch`.
-std::vector<Vec3> trial_positions(const Side& target, double inset, double pitch, double most) {
+std::vector<Vec3> trial_positions(const PreparedImage& target, double inset, double pitch, double most) {
   const Grid& grid = target.image->grid;
-  const Box& box = target.scene.object;
+  const Box& box = target.statistics.object;
   const Vec3 middle = to_vector(box.start) + (to_vector(box.size) - Vec3::Ones()) / 2;
   const Vec3 reach =
       ((to_vector(box.size) - Vec3::Ones()).cwiseProduct(grid.spacing).array() / 2 - inset).max(0);
   Eigen::Array3d steps;
   for (; steps = (reach / pitch).array().round(), (2 * steps + 1).prod() > most;) pitch *= 1.1;
-  std::vector<Vec3> positions{target.scene.centre.mm};
+  std::vector<Vec3> positions{target.statistics.centre.mm};
   const Eigen::Array3i n = steps.cast<int>();
   for (int z = -n[2]; z <= n[2]; ++z) {
     for (int y = -n[1]; y <= n[1]; ++y) {
@@ -118,37 +118,37 @@ void keep_best(std::vector<Pose>& poses, std::size_t pinned, std::size_t count, 
 }
 
 /// Thumbnails at `spacing` and at a half and a quarter of it, with more samples on each.
-std::vector<PoseScore> scores_from(const Side& probe, const Side& target, double spacing,
-                                   Dispatcher& dispatcher) {
+std::vector<PoseScore> scores_from(const PreparedImage& probe, const PreparedImage& target, double spacing,
+                                   RunContext& context) {
   std::vector<PoseScore> scores;
   std::array images{probe.image, target.image};
   for (const auto& [share, samples] : {std::pair(0.25, 8192), {0.5, 4096}, {1.0, 1024}}) {
     for (ImagePtr& image : images)
-      image = filtered(image, shrinking_to(image->grid, share * spacing), "thumbnails", dispatcher);
+      image = filtered(image, shrinking_to(image->grid, share * spacing), "thumbnails", context);
     scores.emplace(scores.begin(), probe, *images[0], target, *images[1], samples);
   }
   return scores;
 }
 
 /// A `hint` at the answer, if there is one, is kept unless another pose is far better.
-Affine search(const Side& fixed, const Side& moving, bool scales, const std::optional<Affine>& hint,
-              Dispatcher& dispatcher) {
+Affine search(const PreparedImage& fixed, const PreparedImage& moving, bool scales,
+              const std::optional<Affine>& hint, RunContext& context) {
   // The smaller object is looked for in the larger.
   const bool backward = thick_axes(moving.image->grid) < thick_axes(fixed.image->grid) ||
                         (thick_axes(moving.image->grid) == thick_axes(fixed.image->grid) &&
                          moving.extent() < 0.9 * fixed.extent());
-  const Side& probe = backward ? moving : fixed;
-  const Side& target = backward ? fixed : moving;
+  const PreparedImage& probe = backward ? moving : fixed;
+  const PreparedImage& target = backward ? fixed : moving;
   const int dimension = probe.image->grid.dimension;
   const double extent = probe.extent(), radius = extent / 2;
   const double spacing = extent / (thick_axes(probe.image->grid) == 3 ? 16 : 24);
-  const std::vector<PoseScore> scores = scores_from(probe, target, spacing, dispatcher);
+  const std::vector<PoseScore> scores = scores_from(probe, target, spacing, context);
 
   // The headers' own pose, and its rotation at any overlap, are the likeliest. They stay in to the end.
   constexpr std::size_t kLikely = 2;
   const std::vector<Mat3> rotations = trial_rotations(probe.image->grid);
   std::vector<Pose> poses(kLikely + rotations.size());
-  poses[0].position = probe.scene.centre.mm;
+  poses[0].position = probe.statistics.centre.mm;
   const std::vector<Vec3> inner =
       trial_positions(target, dimension == 3 ? 0.4 * extent : 0, 2 * spacing, dimension == 3 ? 250 : 1500);
   const std::vector<Vec3> any = trial_positions(target, -0.1 * extent, 1.5 * spacing, 8000);
@@ -160,7 +160,7 @@ Affine search(const Side& fixed, const Side& moving, bool scales, const std::opt
 
   constexpr std::array<std::size_t, 3> kKept{48, 8, 2};
   for (std::size_t round = 0; round < scores.size(); ++round) {
-    dispatcher.observer().progress("search", static_cast<double>(round + 1) / 4);
+    context.log.observer().progress("search", static_cast<double>(round + 1) / 4);
     const double step = std::ldexp(spacing, -static_cast<int>(round));
     keep_best(poses, kLikely, kKept[round], radius, 2 * step);
     const Climb climb{dimension, scales && round > 0, radius, step, round == 0 ? 2 : 1};
@@ -170,7 +170,7 @@ Affine search(const Side& fixed, const Side& moving, bool scales, const std::opt
   }
   if (hint) {
     const Affine map = backward ? hint->inverse() : *hint;
-    Pose hinted{map.matrix, map(probe.scene.centre.mm), map.matrix.col(0).norm()};
+    Pose hinted{map.matrix, map(probe.statistics.centre.mm), map.matrix.col(0).norm()};
     hinted.rotation.topLeftCorner(dimension, dimension) /= hinted.scale;
     const auto stretched = [&](const Pose& pose) { return scores.back().stretched(pose); };
     for (Pose& pose : poses) pose.score = stretched(pose);
@@ -186,24 +186,25 @@ Affine search(const Side& fixed, const Side& moving, bool scales, const std::opt
                                        [](const Pose& a, const Pose& b) { return a.score < b.score; });
   Mat3 matrix = best.rotation;
   matrix.topLeftCorner(dimension, dimension) *= best.scale;
-  const Affine found{matrix, best.position - matrix * probe.scene.centre.mm};
+  const Affine found{matrix, best.position - matrix * probe.statistics.centre.mm};
   return backward ? found.inverse() : found;
 }
 
-Side unmasked(const Side& side) {
-  return side.mask ? Side{side.image, nullptr, Scene(*side.image, nullptr)} : side;
+PreparedImage unmasked(const PreparedImage& side) {
+  return side.mask ? PreparedImage{side.image, nullptr, ImageStatistics(*side.image, nullptr)} : side;
 }
 
 }  // namespace
 
-Affine search_pose(const Side& fixed, const Side& moving, bool scales, Dispatcher& dispatcher) {
+Affine search_pose(const PreparedImage& fixed, const PreparedImage& moving, bool scales,
+                   RunContext& context) {
   // What a small mask holds is often too plain to be told from other places, unlike its surroundings.
   constexpr double kSmall = 0.6;
-  const Side whole_fixed = unmasked(fixed), whole_moving = unmasked(moving);
+  const PreparedImage whole_fixed = unmasked(fixed), whole_moving = unmasked(moving);
   std::optional<Affine> hint;
   if (fixed.extent() < kSmall * whole_fixed.extent() || moving.extent() < kSmall * whole_moving.extent())
-    hint = search(whole_fixed, whole_moving, scales, std::nullopt, dispatcher);
-  return search(fixed, moving, scales, hint, dispatcher);
+    hint = search(whole_fixed, whole_moving, scales, std::nullopt, context);
+  return search(fixed, moving, scales, hint, context);
 }
 
 }  // namespace voxwarp::preset

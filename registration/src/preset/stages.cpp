@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "core/limits.h"
-#include "preset/scene.h"
+#include "level/image_statistics.h"
 
 namespace voxwarp::preset {
 namespace {

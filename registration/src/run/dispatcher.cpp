@@ -9,26 +9,19 @@
 
 namespace voxwarp {
 
-Dispatcher::Dispatcher(const EngineOptions& options, std::span<const Operation> ahead,
-                       EngineObserver& observer, Timers& timers)
-    : options_(options), cpu_(cpu::make_backend()), kept_(options.kept_bytes) {
-  restart(options.device, ahead, observer, timers);
-}
+Dispatcher::Dispatcher(const EngineOptions& options, RunLog& log)
+    : options_(options), log_(log), cpu_(cpu::make_backend()), kept_(options.kept_bytes) {}
 
-void Dispatcher::restart(const DeviceRequest& request, std::span<const Operation> ahead,
-                         EngineObserver& observer, Timers& timers) {
-  observer_ = &observer;
-  timers_ = &timers;
+void Dispatcher::start(const DeviceRequest& request, std::span<const Operation> ahead) {
   options_.device = request;
   cache_.clear();
-  const Timers::Scope timer(timers, "start-up");
-  summary_ = {.device_reason = summary_.device_reason,
-              .instruction_set = cpu_instruction_set(),
-              .threads = thread_count()};
+  const Timers::Scope timer(log_.timers(), "start-up");
+  counts_at_failure_ = {};
+  threads_ = thread_count();
   if (!device_) {
     const DeviceChoice choice = choose_device(options_, ahead);
-    summary_.device = choice.device;
-    summary_.device_reason = choice.reason;
+    chosen_ = choice.device;
+    device_reason_ = choice.reason;
     if (!choice.device) {
       if (choice.device_wanted) fall_back("the whole job", choice.reason);
       return;
@@ -40,20 +33,16 @@ void Dispatcher::restart(const DeviceRequest& request, std::span<const Operation
       return;
     }
   }
-  summary_.device = device_->info();
+  chosen_ = device_->info();
   limits_ = planning_limits(device_->info().limits, options_, ahead);
 }
 
-Summary& Dispatcher::summary() {
-  if (device_) summary_.device_counts = device_->counts();
-  return summary_;
-}
-
-void Dispatcher::warn(const std::string& text) {
-  auto& warnings = summary_.warnings;
-  if (std::find(warnings.begin(), warnings.end(), text) != warnings.end()) return;
-  warnings.push_back(text);
-  observer_->warning(text);
+void Dispatcher::describe(Summary& summary) const {
+  summary.device = chosen_;
+  summary.device_reason = device_reason_;
+  summary.device_counts = device_ ? device_->counts() : counts_at_failure_;
+  summary.instruction_set = cpu_instruction_set();
+  summary.threads = threads_;
 }
 
 void Dispatcher::fall_back(const std::string& operation, const std::string& reason) {
@@ -61,20 +50,18 @@ void Dispatcher::fall_back(const std::string& operation, const std::string& reas
     throw DeviceError(
         fmt::format("{} cannot run on OpenCL, and --no-fallback forbids the CPU: {}", operation, reason));
   }
-  std::vector<Setback>& earlier = summary_.fallbacks;  // Each frame of a series has the same to say.
-  if (!earlier.empty() && earlier.back().operation == operation && earlier.back().reason == reason) return;
-  earlier.push_back({operation, reason});
-  observer_->warning(fmt::format("{} runs on the CPU: {}", operation, reason));
+  log_.add_fallback({operation, reason});
 }
 
-void Dispatcher::work_on(Backend& backend, const Plan& plan, const std::function<void(const Site&)>& work) {
-  const std::pair<const Backend*, Placement> site{&backend, plan.placement};
-  if (std::exchange(cached_for_, site) != site) cache_.clear();
+void Dispatcher::work_on(Backend& backend, const Plan& plan,
+                         const std::function<void(const Executor&)>& work) {
+  const std::pair<const Backend*, Placement> executor{&backend, plan.placement};
+  if (std::exchange(cached_for_, executor) != executor) cache_.clear();
   work({backend, plan, cache_, kept_});
 }
 
 Placed Dispatcher::run(const std::string& operation, const std::function<Footprint(int)>& footprint,
-                       const std::function<void(const Site&)>& work) {
+                       const std::function<void(const Executor&)>& work) {
   Placed placed{operation};
   std::string shortage;
   while (device_) {
@@ -96,12 +83,12 @@ Placed Dispatcher::run(const std::string& operation, const std::function<Footpri
       // Other programs hold memory too. Each failure shows that there is less than this plan had got to.
       limits_.cap = std::max<std::int64_t>(1, std::min(error.bytes(), plan.bytes) / 5 * 4);
       shortage = fmt::format(", since {}", error.what());
-      summary_.budget_cuts.push_back(
+      log_.add_budget_cut(
           {operation, fmt::format("{} with {} in use; the budget is now {}", error.what(),
                                   format_bytes(error.bytes()), format_bytes(limits_.budget()))});
     } catch (const DeviceError& error) {
       cache_.clear();
-      summary();
+      counts_at_failure_ = device_->counts();
       device_.reset();
       fall_back(fmt::format("the job, from {} on,", operation), error.what());
     }

@@ -3,8 +3,8 @@
 
 #include <map>
 
-#include "registration/engine.h"
 #include "run/kept_images.h"
+#include "run/run_log.h"
 
 namespace voxwarp {
 
@@ -12,7 +12,7 @@ namespace voxwarp {
 using VolumeCache = std::map<std::pair<const void*, int>, VolumePtr>;
 
 /// Where an operation runs.
-struct Site {
+struct Executor {
   Backend& backend;
   const Plan& plan;
   /// Emptied whenever the back end or the kind of plan changes. What it holds counts in a footprint.
@@ -22,16 +22,16 @@ struct Site {
 
 class Dispatcher {
  public:
-  Dispatcher(const EngineOptions& options, std::span<const Operation> ahead, EngineObserver& observer,
-             Timers& timers);
+  /// Setbacks go to `log`.
+  Dispatcher(const EngineOptions& options, RunLog& log);
 
-  void restart(const DeviceRequest& request, std::span<const Operation> ahead, EngineObserver& observer,
-               Timers& timers);
+  /// Begins a run. A device that is open stays; otherwise one is chosen for the work ahead.
+  void start(const DeviceRequest& request, std::span<const Operation> ahead);
 
   /// Runs `work`, again and elsewhere if a device fails. It must keep its progress on the host, and resume
   /// from there.
   Placed run(const std::string& operation, const std::function<Footprint(int)>& footprint,
-             const std::function<void(const Site&)>& work);
+             const std::function<void(const Executor&)>& work);
 
   void forget_volumes() { cache_.clear(); }
   /// Drops the volumes that were made from `source`.
@@ -41,20 +41,19 @@ class Dispatcher {
 
   Backend& cpu() { return *cpu_; }
   KeptImages& kept() { return kept_; }
-  Timers& timers() { return *timers_; }
-  EngineObserver& observer() { return *observer_; }
-  Summary& summary();
-  /// Passes each different text on once.
-  void warn(const std::string& text);
+  /// Fills in which processors there are, and what the device has done.
+  void describe(Summary& summary) const;
 
  private:
-  void work_on(Backend& backend, const Plan& plan, const std::function<void(const Site&)>& work);
+  void work_on(Backend& backend, const Plan& plan, const std::function<void(const Executor&)>& work);
   void fall_back(const std::string& operation, const std::string& reason);
 
   EngineOptions options_;
-  EngineObserver* observer_ = nullptr;
-  Timers* timers_ = nullptr;
-  Summary summary_;
+  RunLog& log_;
+  std::optional<opencl::DeviceInfo> chosen_;  ///< It stays after the device has failed.
+  std::string device_reason_;
+  opencl::DeviceCounts counts_at_failure_;
+  int threads_ = 1;
   std::unique_ptr<Backend> cpu_;
   std::unique_ptr<opencl::DeviceBackend> device_;
   Limits limits_;

@@ -5,6 +5,8 @@
 #include "core/error.h"
 #include "core/inverse.h"
 #include "core/sampler.h"
+#include "dense/fields.h"
+#include "dense/stage.h"
 #include "level/pyramid.h"
 #include "preset/preset.h"
 #include "run/stage.h"
@@ -40,13 +42,16 @@ PairGrids ImagePair::grids() const {
 
 Engine::Engine(const EngineOptions& options, std::span<const Operation> ahead, EngineObserver& observer,
                Timers& timers)
-    : dispatcher_(std::make_unique<Dispatcher>(options, ahead, observer, timers)) {}
+    : context_(std::make_unique<RunContext>(options, observer, timers)) {
+  context_->dispatcher.start(options.device, ahead);
+}
 
 Engine::~Engine() = default;
 
 void Engine::restart(const DeviceRequest& device, std::span<const Operation> ahead, EngineObserver& observer,
                      Timers& timers) {
-  dispatcher_->restart(device, ahead, observer, timers);
+  context_->log = RunLog(observer, timers);
+  context_->dispatcher.start(device, ahead);
 }
 
 Chain Engine::align(std::span<const ImagePair> pairs, const Chain& initial,
@@ -64,24 +69,26 @@ Chain Engine::align(std::span<const ImagePair> pairs, const Chain& initial,
       }
     }
     if (!used)
-      dispatcher_->warn(fmt::format(
+      context_->log.warn(fmt::format(
           "the images and masks numbered {0} have no effect: no stage has a Metric {0}, counting from 0",
           pair));
     const std::string number = pairs.size() > 1 ? fmt::format(" (number {})", pair) : "";
     check_side(*pairs[pair].fixed, pairs[pair].fixed_mask.get(), read, "fixed" + number);
     check_side(*pairs[pair].moving, pairs[pair].moving_mask.get(), read, "moving" + number);
   }
-  dispatcher_->forget_volumes();
-  dispatcher_->kept().follow_fixed(pairs.front().fixed);
+  context_->dispatcher.forget_volumes();
+  context_->dispatcher.kept().follow_fixed(pairs.front().fixed);
   Chain chain = initial;
   for (int number = 0; number < std::ssize(stages); ++number) {
     try {
-      chain.push_back(run_stage(stages[number], number, pairs, chain, *dispatcher_));
+      StageResult result = run_stage(stages[number], number, pairs, chain, *context_);
+      chain.push_back(std::move(result.link));
+      context_->log.add_stage(std::move(result.summary));
     } catch (const SettingError& error) {
       throw SettingError(error.key(), error.problem(), number);
     }
   }
-  dispatcher_->forget_volumes();
+  context_->dispatcher.forget_volumes();
   return chain;
 }
 
@@ -89,40 +96,74 @@ Chain Engine::align(const ImagePair& pair, const Chain& initial, const PresetOpt
   outline_preset(pair.grids(), initial, preset);
   check_side(*pair.fixed, pair.fixed_mask.get(), true, "fixed");
   check_side(*pair.moving, pair.moving_mask.get(), true, "moving");
-  dispatcher_->forget_volumes();
-  dispatcher_->kept().follow_fixed(pair.fixed);
-  Chain chain = preset::run_preset(pair, initial, preset, *dispatcher_);
-  dispatcher_->forget_volumes();
+  context_->dispatcher.forget_volumes();
+  context_->dispatcher.kept().follow_fixed(pair.fixed);
+  Chain chain = preset::run_preset(pair, initial, preset, *context_);
+  context_->dispatcher.forget_volumes();
   return chain;
 }
 
+Chain Engine::align(std::span<const ImagePair> pairs, const Chain& initial, const DenseOptions& dense) {
+  outline_dense(grids_of(pairs), initial, dense);
+  for (const ImagePair& pair : pairs) {
+    check_side(*pair.fixed, pair.fixed_mask.get(), true, "fixed");
+    check_side(*pair.moving, pair.moving_mask.get(), true, "moving");
+  }
+  Chain chain = initial;
+  chain.push_back(run_dense_stage(pairs, initial, dense, *context_));
+  context_->dispatcher.forget_volumes();
+  return chain;
+}
+
+FieldPtr Engine::field_of(const Chain& chain, const Grid& grid) {
+  return sampled_field(chain, grid, false, *context_);
+}
+
+FieldPtr Engine::compose(const FieldPtr& first, const FieldPtr& second) {
+  return composed(first, second, *context_);
+}
+
+FieldPtr Engine::invert(const FieldPtr& field) { return inverted(field, *context_); }
+
+FieldPtr Engine::scale(const FieldPtr& field, double factor) {
+  return weighted_sum({&field, 1}, {&factor, 1}, *context_);
+}
+
+FieldPtr Engine::average(std::span<const FieldPtr> fields) {
+  if (fields.empty()) throw InputError("an average needs at least one field");
+  return weighted_sum(fields, std::vector(fields.size(), 1 / static_cast<double>(fields.size())), *context_);
+}
+
 void Engine::judge(const ImagePair& images, const Chain& initial, const Chain& result) {
-  const Timers::Scope timer(dispatcher_->timers(), "verdict");
-  Summary& summary = dispatcher_->summary();
-  const bool has_levels = !summary.stages.empty() && !summary.stages.back().levels.empty();
-  const Chain* late = has_levels ? summary.stages.back().levels.back().late.get() : nullptr;
-  summary.judgement = weigh_evidence(gather_evidence(images, initial, result, late));
+  const Timers::Scope timer(context_->log.timers(), "verdict");
+  const Chain* late = nullptr;
+  for (const StageSummary& stage : context_->log.summary().stages) {
+    if (!stage.left_out) late = stage.levels.empty() ? nullptr : stage.levels.back().late.get();
+  }
+  context_->log.set_judgement(weigh_evidence(gather_evidence(images, initial, result, late)));
 }
 
 void Engine::judge(const ImagePair& images, const RayOptions& rays, const Chain& result) {
-  const Timers::Scope timer(dispatcher_->timers(), "verdict");
-  const ImagePair flat = simulated_pair(images, rays, result, *dispatcher_);
-  dispatcher_->summary().judgement = weigh_evidence(gather_evidence(flat, {}, {}, nullptr));
+  const Timers::Scope timer(context_->log.timers(), "verdict");
+  const ImagePair flat = simulated_pair(images, rays, result, *context_);
+  context_->log.set_judgement(weigh_evidence(gather_evidence(flat, {}, {}, nullptr)));
 }
 
-void Engine::warp(const WarpJob& job, VoxelSink& sink) { run_warp(job, sink, *dispatcher_); }
+void Engine::warp(const WarpJob& job, VoxelSink& sink) {
+  context_->log.add_output(run_warp(job, sink, *context_));
+}
 
 std::vector<Point> Engine::invert(const Chain& chain, int dimension, const std::vector<Point>& points) {
   std::vector<Point> sources = invert_points(chain, dimension, points);
-  report_point_residual(chain, sources, points, *dispatcher_);
+  report_point_residual(chain, sources, points, *context_);
   return sources;
 }
 
 void Engine::make_pyramid(const std::shared_ptr<const Image>& image, const PyramidOptions& options,
                           const std::function<void(int, const Image&)>& take) {
-  const Timers::Scope timer(dispatcher_->timers(), "pyramids");
+  const Timers::Scope timer(context_->log.timers(), "pyramids");
   const Pyramid pyramid(options, image->grid);
-  dispatcher_->forget_volumes();
+  context_->dispatcher.forget_volumes();
   for (int level = 0; level < std::ssize(options.factors); ++level) {
     const auto footprint = [&](int) {
       Footprint needed{.images = {pyramid[level].filter.grid.size}, .images_tile = true};
@@ -131,13 +172,18 @@ void Engine::make_pyramid(const std::shared_ptr<const Image>& image, const Pyram
       needed.untiled.add(scratch);
       return needed;
     };
-    dispatcher_->run(fmt::format("pyramid level {}", level), footprint, [&](const Site& site) {
-      take(level, *site.backend.fetch(pyramid.make(level, image, site)));
-    });
+    context_->dispatcher.run(fmt::format("pyramid level {}", level), footprint,
+                             [&](const Executor& executor) {
+                               take(level, *executor.backend.fetch(pyramid.make(level, image, executor)));
+                             });
   }
-  dispatcher_->forget_volumes();
+  context_->dispatcher.forget_volumes();
 }
 
-Summary Engine::summary() const { return dispatcher_->summary(); }
+Summary Engine::summary() const {
+  Summary summary = context_->log.summary();
+  context_->dispatcher.describe(summary);
+  return summary;
+}
 
 }  // namespace voxwarp

@@ -32,11 +32,11 @@ std::vector<PairGrids> grids_of(std::span<const ImagePair> pairs) {
   return grids;
 }
 
-Link run_stage(const StageOptions& stage, int number, std::span<const ImagePair> pairs, const Chain& initial,
-               Dispatcher& dispatcher) {
+StageResult run_stage(const StageOptions& stage, int number, std::span<const ImagePair> pairs,
+                      const Chain& initial, RunContext& context) {
   const Stopwatch clock;
-  const Timers::Scope stage_timer(dispatcher.timers(), fmt::format("stage {}", number));
-  std::optional<Timers::Scope> timer(std::in_place, dispatcher.timers(), "set-up");
+  const Timers::Scope stage_timer(context.log.timers(), fmt::format("stage {}", number));
+  std::optional<Timers::Scope> timer(std::in_place, context.log.timers(), "set-up");
   const std::vector<PairGrids> grids = grids_of(pairs);
   const Views views(stage, grids);
   const Grid& fixed = grids.front().fixed;
@@ -54,7 +54,7 @@ Link run_stage(const StageOptions& stage, int number, std::span<const ImagePair>
 
   StageSummary summary;
   for (int level = 0; level < std::ssize(stage.levels); ++level) {
-    timer.emplace(dispatcher.timers(), "set-up");
+    timer.emplace(context.log.timers(), "set-up");
     const LevelOptions& options = stage.levels[level];
     const LevelId id{number, level};
     if (spline != nullptr) {
@@ -66,21 +66,20 @@ Link run_stage(const StageOptions& stage, int number, std::span<const ImagePair>
     const LevelShape shape(stage, level, views, grids);
     std::vector<ImagePair> images(views.all.size());
     for (const int view : shape.used_views)
-      images[view] = level_images(views, view, options, level, pairs, level_name(id), dispatcher);
+      images[view] = level_images(views, view, options, level, pairs, level_name(id), context);
 
-    timer.emplace(dispatcher.timers(), fmt::format("level {}", level));
+    timer.emplace(context.log.timers(), fmt::format("level {}", level));
     link = optimise_level(
         {id, level_name(id), shape, grids, std::move(images), initial, link, scales,
          portable::random4(stage.seed, number, level, 0).x, level + 1 == std::ssize(stage.levels)},
-        dispatcher, summary.levels.emplace_back());
+        context, summary.levels.emplace_back());
   }
   for (const View& view : views.all) {
-    dispatcher.forget(&view.fixed);
-    dispatcher.forget(&view.moving);
+    context.dispatcher.forget(&view.fixed);
+    context.dispatcher.forget(&view.moving);
   }
   summary.seconds = clock.seconds();
-  dispatcher.summary().stages.push_back(std::move(summary));
-  return link;
+  return {std::move(link), std::move(summary)};
 }
 
 }  // namespace voxwarp

@@ -58,20 +58,21 @@ std::vector<IntensityScale> intensity_scales(const SeriesLevelShape& shape, cons
   return scales;
 }
 
-void blur_along_time(Image& pile, const Grid& frame, std::int64_t count, double sigma) {
-  const Grid own = std::exchange(pile.grid, {.size = {frame.size[0], frame.size[1] * frame.size[2], count}});
-  cpu::filter_over(pile, {{AxisFilter{}, AxisFilter{}, deriche_gaussian(sigma)}, pile.grid});
-  pile.grid = own;
+void blur_along_time(Image& stacked, const Grid& frame, std::int64_t count, double sigma) {
+  const Grid own =
+      std::exchange(stacked.grid, {.size = {frame.size[0], frame.size[1] * frame.size[2], count}});
+  cpu::filter_over(stacked, {{AxisFilter{}, AxisFilter{}, deriche_gaussian(sigma)}, stacked.grid});
+  stacked.grid = own;
 }
 
 }  // namespace
 
 LevelFrames make_level_frames(const SeriesLevelShape& shape, const Frames& frames, const std::string& name,
-                              Dispatcher& dispatcher) {
-  const Timers::Scope timer(dispatcher.timers(), "pyramids");
+                              RunContext& context) {
+  const Timers::Scope timer(context.log.timers(), "pyramids");
   const Grid& grid = shape.moving_grid();
-  const auto pile = std::make_shared<Image>(piled(grid, std::ssize(frames)));
-  const Frames made = frames_of(pile, grid);
+  const auto stacked = std::make_shared<Image>(stacked_grid(grid, std::ssize(frames)));
+  const Frames made = frames_of(stacked, grid);
   const auto fill = [&](const auto& allow_for, const auto& make) {
     const auto footprint = [&](int) {
       Footprint needed{.images = {grid.size}, .images_tile = true};
@@ -81,24 +82,24 @@ LevelFrames make_level_frames(const SeriesLevelShape& shape, const Frames& frame
       return needed;
     };
     std::size_t done = 0;
-    dispatcher.run(name + " (pyramid)", footprint, [&](const Site& site) {
+    context.dispatcher.run(name + " (pyramid)", footprint, [&](const Executor& executor) {
       for (; done < frames.size(); ++done) {
-        dispatcher.observer().progress(name, 0);
-        const std::shared_ptr<const Image> result = site.backend.fetch(make(done, site));
-        site.cache.clear();
-        std::copy_n(result->voxels.data(), grid.count(), &pile->voxels[done * grid.count()]);
+        context.log.observer().progress(name, 0);
+        const std::shared_ptr<const Image> result = executor.backend.fetch(make(done, executor));
+        executor.cache.clear();
+        std::copy_n(result->voxels.data(), grid.count(), &stacked->voxels[done * grid.count()]);
       }
     });
   };
 
   fill([&](Buffers& scratch,
            Footprint& needed) { shape.moving.allow_for(shape.number, needed.untiled, scratch, needed); },
-       [&](std::size_t frame, const Site& site) {
-         return shape.moving.make(shape.number, frames[frame], site);
+       [&](std::size_t frame, const Executor& executor) {
+         return shape.moving.make(shape.number, frames[frame], executor);
        });
   if (const double sigma = shape.stage.levels[shape.number].time_sigma; sigma > 0)
-    blur_along_time(*pile, grid, std::ssize(frames), sigma);
-  LevelFrames level{pile, intensity_scales(shape, made)};
+    blur_along_time(*stacked, grid, std::ssize(frames), sigma);
+  LevelFrames level{stacked, intensity_scales(shape, made)};
   if (const int order = shape.term().interpolation.spline_order(); order > 1) {
     const Filter prefilter = spline_prefilter(grid, order);
     fill(
@@ -106,8 +107,8 @@ LevelFrames make_level_frames(const SeriesLevelShape& shape, const Frames& frame
           needed.untiled.add(grid.count() * kFloatBytes);
           allow_for_filter(grid, prefilter, scratch, needed);
         },
-        [&](std::size_t frame, const Site& site) {
-          return site.backend.filter(site.backend.hold(made[frame]), prefilter, site.plan);
+        [&](std::size_t frame, const Executor& executor) {
+          return executor.backend.filter(executor.backend.hold(made[frame]), prefilter, executor.plan);
         });
   }
   return level;

@@ -17,26 +17,27 @@ std::vector<double> inverse_scales_of_all_knots(const SeriesLevelJob& job) {
   return scales;
 }
 
-/// Runs a level on one site after another, if need be.
+/// Runs a level on one executor after another, if need be.
 class SeriesLevelRun : DescentLoop {
  public:
-  SeriesLevelRun(const SeriesLevelJob& job, Dispatcher& dispatcher)
+  SeriesLevelRun(const SeriesLevelJob& job, RunContext& context)
       : DescentLoop(job.id, job.name, job.shape.options().descent,
                     {resident_start(job.spec.active), job.spec.active.parameters(),
                      inverse_scales_of_all_knots(job), job.key},
-                    Detail::rows, dispatcher),
+                    Detail::rows, context),
         job_(job),
         start_(job.spec.active) {}
 
-  void resume(const Site& site) {
+  void resume(const Executor& executor) {
     if (is_done() && !job_.measures_gain) return;
-    const Held held{site.backend, site.backend.hold(job_.pile), site.backend.iterate(checkpoint_)};
+    const Held held{executor.backend, executor.backend.hold(job_.stacked),
+                    executor.backend.iterate(checkpoint_)};
     if (!rule_) {
-      const Timers::Scope timer(dispatcher_.timers(), "step size");
+      const Timers::Scope timer(context_.log.timers(), "step size");
       rule_ = find_gain(held);
       held.iterate->write(checkpoint_);
     }
-    const Timers::Scope timer(dispatcher_.timers(), "optimisation");
+    const Timers::Scope timer(context_.log.timers(), "optimisation");
     optimise(held);
     if (job_.measures_gain) gain_ = measure_gain(held);
   }
@@ -49,7 +50,7 @@ class SeriesLevelRun : DescentLoop {
  private:
   struct Held {
     Backend& backend;
-    VolumePtr pile;
+    VolumePtr stacked;
     std::unique_ptr<Iterate> iterate;
   };
 
@@ -58,7 +59,7 @@ class SeriesLevelRun : DescentLoop {
 
   std::unique_ptr<Metric> cost_on(const Held& held, const SamplerOptions& sampler) const {
     SeriesMetricSpec spec = job_.spec;
-    spec.pile = held.pile;
+    spec.stacked = held.stacked;
     spec.sampler = sampler;
     return held.backend.series_metric(spec, *held.iterate);
   }
@@ -112,10 +113,10 @@ class SeriesLevelRun : DescentLoop {
         options_.jacobian_measurements.value_or(std::max<std::int64_t>(1000, parameters)), region());
     const bool every_frame =
         shape.stage.measures_every_frame || options_.estimation == StepEstimation::displacement_distribution;
-    std::vector<KnotMix> moments;
+    std::vector<KnotMix> time_points;
     for (std::int64_t frame = every_frame ? 0 : (time.count - 1) % step / 2; frame < time.count;
          frame += every_frame ? 1 : step)
-      moments.push_back(start_.mix(time.at(frame)));
+      time_points.push_back(start_.mix(time.at(frame)));
     const std::int64_t places =
         sample_count({.kind = SamplerKind::grid, .grid_spacing = {step, step, step}}, region());
     const Vec3 spacings = shape.grids.frame.fixed.spacing + shape.grids.frame.moving.spacing;
@@ -133,7 +134,7 @@ class SeriesLevelRun : DescentLoop {
               return gradient_of(*sampled, change, noisy ? kFirstProbeDraw + number : 0);
             },
         .knots = start_.knots.size(),
-        .moments = std::move(moments)};
+        .time_points = std::move(time_points)};
     if (noisy)
       problem.exact = [&](const std::vector<double>& change) { return gradient_of(*exact, change, 0); };
     if (noisy && sampler.random_region) rule.adaptive = 0;
@@ -198,14 +199,14 @@ class SeriesLevelRun : DescentLoop {
 
 }  // namespace
 
-SeriesLevelResult optimise_series_level(const SeriesLevelJob& job, Dispatcher& dispatcher,
+SeriesLevelResult optimise_series_level(const SeriesLevelJob& job, RunContext& context,
                                         LevelSummary& summary) {
-  SeriesLevelRun run(job, dispatcher);
+  SeriesLevelRun run(job, context);
   const Chain initial = chain_at(job.spec.initial, job.spec.time.origin);
-  summary.placed = dispatcher.run(
+  summary.placed = context.dispatcher.run(
       job.name,
       [&](int group_size) { return job.shape.footprint(initial, job.spec.fixed_mask.get(), group_size); },
-      [&](const Site& site) { run.resume(site); });
+      [&](const Executor& executor) { run.resume(executor); });
   return run.finish(summary);
 }
 

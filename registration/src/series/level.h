@@ -9,8 +9,8 @@ struct SeriesLevelJob {
   LevelId id;
   std::string name;
   const SeriesLevelShape& shape;
-  std::shared_ptr<const Image> pile;
-  SeriesMetricSpec spec;                   ///< It lacks its pile, and `active` is the start.
+  std::shared_ptr<const Image> stacked;
+  SeriesMetricSpec spec;                   ///< It lacks its frames, and `active` is the start.
   std::span<const double> inverse_scales;  ///< Of one knot; empty for all ones.
   std::uint32_t key;
   bool measures_gain;
@@ -22,7 +22,7 @@ struct SeriesLevelResult {
   double gain = 0;
 };
 
-SeriesLevelResult optimise_series_level(const SeriesLevelJob& job, Dispatcher& dispatcher,
+SeriesLevelResult optimise_series_level(const SeriesLevelJob& job, RunContext& context,
                                         LevelSummary& summary);
 
 }  // namespace voxwarp

@@ -92,7 +92,8 @@ std::int64_t SeriesLevelShape::grid_step(std::int64_t count, const Box& region) 
   return std::max<std::int64_t>(1, std::llround(std::pow(each, 1.0 / (fixed_grid().dimension + 1))));
 }
 
-// elastix's grid visits each place once for each of its moments. That only matters if the frames are random.
+// elastix's grid visits each place once for each of its time points. That only matters if the frames are
+// random.
 SamplerOptions SeriesLevelShape::exact_sampler(const Box& region) const {
   const std::int64_t count = options().descent.exact_gradient_samples;
   if (slot_count(group(), grids.time.count) < grids.time.count)
@@ -127,7 +128,7 @@ Footprint SeriesLevelShape::footprint(const Chain& initial, const Mask* mask, in
   const Link knot = knot_shape();
   const std::int64_t knots = knot_times().count;
   Footprint footprint{.fixed = descent_buffers(knots * resident_size(knot), 0, 1),
-                      .images = {piled(moving_grid(), grids.time.count).size}};
+                      .images = {stacked_grid(moving_grid(), grids.time.count).size}};
   const Box region = sampled_region(fixed_grid(), mask);
   std::vector<SamplerOptions> samplers{sampler()};
   if ((estimates_step() && is_noisy()) || stage.least_gain > 0) samplers.push_back(exact_sampler(region));

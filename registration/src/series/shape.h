@@ -21,7 +21,7 @@ struct SeriesLevelShape {
   std::int64_t grid_step(std::int64_t count, const Box& region) const;
   SamplerOptions exact_sampler(const Box& region) const;
 
-  /// The moments of a stack's knots, and one of them without its parameters.
+  /// The time points of a stack's knots, and one of them without its parameters.
   TimeAxis knot_times() const;
   Link knot_shape() const;
 

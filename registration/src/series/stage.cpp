@@ -35,8 +35,8 @@ Stack starting_linear_stack(const SeriesStage& stage, const SeriesInput& series,
   LinearOptions options = std::get<LinearOptions>(stage.frame.transform);
   options.initialize = false;
   options.initializer = Initializer::geometrical_centre;
-  const auto outline = std::make_shared<const Image>(series.fixed, nullptr);
-  LinearLink link = starting_link(options, {outline, outline}, {}, Combination::add);
+  const auto header = std::make_shared<const Image>(series.fixed, nullptr);
+  LinearLink link = starting_link(options, {header, header}, {}, Combination::add);
   if (stage.frame.combination == Combination::compose && !initial.empty()) {
     Vec3 sum = Vec3::Zero();
     for (std::int64_t frame = 0; frame < series.time.count; ++frame)
@@ -89,12 +89,12 @@ Stack starting_spline_stack(const SeriesLevelShape& shape, const Stack& coarser)
 }
 
 SeriesMetricSpec level_spec(const SeriesLevelShape& shape, const SeriesInput& series, const std::string& name,
-                            Dispatcher& dispatcher) {
+                            RunContext& context) {
   const TermOptions& term = shape.term();
   SeriesMetricSpec spec{
       .fixed = shape.fixed_grid(),
       .fixed_mask = level_mask(series.fixed_mask, term.erode_fixed_mask, shape.fixed[shape.number].factor, 1,
-                               name + ": the fixed mask", dispatcher),
+                               name + ": the fixed mask", context),
       .time = series.time,
       .moving = shape.moving_grid(),
       .interpolation = term.interpolation,
@@ -102,17 +102,17 @@ SeriesMetricSpec level_spec(const SeriesLevelShape& shape, const SeriesInput& se
       .similarity = *term.similarity};
   for (const auto& mask : series.moving_masks) {
     spec.moving_masks.push_back(level_mask(mask, term.erode_moving_mask, shape.moving[shape.number].factor, 2,
-                                           name + ": a moving mask", dispatcher));
+                                           name + ": a moving mask", context));
   }
   return spec;
 }
 
 /// Gives nothing if the stage is left out.
 std::optional<Stack> run_series_stage(const SeriesStage& stage, int number, const SeriesInput& series,
-                                      const StackChain& initial, Dispatcher& dispatcher) {
+                                      const StackChain& initial, RunContext& context) {
   const Stopwatch clock;
-  const Timers::Scope stage_timer(dispatcher.timers(), fmt::format("stage {}", number));
-  std::optional<Timers::Scope> timer(std::in_place, dispatcher.timers(), "set-up");
+  const Timers::Scope stage_timer(context.log.timers(), fmt::format("stage {}", number));
+  std::optional<Timers::Scope> timer(std::in_place, context.log.timers(), "set-up");
   const auto* linear = std::get_if<LinearOptions>(&stage.frame.transform);
   SeriesLevelResult reached;
   std::vector<double> scales;
@@ -124,30 +124,30 @@ std::optional<Stack> run_series_stage(const SeriesStage& stage, int number, cons
   }
   StageSummary summary;
   for (int level = 0; level < std::ssize(stage.levels); ++level) {
-    timer.emplace(dispatcher.timers(), "set-up");
+    timer.emplace(context.log.timers(), "set-up");
     const LevelId id{number, level};
     const SeriesLevelShape shape(stage, level, series.grids());
     const std::uint32_t key = portable::random4(stage.frame.seed, number, level, 0).x;
-    SeriesMetricSpec spec = level_spec(shape, series, level_name(id), dispatcher);
+    SeriesMetricSpec spec = level_spec(shape, series, level_name(id), context);
     spec.sample_key = portable::random4(key, 0, 0, 0).x;
     spec.initial = initial;
     spec.active = linear != nullptr ? reached.stack : starting_spline_stack(shape, reached.stack);
     if (const auto* spline = std::get_if<SplineLink>(&spec.active.knots.front().shape))
       scales = passive_edge_scales(spline->lattice, shape.options().passive_edge_width);
 
-    timer.emplace(dispatcher.timers(), fmt::format("level {}", level));
-    LevelFrames frames = make_level_frames(shape, series.frames, level_name(id), dispatcher);
+    timer.emplace(context.log.timers(), fmt::format("level {}", level));
+    LevelFrames frames = make_level_frames(shape, series.frames, level_name(id), context);
     spec.scales = std::move(frames.scales);
     const bool judged = stage.least_gain > 0 && level + 1 == std::ssize(stage.levels);
-    reached =
-        optimise_series_level({id, level_name(id), shape, frames.pile, std::move(spec), scales, key, judged},
-                              dispatcher, summary.levels.emplace_back());
-    dispatcher.observer().series_level_ended(id, reached.stack, summary.levels.back());
+    reached = optimise_series_level(
+        {id, level_name(id), shape, frames.stacked, std::move(spec), scales, key, judged}, context,
+        summary.levels.emplace_back());
+    context.log.observer().series_level_ended(id, reached.stack, summary.levels.back());
   }
   const bool kept = stage.least_gain <= 0 || reached.gain >= stage.least_gain;
   summary.left_out = !kept;
   summary.seconds = clock.seconds();
-  dispatcher.summary().stages.push_back(std::move(summary));
+  context.log.add_stage(std::move(summary));
   return kept ? std::optional(std::move(reached.stack)) : std::nullopt;
 }
 
@@ -157,10 +157,10 @@ StackChain Engine::align_series(const SeriesInput& series, const StackChain& ini
                                 std::span<const SeriesStage> stages) {
   outline_series(series.grids(), initial, stages);
   check_frames(series);
-  dispatcher_->forget_volumes();
+  context_->dispatcher.forget_volumes();
   StackChain chain = initial;
   for (int number = 0; number < std::ssize(stages); ++number) {
-    if (auto stack = run_series_stage(stages[number], number, series, chain, *dispatcher_))
+    if (auto stack = run_series_stage(stages[number], number, series, chain, *context_))
       chain.push_back(std::move(*stack));
   }
   return chain;

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "registration/series.h"
-#include "run/dispatcher.h"
+#include "run/context.h"
 #include "verdict/evidence.h"
 
 namespace voxwarp {
@@ -94,11 +94,11 @@ Judgement judge_inverse(const Grid& grid, const std::vector<FrameMotion>& motion
 
 std::vector<FrameMotion> Engine::judge_series(const SeriesInput& series, const StackChain& chain,
                                               const SeriesStage& last) {
-  const Timers::Scope timer(dispatcher_->timers(), "verdict");
+  const Timers::Scope timer(context_->log.timers(), "verdict");
   std::vector<FrameMotion> motions = measure_motion(series, chain);
-  dispatcher_->summary().judgement = last.levels.back().group.measure == GroupMeasure::displacement
-                                         ? judge_inverse(series.fixed, motions)
-                                         : judge_frames(series, chain, motions, dispatcher_->cpu());
+  context_->log.set_judgement(last.levels.back().group.measure == GroupMeasure::displacement
+                                  ? judge_inverse(series.fixed, motions)
+                                  : judge_frames(series, chain, motions, context_->dispatcher.cpu()));
   return motions;
 }
 

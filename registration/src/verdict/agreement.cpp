@@ -52,7 +52,7 @@ struct Patch {
   Vec3 centre, along, down;
   PatchSamples<kPatchCells> samples;
   float spread = 0;  ///< Their standard deviation.
-  bool on_outline = false;
+  bool on_silhouette = false;
   std::optional<float> excess;  ///< Of its match over chance, if enough of it could be compared.
 };
 
@@ -111,11 +111,11 @@ class PatchComparison {
     const Vec3 steps_mm = grid_.spacing.cwiseMax(scale.step_mm);
     const std::vector<std::array<int, 2>> axes = planes(steps_mm);
     // In a plane, patches soon overlap.
-    std::vector<Patch> patches(std::min<std::size_t>(survey_.sites.size(), axes.size() == 1 ? 160 : 300));
+    std::vector<Patch> patches(std::min<std::size_t>(survey_.points.size(), axes.size() == 1 ? 160 : 300));
     for (std::size_t i = 0; i < patches.size(); ++i) {
       Patch& patch = patches[i];
       const auto [first, second] = axes[i % axes.size()];
-      patch.centre = survey_.sites[i].mm;
+      patch.centre = survey_.points[i].mm;
       patch.along = steps_mm[first] * grid_.direction.col(first);
       patch.down = steps_mm[second] * grid_.direction.col(second);
       scale.fixed.read_square(corner_of(patch.centre, patch.along, patch.down, kPatchCells), patch.along,
@@ -128,7 +128,7 @@ class PatchComparison {
 
   std::vector<Patch> choose(std::vector<Patch> patches) const {
     constexpr int kMostInside = 96;
-    constexpr int kMostOnOutline = 48;
+    constexpr int kMostOnSilhouette = 48;
     constexpr int kBackgroundSamples = 4;
     std::vector<float> spreads;
     spreads.reserve(patches.size());
@@ -136,11 +136,12 @@ class PatchComparison {
     const float faint = 0.15F * quantile(std::move(spreads), 0.9);
     std::vector<Patch> chosen;
     int inside = 0;
-    int on_outline = 0;
+    int on_silhouette = 0;
     for (Patch& patch : patches) {
       if (!(patch.spread > faint)) continue;
-      patch.on_outline = ((patch.samples - survey_.background).abs() < faint).count() >= kBackgroundSamples;
-      if (patch.on_outline ? ++on_outline <= kMostOnOutline : ++inside <= kMostInside)
+      patch.on_silhouette =
+          ((patch.samples - survey_.background).abs() < faint).count() >= kBackgroundSamples;
+      if (patch.on_silhouette ? ++on_silhouette <= kMostOnSilhouette : ++inside <= kMostInside)
         chosen.push_back(patch);
     }
     return chosen;
@@ -230,9 +231,9 @@ Thumbnail thumbnail_around(const std::shared_ptr<const Image>& image, const std:
 }
 
 struct MeanExcess {
-  MeanExcess(const std::vector<Patch>& patches, std::optional<bool> on_outline) {
+  MeanExcess(const std::vector<Patch>& patches, std::optional<bool> on_silhouette) {
     for (const Patch& patch : patches) {
-      if (patch.on_outline != on_outline.value_or(patch.on_outline)) continue;
+      if (patch.on_silhouette != on_silhouette.value_or(patch.on_silhouette)) continue;
       value += (*patch.excess - value) / ++count;
     }
   }
@@ -243,10 +244,10 @@ struct MeanExcess {
 
 /// Of the patches on the outline, of those inside it, or of all. Both sizes count alike.
 std::optional<double> mean_over_scales(const std::vector<Patch>& fine, const std::vector<Patch>& coarse,
-                                       std::optional<bool> on_outline) {
+                                       std::optional<bool> on_silhouette) {
   constexpr int kFewest = 16;
-  const MeanExcess small(fine, on_outline);
-  const MeanExcess large(coarse, on_outline);
+  const MeanExcess small(fine, on_silhouette);
+  const MeanExcess large(coarse, on_silhouette);
   if (small.count < kFewest) return std::nullopt;
   const double weight = std::min(1.0, static_cast<double>(large.count) / kFewest);
   return (small.value + weight * large.value) / (1 + weight);
@@ -257,14 +258,14 @@ std::optional<double> mean_over_scales(const std::vector<Patch>& fine, const std
 void measure_agreement(const ImagePair& images, const PointMapper& fixed_to_moving, const Survey& survey,
                        Evidence& evidence) {
   const Grid& grid = images.fixed->grid;
-  const Bounds object = bounds_on(grid, survey.sites, 0.01);
+  const Bounds object = bounds_on(grid, survey.points, 0.01);
   const Vec3 extent_mm = (object.upper - object.lower + Vec3::Ones()).cwiseProduct(grid.spacing);
   const double face = extent_mm.prod() / (grid.dimension == 2 ? extent_mm[2] : extent_mm.minCoeff());
   const double step_mm =
       std::max(std::sqrt(face) / kStepsAcross, grid.spacing.head(grid.dimension).minCoeff());
   evidence.width = std::sqrt(face) / grid.spacing.head(grid.dimension).minCoeff();
   const double moving_step_mm = step_mm * std::sqrt(evidence.least_scale * evidence.greatest_scale);
-  const PatchScale fine{thumbnail_around(images.fixed, survey.sites, step_mm),
+  const PatchScale fine{thumbnail_around(images.fixed, survey.points, step_mm),
                         thumbnail_around(images.moving, survey.mapped, moving_step_mm), step_mm};
   const double growth = std::max(1.0, 2 * std::sqrt(face) / kStepsAcross / step_mm);
   const PatchScale coarse{fine.fixed.coarser(growth * step_mm), fine.moving.coarser(growth * moving_step_mm),

@@ -8,19 +8,19 @@
 namespace voxwarp {
 namespace {
 
-/// dT/dx at each site, by differences over half a voxel toward the image's centre.
+/// dT/dx at each point, by differences over half a voxel toward the image's centre.
 std::vector<Mat3> jacobians_at(const Survey& survey, const Grid& grid, const PointMapper& fixed_to_moving) {
   const Affine to_index = grid.point_to_index();
   const Mat3 voxel_mm = grid.index_to_point().matrix;
   std::vector<Mat3> jacobians;
-  jacobians.reserve(survey.sites.size());
-  for (std::size_t i = 0; i < survey.sites.size(); ++i) {
-    const Vec3& site = survey.sites[i].mm;
+  jacobians.reserve(survey.points.size());
+  for (std::size_t i = 0; i < survey.points.size(); ++i) {
+    const Vec3& point = survey.points[i].mm;
     Mat3 by_voxel = voxel_mm;
     for (int axis = 0; axis < grid.dimension; ++axis) {
-      const double step = 2 * to_index(site)[axis] < static_cast<double>(grid.size[axis] - 1) ? 0.5 : -0.5;
+      const double step = 2 * to_index(point)[axis] < static_cast<double>(grid.size[axis] - 1) ? 0.5 : -0.5;
       by_voxel.col(axis) =
-          (fixed_to_moving({site + step * voxel_mm.col(axis)}).mm - survey.mapped[i].mm) / step;
+          (fixed_to_moving({point + step * voxel_mm.col(axis)}).mm - survey.mapped[i].mm) / step;
     }
     jacobians.emplace_back(by_voxel * to_index.matrix);
   }
@@ -59,21 +59,21 @@ Mat3 measure_shape(const std::vector<Mat3>& jacobians, int dimension, bool mirro
 std::optional<double> affine_agreement(const ImagePair& images, Survey survey, const Mat3& jacobian,
                                        Evidence evidence) {
   Affine map{jacobian};
-  for (std::size_t i = 0; i < survey.sites.size(); ++i)
+  for (std::size_t i = 0; i < survey.points.size(); ++i)
     map.offset +=
-        (survey.mapped[i].mm - jacobian * survey.sites[i].mm) / static_cast<double>(survey.sites.size());
+        (survey.mapped[i].mm - jacobian * survey.points[i].mm) / static_cast<double>(survey.points.size());
   const Chain chain{{affine_link(map, images.fixed->grid.dimension)}};
-  survey.mapped = map_points(chain, survey.sites);
+  survey.mapped = map_points(chain, survey.points);
   measure_agreement(images, PointMapper(chain), survey, evidence);
   return evidence.agreement;
 }
 
 /// In voxels of the coarser image.
 double motion_since(const Chain& late, const Survey& survey, const ImagePair& images, double scale) {
-  const std::size_t count = std::min<std::size_t>(survey.sites.size(), 128);
+  const std::size_t count = std::min<std::size_t>(survey.points.size(), 128);
   const PointMapper earlier(late);
   double sum = 0;
-  for (std::size_t i = 0; i < count; ++i) sum += (earlier(survey.sites[i]).mm - survey.mapped[i].mm).norm();
+  for (std::size_t i = 0; i < count; ++i) sum += (earlier(survey.points[i]).mm - survey.mapped[i].mm).norm();
   const auto voxel_mm = [](const Grid& grid) { return grid.spacing.head(grid.dimension).mean(); };
   const Grid& fixed = images.fixed->grid;
   // Large images are seldom registered to the voxel.
@@ -92,7 +92,7 @@ Evidence gather_evidence(const ImagePair& images, const Chain& initial, const Ch
   const PointMapper fixed_to_moving(result);
   const Survey survey(images, fixed_to_moving);
   Evidence evidence{.overlap = survey.covered_share};
-  if (survey.sites.empty()) return evidence;
+  if (survey.points.empty()) return evidence;
 
   const auto mirrors = [](const Chain& chain) { return determinant(linear_part(chain).matrix) < 0; };
   evidence.mirrored = mirrors(result) != mirrors(initial);

@@ -123,7 +123,7 @@ double Coverage::volume() const {
 
 Survey::Survey(const ImagePair& images, const PointMapper& fixed_to_moving)
     : background(border_value(*images.fixed)) {
-  constexpr std::size_t kSites = 512;
+  constexpr std::size_t kPoints = 512;
   constexpr int kForShare = 256;
   constexpr int kMostMapped = 16000;
   const Coverage on_moving(images.moving->grid, images.moving_mask.get());
@@ -131,7 +131,7 @@ Survey::Survey(const ImagePair& images, const PointMapper& fixed_to_moving)
   const float contrast = images.fixed_mask ? -1 : object_contrast(probes, background);
   int counted = 0;
   int covered = 0;
-  for (int tried = 0; sites.size() < kSites && tried < kMostMapped && probes.advance();) {
+  for (int tried = 0; points.size() < kPoints && tried < kMostMapped && probes.advance();) {
     const bool on_object = std::abs(probes.value() - background) > contrast;
     // A small overlap takes more points to measure.
     const bool counts = covered < kForShare;
@@ -142,7 +142,7 @@ Survey::Survey(const ImagePair& images, const PointMapper& fixed_to_moving)
     if (!on_moving(target.mm)) continue;
     covered += counts ? 1 : 0;
     if (!on_object) continue;
-    sites.push_back(probes.point);
+    points.push_back(probes.point);
     mapped.push_back(target);
   }
   covered_share = static_cast<double>(covered) / std::max(counted, 1);

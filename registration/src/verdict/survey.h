@@ -27,7 +27,7 @@ struct Survey {
 
   /// Evenly spread over the part of the object that the transform sends onto the moving image, and so is any
   /// leading part of the list. The object is the fixed mask, or else all that differs from the background.
-  std::vector<Point> sites;
+  std::vector<Point> points;
   std::vector<Point> mapped;  ///< Where each goes.
   float background = 0;       ///< The fixed image's usual value on its border.
   double covered_share = 0;   ///< Of the fixed image or mask.

@@ -10,7 +10,7 @@ namespace {
 /// `tolerated` is the share of points that may be unreached without a warning.
 void report_residual(const std::string& name, const std::vector<Point>& reached,
                      const std::vector<Point>& targets, double tolerance_mm, double tolerated,
-                     Dispatcher& dispatcher) {
+                     RunContext& context) {
   InverseResidual residual{name, std::ssize(targets)};
   for (std::size_t i = 0; i < targets.size(); ++i) {
     const double miss = (reached[i].mm - targets[i].mm).norm();
@@ -18,16 +18,9 @@ void report_residual(const std::string& name, const std::vector<Point>& reached,
     residual.largest_mm = std::max(residual.largest_mm, miss);
     if (!(miss <= tolerance_mm)) ++residual.unreached;
   }
-  std::vector<InverseResidual>& all = dispatcher.summary().residuals;
-  if (all.empty() || all.back().output != name) all.push_back({name});
-  InverseResidual& sum = all.back();  // The frames of a series share one.
-  sum.points += residual.points;
-  sum.unreached += residual.unreached;
-  sum.largest_mm = std::max(sum.largest_mm, residual.largest_mm);
-  sum.mean_mm += (residual.mean_mm - sum.mean_mm) * static_cast<double>(residual.points) /
-                 static_cast<double>(std::max<std::int64_t>(sum.points, 1));
+  context.log.add_residual(residual);
   if (static_cast<double>(residual.unreached) <= tolerated * static_cast<double>(residual.points)) return;
-  dispatcher.warn(fmt::format(
+  context.log.warn(fmt::format(
       "{}: {} of {} points checked have no inverse, and miss by up to {:.3g}; the transform folds or "
       "jumps there, as it does at the edge of its grid",
       name, residual.unreached, residual.points, residual.largest_mm));
@@ -58,7 +51,7 @@ SpotCheck::SpotCheck(const WarpJob& job, Backend& cpu) {
 }
 
 void report_point_residual(const Chain& chain, const std::vector<Point>& sources,
-                           const std::vector<Point>& targets, Dispatcher& dispatcher) {
+                           const std::vector<Point>& targets, RunContext& context) {
   // Points come with no grid, so the yardstick is how far the chain moves them beyond its linear part.
   const Affine linear = linear_part(chain);
   double tolerance = 0;
@@ -66,15 +59,15 @@ void report_point_residual(const Chain& chain, const std::vector<Point>& sources
     tolerance = std::max(tolerance, 1e-3 * (linear(sources[i].mm) - targets[i].mm).norm() +
                                         1e-9 * (targets[i].mm.norm() + sources[i].mm.norm()));
   }
-  report_residual("points", map_points(chain, sources), targets, tolerance, 0, dispatcher);
+  report_residual("points", map_points(chain, sources), targets, tolerance, 0, context);
 }
 
-void report_grid_residual(const WarpJob& job, Dispatcher& dispatcher) {
+void report_grid_residual(const WarpJob& job, RunContext& context) {
   constexpr double kVoxels = 0.1;
   constexpr double kEdgeShare = 0.05;  // A grid usually reaches a little past a lattice's edge.
-  const SpotCheck check(job, dispatcher.cpu());
+  const SpotCheck check(job, context.dispatcher.cpu());
   report_residual(job.name, map_points(job.chain, check.mapped), check.voxels,
-                  kVoxels * job.grid.spacing.head(job.grid.dimension).minCoeff(), kEdgeShare, dispatcher);
+                  kVoxels * job.grid.spacing.head(job.grid.dimension).minCoeff(), kEdgeShare, context);
 }
 
 }  // namespace voxwarp

@@ -1,7 +1,7 @@
 // Checks an inverse against the chain itself, for the summary.
 #pragma once
 
-#include "run/dispatcher.h"
+#include "run/context.h"
 
 namespace voxwarp {
 
@@ -13,7 +13,7 @@ struct SpotCheck {
 };
 
 void report_point_residual(const Chain& chain, const std::vector<Point>& sources,
-                           const std::vector<Point>& targets, Dispatcher& dispatcher);
-void report_grid_residual(const WarpJob& job, Dispatcher& dispatcher);
+                           const std::vector<Point>& targets, RunContext& context);
+void report_grid_residual(const WarpJob& job, RunContext& context);
 
 }  // namespace voxwarp

@@ -100,12 +100,12 @@ class SlabWriter {
 /// How far float rounding can leave an interpolated value short of the whole number that it should be.
 /// Without a prefilter it cannot: whole numbers come back exactly, on a voxel and between equal ones.
 float rounding_noise(const WarpJob& job, const std::vector<std::shared_ptr<const Image>>& channels,
-                     Dispatcher& dispatcher) {
+                     RunContext& context) {
   const int order = job.shape().interpolation.spline_order();
   if (order < 2 || !(is_integer(job.options.pixel_type) || is_integer(job.options.internal_type))) return 0;
   double largest = 0;
   for (const auto& channel : channels) {
-    const IntensityRange range = dispatcher.kept().range(channel, dispatcher.cpu());
+    const IntensityRange range = context.dispatcher.kept().range(channel, context.dispatcher.cpu());
     largest = std::max({largest, -range.lowest, range.highest});
   }
   return static_cast<float>(std::min(0.25, (order > 3 ? 2e-5 : 3e-6) * largest));
@@ -113,26 +113,26 @@ float rounding_noise(const WarpJob& job, const std::vector<std::shared_ptr<const
 
 /// `moving` is null unless the result is an image.
 std::unique_ptr<Resampler> resampler_for(const WarpJob& job, const std::shared_ptr<const Image>& moving,
-                                         float outside, const Site& site, Backend& cpu) {
+                                         float outside, const Executor& executor, Backend& cpu) {
   ResampleSpec spec{job.grid,
                     job.chain,
                     job.output,
-                    moving ? site.backend.hold(moving) : nullptr,
+                    moving ? executor.backend.hold(moving) : nullptr,
                     job.shape().interpolation,
                     outside,
                     job.inverse};
   if (const int order = spec.interpolation.spline_order(); moving && order > 1) {
     const Filter prefilter = spline_prefilter(moving->grid, order);
     // Only on the CPU, which never has to start again.
-    if (job.may_overwrite_moving && &site.backend == &cpu) {
+    if (job.may_overwrite_moving && &executor.backend == &cpu) {
       cpu::filter_over(const_cast<Image&>(*moving), prefilter);
     } else {
-      spec.moving = site.kept.coefficients(moving, order, site.backend, [&] {
-        return site.backend.filter(spec.moving, prefilter, site.plan);
+      spec.moving = executor.kept.coefficients(moving, order, executor.backend, [&] {
+        return executor.backend.filter(spec.moving, prefilter, executor.plan);
       });
     }
   }
-  return site.backend.resampler(spec, site.plan);
+  return executor.backend.resampler(spec, executor.plan);
 }
 
 /// Reads each channel's slab, and puts them side by side.
@@ -148,14 +148,14 @@ void read_channels(const std::vector<std::unique_ptr<Resampler>>& resamplers, co
 }
 
 /// For a result that holds the default value alone, which an empty image would give too.
-void warn_if_outside(const WarpJob& job, Dispatcher& dispatcher) {
+void warn_if_outside(const WarpJob& job, RunContext& context) {
   const Grid& moving = job.moving->grid;
   const Affine to_index = moving.point_to_index();
-  for (const Point& point : SpotCheck(job, dispatcher.cpu()).mapped) {
+  for (const Point& point : SpotCheck(job, context.dispatcher.cpu()).mapped) {
     const Eigen::Array3d at = to_index(point.mm).array() + 0.5;
     if ((at >= 0).all() && (at < to_vector(moving.size).array()).all()) return;
   }
-  dispatcher.warn(
+  context.log.warn(
       fmt::format("{} falls wholly outside the input image, so it holds DefaultPixelValue alone; compare the "
                   "image's origin and spacing with those of the image that was registered",
                   job.name));
@@ -176,13 +176,13 @@ ResampleShape WarpJob::shape() const {
       .casts_rays = image && options.rays};
 }
 
-void run_warp(const WarpJob& job, VoxelSink& sink, Dispatcher& dispatcher) {
-  const Timers::Scope timer(dispatcher.timers(), "resampling");
+Placed run_warp(const WarpJob& job, VoxelSink& sink, RunContext& context) {
+  const Timers::Scope timer(context.log.timers(), "resampling");
   const bool image = job.output == ResampleOutput::image;
   std::vector<std::shared_ptr<const Image>> inputs{image ? job.moving : nullptr};
   if (image) inputs.insert(inputs.end(), job.other_channels.begin(), job.other_channels.end());
   const std::int64_t channels = channels_of(job.output, job.grid.dimension) * std::ssize(inputs);
-  if (image) dispatcher.kept().follow_moving(inputs);
+  if (image) context.dispatcher.kept().follow_moving(inputs);
   const Box region = job.region.value_or(job.grid.box());
   std::vector<Box> slabs = slabs_of(region.size, kSlabValues / channels);
   for (Box& slab : slabs) {
@@ -194,22 +194,23 @@ void run_warp(const WarpJob& job, VoxelSink& sink, Dispatcher& dispatcher) {
   HostArray<float> values(slabs.front().count() * channels);
   SlabWriter writer(sink, image ? job.options : WarpOptions{.pixel_type = job.field_type},
                     image ? job.labels : std::span<const std::byte>(),
-                    image ? rounding_noise(job, inputs, dispatcher) : 0, std::ssize(values));
+                    image ? rounding_noise(job, inputs, context) : 0, std::ssize(values));
   const float outside = job.labels.empty() ? static_cast<float>(job.options.default_value) : kNoLabel;
 
-  dispatcher.forget_volumes();
+  context.dispatcher.forget_volumes();
   std::size_t done = 0;
   const bool casts = job.shape().casts_rays;
   bool blank = image && !casts;
   const auto footprint = [&](int) { return resample_footprint(job.shape()); };
-  const Placed placed = dispatcher.run(job.name, footprint, [&](const Site& site) {
+  const Placed placed = context.dispatcher.run(job.name, footprint, [&](const Executor& executor) {
     std::vector<std::unique_ptr<Resampler>> resamplers;
     resamplers.reserve(inputs.size());
     for (const auto& input : inputs)
-      resamplers.push_back(casts ? ray_resampler(job, input, site, dispatcher)
-                                 : resampler_for(job, input, outside, site, dispatcher.cpu()));
+      resamplers.push_back(casts ? ray_resampler(job, input, executor, context)
+                                 : resampler_for(job, input, outside, executor, context.dispatcher.cpu()));
     for (; done < slabs.size(); ++done) {
-      dispatcher.observer().progress(job.name, static_cast<double>(done) / static_cast<double>(slabs.size()));
+      context.log.observer().progress(job.name,
+                                      static_cast<double>(done) / static_cast<double>(slabs.size()));
       const std::span<float> made(writer.direct() != nullptr ? writer.direct() : values.data(),
                                   slabs[done].count() * channels);
       read_channels(resamplers, slabs[done], made.data());
@@ -218,13 +219,9 @@ void run_warp(const WarpJob& job, VoxelSink& sink, Dispatcher& dispatcher) {
     }
   });
   writer.finish();
-  // The frames of a series share an entry, for as long as they are made in the same place.
-  std::vector<Placed>& outputs = dispatcher.summary().outputs;
-  if (outputs.empty() || outputs.back().operation != placed.operation ||
-      outputs.back().on_device != placed.on_device)
-    outputs.push_back(placed);
-  if (job.inverse) report_grid_residual(job, dispatcher);
-  if (blank) warn_if_outside(job, dispatcher);
+  if (job.inverse) report_grid_residual(job, context);
+  if (blank) warn_if_outside(job, context);
+  return placed;
 }
 
 }  // namespace voxwarp

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "run/dispatcher.h"
+#include "run/context.h"
 
 namespace voxwarp {
 
@@ -9,6 +9,6 @@ constexpr std::int64_t kSlabValues = std::int64_t{1} << 21;
 /// A float, and room for two pixels of the largest type: one being made and one being written.
 constexpr std::int64_t kSlabBytesPerValue = 20;
 
-void run_warp(const WarpJob& job, VoxelSink& sink, Dispatcher& dispatcher);
+Placed run_warp(const WarpJob& job, VoxelSink& sink, RunContext& context);
 
 }  // namespace voxwarp

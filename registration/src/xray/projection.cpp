@@ -1,7 +1,7 @@
 #include "registration/projection.h"
 
 #include "core/error.h"
-#include "run/dispatcher.h"
+#include "run/context.h"
 
 namespace voxwarp {
 namespace {
@@ -34,13 +34,13 @@ Operation Projection::outline(const Grid& volume, const RayCamera& camera, const
 
 Projection::Projection(Engine& engine, std::shared_ptr<const Image> volume, RayCamera camera,
                        const Attenuation& attenuation)
-    : dispatcher_(engine.dispatcher()),
+    : context_(engine.context()),
       volume_(std::move(volume)),
       camera_(std::move(camera)),
       attenuation_(attenuation),
       shape_{volume_->grid, camera_.pixels()} {}
 
-Projection::~Projection() { dispatcher_.forget(this); }
+Projection::~Projection() { context_.dispatcher.forget(this); }
 
 void Projection::replace(std::shared_ptr<const Image> volume) {
   volume_ = std::move(volume);
@@ -54,11 +54,11 @@ RayLayout Projection::layout_at(const Affine& pose) const {
 }
 
 void Projection::run(bool pulls_pose, bool pulls_volume, const std::function<void(RayCaster&)>& work) {
-  const Timers::Scope timer(dispatcher_.timers(), kProjecting);
+  const Timers::Scope timer(context_.log.timers(), kProjecting);
   if ((pulls_pose && !shape_.pulls_pose) || (pulls_volume && !shape_.pulls_volume)) {
     shape_.pulls_pose = true;
     shape_.pulls_volume = pulls_volume;
-    dispatcher_.forget(this);
+    context_.dispatcher.forget(this);
     on_cpu_.reset();
     reported_ = false;
   }
@@ -68,15 +68,15 @@ void Projection::run(bool pulls_pose, bool pulls_volume, const std::function<voi
     if (std::exchange(replaced_, false)) caster.replace(volume_);
     work(caster);
   };
-  if (off_device_) return work_with(on_cpu_, dispatcher_.cpu(), {});
-  const Placed placed = dispatcher_.run(
+  if (off_device_) return work_with(on_cpu_, context_.dispatcher.cpu(), {});
+  const Placed placed = context_.dispatcher.run(
       kProjecting, [&](int group_size) { return footprint_of(shape_, group_size); },
-      [&](const Site& site) {
-        off_device_ = &site.backend == &dispatcher_.cpu();
-        off_device_ ? work_with(on_cpu_, site.backend, site.plan)
-                    : work_with(site.cache[{this, 0}], site.backend, site.plan);
+      [&](const Executor& executor) {
+        off_device_ = &executor.backend == &context_.dispatcher.cpu();
+        off_device_ ? work_with(on_cpu_, executor.backend, executor.plan)
+                    : work_with(executor.cache[{this, 0}], executor.backend, executor.plan);
       });
-  if (!std::exchange(reported_, true) || off_device_) dispatcher_.summary().outputs.push_back(placed);
+  if (!std::exchange(reported_, true) || off_device_) context_.log.add_output(placed);
 }
 
 void Projection::forward(const Affine& pose, float* image) {

@@ -95,13 +95,13 @@ Operation outline_ray_level(const LevelShape& shape, const std::string& name) {
   return operation;
 }
 
-void check_ray_start(const LevelJob& job, Dispatcher& dispatcher) {
+void check_ray_start(const LevelJob& job, RunContext& context) {
   for (const TermGroup& group : job.shape.groups) {
     const RayScene scene = scene_of(job, group);
     scene.check(whole_transform(job.initial, job.start));
-    scene.warn_if_moved(dispatcher);
+    scene.warn_if_moved(context);
     if (job.images[group.view].moving_mask)
-      dispatcher.warn("the moving mask has no effect on rays, as in elastix");
+      context.log.warn("the moving mask has no effect on rays, as in elastix");
   }
 }
 
@@ -178,11 +178,11 @@ class RayCosts::Term {
   double scale_ = 1;
 };
 
-RayCosts::RayCosts(const LevelJob& job, const Site& site) : host_(cpu::make_backend()) {
+RayCosts::RayCosts(const LevelJob& job, const Executor& executor) : host_(cpu::make_backend()) {
   const LevelShape& shape = job.shape;
   const auto level_of = [&](const Pyramid& pyramid, const std::shared_ptr<const Image>& image) {
-    std::shared_ptr<const Image> level = site.backend.fetch(pyramid.make(shape.number, image, site));
-    site.cache.clear();  // The plan has no room for what the filters would keep.
+    std::shared_ptr<const Image> level = executor.backend.fetch(pyramid.make(shape.number, image, executor));
+    executor.cache.clear();  // The plan has no room for what the filters would keep.
     return level;
   };
   std::map<int, ImagePair> levels;
@@ -198,15 +198,16 @@ RayCosts::RayCosts(const LevelJob& job, const Site& site) : host_(cpu::make_back
   }
 
   const std::map<Index3, CasterShape> shapes = caster_shapes(shape);
-  Plan share = site.plan;
+  Plan share = executor.plan;
   share.tile_bytes /= std::ssize(shapes);
   std::map<Index3, std::shared_ptr<SharedCaster>> casters;
   for (const TermGroup& group : shape.groups) {
     const ImagePair& level = levels.at(group.view);
     std::shared_ptr<SharedCaster>& shared = casters[level.moving->grid.size];
     if (!shared) {
-      shared = std::make_shared<SharedCaster>(SharedCaster{
-          site.backend.ray_caster(shapes.at(level.moving->grid.size), level.moving, share), level.moving});
+      shared = std::make_shared<SharedCaster>(
+          SharedCaster{executor.backend.ray_caster(shapes.at(level.moving->grid.size), level.moving, share),
+                       level.moving});
     }
     terms_[&group] = std::make_unique<Term>(job, group, *level.fixed, level.moving, shared);
   }

@@ -1,5 +1,5 @@
-// A level of 2D/3D registration. Its site casts the rays; the comparisons and the few parameters stay on the
-// host.
+// A level of 2D/3D registration. Its executor casts the rays; the comparisons and the few parameters stay on
+// the host.
 #pragma once
 
 #include "level/level.h"
@@ -15,11 +15,11 @@ Footprint ray_footprint(const LevelShape& shape, int group_size);
 /// Its footprint is not set.
 Operation outline_ray_level(const LevelShape& shape, const std::string& name);
 /// Throws InputError if a camera misses the volume as the level starts.
-void check_ray_start(const LevelJob& job, Dispatcher& dispatcher);
+void check_ray_start(const LevelJob& job, RunContext& context);
 
 class RayCosts {
  public:
-  RayCosts(const LevelJob& job, const Site& site);
+  RayCosts(const LevelJob& job, const Executor& executor);
   ~RayCosts();
 
   /// The back end of the iterate, the sums and the descent.

@@ -9,11 +9,11 @@ namespace {
 
 class RayResampler : public Resampler {
  public:
-  RayResampler(const WarpJob& job, const std::shared_ptr<const Image>& volume, const Site& site)
+  RayResampler(const WarpJob& job, const std::shared_ptr<const Image>& volume, const Executor& executor)
       : job_(job), image_(job.grid.size[0] * job.grid.size[1]) {
-    Plan share = site.plan;
+    Plan share = executor.plan;
     share.tile_bytes /= job.shape().channels;
-    caster_ = site.backend.ray_caster({volume->grid, std::ssize(image_)}, volume, share);
+    caster_ = executor.backend.ray_caster({volume->grid, std::ssize(image_)}, volume, share);
   }
 
   void read(const Box& region, float* values) override {
@@ -58,38 +58,38 @@ void RayScene::check(const Affine& transform) const {
       (moved_ ? R"(, or set (UseVolumeGeometry "true") to put the volume where its header says)" : ""));
 }
 
-void RayScene::warn_if_moved(Dispatcher& dispatcher) const {
+void RayScene::warn_if_moved(RunContext& context) const {
   if (!moved_) return;
-  dispatcher.warn(
+  context.log.warn(
       "rays are cast as in elastix, with the volume upright and centred on the origin, which is not where "
       "its "
       R"(header puts it; (UseVolumeGeometry "true") follows the header)");
 }
 
 std::unique_ptr<Resampler> ray_resampler(const WarpJob& job, const std::shared_ptr<const Image>& volume,
-                                         const Site& site, Dispatcher& dispatcher) {
+                                         const Executor& executor, RunContext& context) {
   if (job.inverse) throw InputError("FinalRayCastInterpolator makes an X-ray image, and has no inverse");
   if (!is_linear(job.chain))
     throw InputError("FinalRayCastInterpolator needs straight rays, and so a linear transform");
   CasterShape{volume->grid}.check();
   const RayScene scene(*job.options.rays, job.grid, job.grid.size[2] / 2, volume->grid, volume->grid);
   scene.check(linear_part(job.chain));
-  scene.warn_if_moved(dispatcher);
-  return std::make_unique<RayResampler>(job, volume, site);
+  scene.warn_if_moved(context);
+  return std::make_unique<RayResampler>(job, volume, executor);
 }
 
 ImagePair simulated_pair(const ImagePair& images, const RayOptions& rays, const Chain& chain,
-                         Dispatcher& dispatcher) {
+                         RunContext& context) {
   const Grid& detector = images.fixed->grid;
   const Grid flat{2, detector.size, {detector.spacing[0], detector.spacing[1], 1}};
   const auto xray = std::make_shared<Image>(flat);
   const auto simulated = std::make_shared<Image>(flat);
   std::copy_n(images.fixed->voxels.data(), flat.count(), xray->voxels.data());
   const WarpJob job{.grid = detector, .chain = chain, .moving = images.moving, .options = {.rays = rays}};
-  dispatcher.run(
+  context.dispatcher.run(
       "the verdict's X-ray image", [&](int) { return resample_footprint(job.shape()); },
-      [&](const Site& site) {
-        RayResampler(job, images.moving, site).read(detector.box(), simulated->voxels.data());
+      [&](const Executor& executor) {
+        RayResampler(job, images.moving, executor).read(detector.box(), simulated->voxels.data());
       });
   if (!images.fixed_mask) return {xray, simulated};
   Image inside(flat);

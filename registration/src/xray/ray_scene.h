@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/ray_caster.h"
-#include "run/dispatcher.h"
+#include "run/context.h"
 
 namespace voxwarp {
 
@@ -19,7 +19,7 @@ class RayScene {
   /// Throws InputError if the camera misses the volume.
   void check(const Affine& transform) const;
   /// Says so, if the volume's own origin or direction would put it elsewhere.
-  void warn_if_moved(Dispatcher& dispatcher) const;
+  void warn_if_moved(RunContext& context) const;
 
  private:
   RayCamera camera_;
@@ -31,10 +31,10 @@ class RayScene {
 
 /// For FinalRayCastInterpolator: each plane of the job's grid is a detector.
 std::unique_ptr<Resampler> ray_resampler(const WarpJob& job, const std::shared_ptr<const Image>& volume,
-                                         const Site& site, Dispatcher& dispatcher);
+                                         const Executor& executor, RunContext& context);
 
 /// The X-ray image and its simulation under `chain`, as a 2D pair that the identity should align.
 ImagePair simulated_pair(const ImagePair& images, const RayOptions& rays, const Chain& chain,
-                         Dispatcher& dispatcher);
+                         RunContext& context);
 
 }  // namespace voxwarp

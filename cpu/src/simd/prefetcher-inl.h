@@ -3,12 +3,12 @@
 /// Asks for the voxels that a later patch will copy, which are too scattered for the processor to foresee. It
 /// does so in shares, between which the rays are computed. Addresses are numbers, not pointers: they may lie
 /// off the volume, which a prefetch allows.
-class Foresight {
+class Prefetcher {
  public:
-  Foresight() = default;
+  Prefetcher() = default;
   /// The present patch takes `count` voxels from `from` on.
-  Foresight(const SlabView& view, const Bundle& bundle, const float* from, const int (&count)[3],
-            int shares) {
+  Prefetcher(const SlabView& view, const Bundle& bundle, const float* from, const int (&count)[3],
+             int shares) {
     // Runs of voxels lie along x, and successive planes of x share their cache lines.
     const bool along_x = bundle.axis == 0;
     const int planes =

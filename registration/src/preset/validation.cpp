@@ -1,4 +1,4 @@
-#include "preset/witness.h"
+#include "preset/validation.h"
 
 #include <cmath>
 
@@ -29,17 +29,17 @@ Reading read_around(float4 at, int dimension, Read read) {
 }
 
 /// In storage order, so that reading them is quick.
-std::vector<float4> sites_in(const Image& weight) {
-  constexpr std::int64_t kSites = 20000;
+std::vector<float4> sample_points(const Image& weight) {
+  constexpr std::int64_t kPoints = 20000;
   const Index3& size = weight.grid.size;
-  const std::int64_t each = divide_up(weight.grid.count(), size[2] > 1 ? kSites : 5 * kSites);
-  std::vector<float4> sites;
+  const std::int64_t each = divide_up(weight.grid.count(), size[2] > 1 ? kPoints : 5 * kPoints);
+  std::vector<float4> points;
   for (std::uint32_t i = 0; (i + 1) * each <= weight.grid.count(); ++i) {
     const std::int64_t at = i * each + portable::random4(i, 0, 0, 0).x % each;
     const Index3 voxel{at % size[0], at / size[0] % size[1], at / size[0] / size[1]};
-    if (weight.voxels[at] >= 0.5F) sites.push_back(to_float4(to_vector(voxel)));
+    if (weight.voxels[at] >= 0.5F) points.push_back(to_float4(to_vector(voxel)));
   }
-  return sites;
+  return points;
 }
 
 /// The normalised gradient fields of Haber and Modersitzki (2006), less what they score by chance.
@@ -80,24 +80,25 @@ double information_in(const std::vector<Reading>& fixed, const std::vector<Readi
 
 }  // namespace
 
-Testimony testify(const DenseImages& finest, const Shifts& shifts) {
-  const std::vector<float4> sites = sites_in(*finest.weight);
-  if (sites.empty()) return {};
+ValidationScores validation_scores(const DenseImages& finest, const Displacement& displacement) {
+  const std::vector<float4> points = sample_points(*finest.weight);
+  if (points.empty()) return {};
   const int dimension = finest.grid().size[2] > 1 ? 3 : 2;
-  const auto factor =
-      static_cast<float>(shifts.empty() ? 1 : shifts[0].grid.spacing[0] / finest.grid().spacing[0]);
+  const auto factor = static_cast<float>(
+      displacement.empty() ? 1 : displacement[0].grid.spacing[0] / finest.grid().spacing[0]);
   const auto read = [](const Image& image, float4 at) { return read_linear(image, at[0], at[1], at[2]); };
   const auto shifted = [&](float4 at) {
     const float4 coarse = (at + 0.5F) / factor - 0.5F;
-    for (std::size_t axis = 0; axis < shifts.size(); ++axis) at[axis] += factor * read(shifts[axis], coarse);
+    for (std::size_t axis = 0; axis < displacement.size(); ++axis)
+      at[axis] += factor * read(displacement[axis], coarse);
     return at;
   };
-  std::vector<Reading> fixed(sites.size()), moving(sites.size());
-  parallel_for(std::ssize(sites), [&](std::int64_t begin, std::int64_t end) {
+  std::vector<Reading> fixed(points.size()), moving(points.size());
+  parallel_for(std::ssize(points), [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t i = begin; i < end; ++i) {
-      fixed[i] = read_around(sites[i], dimension, [&](float4 at) { return read(*finest.fixed, at); });
+      fixed[i] = read_around(points[i], dimension, [&](float4 at) { return read(*finest.fixed, at); });
       moving[i] =
-          read_around(sites[i], dimension, [&](float4 at) { return read(*finest.moving, shifted(at)); });
+          read_around(points[i], dimension, [&](float4 at) { return read(*finest.moving, shifted(at)); });
     }
   });
   return {parallel_share(fixed, moving, dimension), information_in(fixed, moving)};

@@ -10,21 +10,21 @@ typedef float Lanes;
 typedef struct {
   int4 size;  ///< The last is the number of voxels, which is also the way from one channel to the next.
   int at, x, y, z;
-} Spot;
+} VoxelBatch;
 
 typedef struct {
   int at, next_row, next_plane;
   float tx, ty, tz;
 } Cell;
 
-VW_FUNCTION float get(Spot s, __global const float* layers, int channel) {
+VW_FUNCTION float get(VoxelBatch s, __global const float* layers, int channel) {
   return layers[channel * s.size.w + s.at];
 }
-VW_FUNCTION void put(Spot s, __global float* layers, int channel, float value) {
+VW_FUNCTION void put(VoxelBatch s, __global float* layers, int channel, float value) {
   layers[channel * s.size.w + s.at] = value;
 }
 
-VW_FUNCTION float near(Spot s, __global const float* layers, int channel, int dx, int dy, int dz) {
+VW_FUNCTION float near(VoxelBatch s, __global const float* layers, int channel, int dx, int dy, int dz) {
   int at = channel * s.size.w + s.at;
   if (dx != 0) at += min(max(dx, -s.x), s.size.x - 1 - s.x);
   if (dy != 0) at += min(max(dy, -s.y), s.size.y - 1 - s.y) * s.size.x;
@@ -39,7 +39,7 @@ VW_FUNCTION int cell_on_axis(float position, int length, float* fraction) {
   return first;
 }
 
-VW_FUNCTION void find_cell(Spot s, const float* shift, Cell* cell) {
+VW_FUNCTION void find_cell(VoxelBatch s, const float* shift, Cell* cell) {
   const int x = cell_on_axis((float)s.x + shift[0], s.size.x, &cell->tx);
   const int y = cell_on_axis((float)s.y + shift[1], s.size.y, &cell->ty);
   const int z = DIM == 3 ? cell_on_axis((float)s.z + shift[2], s.size.z, &cell->tz) : 0;
@@ -55,25 +55,29 @@ VW_FUNCTION float read_square(const Cell* cell, __global const float* at) {
                cell->ty);
 }
 
-VW_FUNCTION float read_cell(Spot s, const Cell* cell, __global const float* layers, int channel) {
+VW_FUNCTION float read_cell(VoxelBatch s, const Cell* cell, __global const float* layers, int channel) {
   __global const float* at = layers + (channel * s.size.w + cell->at);
   const float lower = read_square(cell, at);
   return DIM == 3 ? blend(lower, read_square(cell, at + cell->next_plane), cell->tz) : lower;
 }
 
-#define OPERANDS __global float *a, __global float *b, __global float *c, __global float *d, __global float *e
+#define Input __global const float*
+#define Output __global float*
+#define OPERATOR(name) VW_FUNCTION void name##_at
+#define BATCH VoxelBatch
+#define LAYERS(number) layers##number
+#define CONSTANT(number) lane(constants, number)
 
-#define OPERATOR(name)                                                                         \
-  VW_FUNCTION void name##_at(Spot s, OPERANDS, float4 k);                                      \
-  KERNEL name(uint first, uint end, int4 size, float4 k, OPERANDS) {                           \
-    const uint at = first + (uint)get_global_id(0);                                            \
-    if (at >= end) return;                                                                     \
-    const uint row = at / (uint)size.x;                                                        \
-    const uint z = DIM == 3 ? row / (uint)size.y : 0;                                          \
-    const Spot s = {size, (int)at, (int)(at - row * size.x), (int)(row - z * size.y), (int)z}; \
-    name##_at(s, a, b, c, d, e, k);                                                            \
-  }                                                                                            \
-  VW_FUNCTION void name##_at(Spot s, OPERANDS, float4 k)
+#define ENTRY(name, arguments)                                                                       \
+  KERNEL name(uint first, uint end, int4 size, float4 constants, Output layers0, Output layers1,     \
+              Output layers2, Output layers3, Output layers4) {                                      \
+    const uint at = first + (uint)get_global_id(0);                                                  \
+    if (at >= end) return;                                                                           \
+    const uint row = at / (uint)size.x;                                                              \
+    const uint z = DIM == 3 ? row / (uint)size.y : 0;                                                \
+    const VoxelBatch s = {size, (int)at, (int)(at - row * size.x), (int)(row - z * size.y), (int)z}; \
+    name##_at arguments;                                                                             \
+  }
 
 /// A work-group adds up `each` voxels.
 KERNEL add_up(uint first, uint end, int count, int each, __global const float* voxels, __global float* sums) {

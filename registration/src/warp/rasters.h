@@ -1,26 +1,39 @@
 // Filtering and resampling of whole host images, on whichever back end the planner allows.
 #pragma once
 
-#include "run/dispatcher.h"
+#include "core/parallel.h"
+#include "run/context.h"
 
-namespace voxwarp::preset {
+namespace voxwarp {
 
 using ImagePtr = std::shared_ptr<const Image>;
 
 /// Cut at three sigmas.
 AxisFilter gaussian(double sigma);
 
+/// The same filter along each axis that has more than one voxel.
+Filter on_each_axis(const AxisFilter& filter, const Grid& from, const Grid& to);
+
+/// Calls `work(offset)` for each voxel, on several threads.
+template <class Work>
+void for_each_offset(const Grid& grid, Work work) {
+  parallel_for(grid.size[1] * grid.size[2], [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t at = begin * grid.size[0]; at < end * grid.size[0]; ++at) work(at);
+  });
+}
+
+std::shared_ptr<Image> filled(const Grid& grid, float value);
+
 /// Blurs and keeps one voxel in several, so that the spacing comes as near `spacing` as it can from below.
 Filter shrinking_to(const Grid& grid, double spacing);
 
-ImagePtr filtered(const ImagePtr& image, const Filter& filter, const std::string& name,
-                  Dispatcher& dispatcher);
+ImagePtr filtered(const ImagePtr& image, const Filter& filter, const std::string& name, RunContext& context);
 
-/// Runs a job into memory, and leaves it out of the summary's outputs.
-void warp_into(const WarpJob& job, VoxelSink& sink, Dispatcher& dispatcher);
+/// Runs a job whose image will not be warped again.
+void warp_into(const WarpJob& job, VoxelSink& sink, RunContext& context);
 
 std::shared_ptr<Image> resampled(const ImagePtr& image, const Chain& chain, const Grid& grid, int order,
-                                 float outside, const std::string& name, Dispatcher& dispatcher);
+                                 float outside, const std::string& name, RunContext& context);
 
 /// Linear interpolation that holds the edge.
 inline float read_linear(const Image& image, float x, float y, float z) {
@@ -41,4 +54,4 @@ inline float read_linear(const Image& image, float x, float y, float z) {
   return next[2] == 0 ? lower : lower + (plane(&image.voxels[offset + next[2]]) - lower) * t[2];
 }
 
-}  // namespace voxwarp::preset
+}  // namespace voxwarp

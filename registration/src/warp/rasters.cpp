@@ -1,11 +1,11 @@
-#include "preset/rasters.h"
+#include "warp/rasters.h"
 
 #include <cmath>
 #include <numeric>
 
 #include "warp/warp.h"
 
-namespace voxwarp::preset {
+namespace voxwarp {
 
 AxisFilter gaussian(double sigma) {
   const int reach = static_cast<int>(std::lround(3 * sigma));
@@ -15,6 +15,16 @@ AxisFilter gaussian(double sigma) {
   const float sum = std::accumulate(filter.taps.begin(), filter.taps.end(), 0.0F);
   for (float& tap : filter.taps) tap /= sum;
   return filter;
+}
+
+Filter on_each_axis(const AxisFilter& filter, const Grid& from, const Grid& to) {
+  return {{filter, filter, from.size[2] > 1 ? filter : AxisFilter{}}, to};
+}
+
+std::shared_ptr<Image> filled(const Grid& grid, float value) {
+  auto image = std::make_shared<Image>(grid);
+  for_each_offset(grid, [&](std::int64_t at) { image->voxels[at] = value; });
+  return image;
 }
 
 Filter shrinking_to(const Grid& grid, double spacing) {
@@ -35,8 +45,7 @@ Filter shrinking_to(const Grid& grid, double spacing) {
   return filter;
 }
 
-ImagePtr filtered(const ImagePtr& image, const Filter& filter, const std::string& name,
-                  Dispatcher& dispatcher) {
+ImagePtr filtered(const ImagePtr& image, const Filter& filter, const std::string& name, RunContext& context) {
   if (filter.is_identity() && filter.grid.size == image->grid.size) return image;
   const auto footprint = [&](int) {
     Footprint needed{.images = {filter.grid.size}, .images_tile = true};
@@ -47,21 +56,22 @@ ImagePtr filtered(const ImagePtr& image, const Filter& filter, const std::string
     return needed;
   };
   ImagePtr result;
-  dispatcher.forget_volumes();
-  dispatcher.run(name, footprint, [&](const Site& site) {
-    result = site.backend.fetch(site.backend.filter(site.backend.hold(image), filter, site.plan));
+  context.dispatcher.forget_volumes();
+  context.dispatcher.run(name, footprint, [&](const Executor& executor) {
+    result =
+        executor.backend.fetch(executor.backend.filter(executor.backend.hold(image), filter, executor.plan));
   });
   return result;
 }
 
-void warp_into(const WarpJob& job, VoxelSink& sink, Dispatcher& dispatcher) {
-  run_warp(job, sink, dispatcher);
-  dispatcher.summary().outputs.pop_back();
-  dispatcher.kept().follow_moving({});
+void warp_into(const WarpJob& job, VoxelSink& sink, RunContext& context) {
+  run_warp(job, sink, context);
+
+  context.dispatcher.kept().follow_moving({});
 }
 
 std::shared_ptr<Image> resampled(const ImagePtr& image, const Chain& chain, const Grid& grid, int order,
-                                 float outside, const std::string& name, Dispatcher& dispatcher) {
+                                 float outside, const std::string& name, RunContext& context) {
   struct Sink : VoxelSink {
     void append(std::span<const std::byte> /*rows*/) override {}
     std::byte* memory() override { return reinterpret_cast<std::byte*>(result->voxels.data()); }
@@ -70,8 +80,8 @@ std::shared_ptr<Image> resampled(const ImagePtr& image, const Chain& chain, cons
   sink.result = std::make_shared<Image>(grid);
   const Interpolation how{order == 1 ? InterpolatorKind::linear : InterpolatorKind::spline, order};
   warp_into({name, grid, chain, ResampleOutput::image, image, {how, outside, PixelType::float32}}, sink,
-            dispatcher);
+            context);
   return sink.result;
 }
 
-}  // namespace voxwarp::preset
+}  // namespace voxwarp

@@ -1,4 +1,4 @@
-#include "preset/scene.h"
+#include "level/image_statistics.h"
 
 #include <algorithm>
 #include <cmath>
@@ -7,7 +7,7 @@
 #include "core/parallel.h"
 #include "core/sampler.h"
 
-namespace voxwarp::preset {
+namespace voxwarp {
 namespace {
 
 constexpr std::int64_t kSampledVoxels = 60000;
@@ -38,15 +38,15 @@ float face_median(const Image& image) {
 
 }  // namespace
 
-Scene::Scene(const Image& image, const Mask* mask)
+ImageStatistics::ImageStatistics(const Image& image, const Mask* mask)
     : background(face_median(image)), object(sampled_region(image.grid, mask)) {
   const Grid& grid = image.grid;
   centre = grid.to_point({to_vector(object.start) + (to_vector(object.size) - Vec3::Ones()) / 2});
   const SamplerOptions lattice = grid_of_about(kSampledVoxels, object, grid.dimension);
-  std::vector<Index3> sites;
+  std::vector<Index3> points;
   std::vector<float> values;
   for_each_grid_point(lattice, grid, mask, [&](const Index3& at) {
-    sites.push_back(at);
+    points.push_back(at);
     values.push_back(image.at(at[0], at[1], at[2]));
     return true;
   });
@@ -64,14 +64,14 @@ Scene::Scene(const Image& image, const Mask* mask)
 
   // A mask is the user's word on what matters.
   const float threshold = mask != nullptr ? -1 : (high - low) / 16;
-  std::erase_if(sites, [&](const Index3& at) {
+  std::erase_if(points, [&](const Index3& at) {
     return std::abs(image.at(at[0], at[1], at[2]) - background) <= threshold;
   });
-  if (sites.size() < 20) return;
+  if (points.size() < 20) return;
   ContinuousIndex mean;
-  values.resize(sites.size());
+  values.resize(points.size());
   for (int axis = 0; axis < grid.dimension; ++axis) {
-    std::transform(sites.begin(), sites.end(), values.begin(),
+    std::transform(points.begin(), points.end(), values.begin(),
                    [&](const Index3& at) { return static_cast<float>(at[axis]); });
     mean.voxels[axis] =
         std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
@@ -130,4 +130,4 @@ Image image_of(const Mask& mask) {
   return image;
 }
 
-}  // namespace voxwarp::preset
+}  // namespace voxwarp

@@ -1,15 +1,15 @@
-// What presets learn of an image before they choose levels and scales.
+// What is learnt of an image before levels and scales are chosen for it.
 #pragma once
 
 #include <optional>
 
 #include "core/mask.h"
 
-namespace voxwarp::preset {
+namespace voxwarp {
 
-struct Scene {
+struct ImageStatistics {
   /// From a sample of the voxels in the mask.
-  Scene(const Image& image, const Mask* mask);
+  ImageStatistics(const Image& image, const Mask* mask);
 
   float low = 0, high = 0;  ///< The intensities, without outliers. They differ unless the image is constant.
   float background = 0;     ///< The usual value at the faces of the image.
@@ -32,7 +32,16 @@ inline double extent_of(const Box& box, const Grid& grid) {
 }
 int thick_axes(const Grid& grid);
 
+/// One side of a pair, with its statistics.
+struct PreparedImage {
+  std::shared_ptr<const Image> image;
+  std::shared_ptr<const Mask> mask;
+  ImageStatistics statistics;
+
+  double extent() const { return extent_of(statistics.object, image->grid); }
+};
+
 /// 1 inside the mask, and 0 outside.
 Image image_of(const Mask& mask);
 
-}  // namespace voxwarp::preset
+}  // namespace voxwarp

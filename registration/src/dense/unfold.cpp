@@ -1,4 +1,4 @@
-#include "preset/unfold.h"
+#include "dense/unfold.h"
 
 #include <cstring>
 #include <mutex>
@@ -6,7 +6,7 @@
 #include "core/mapping.h"
 #include "core/parallel.h"
 
-namespace voxwarp::preset {
+namespace voxwarp {
 namespace {
 
 using portable::float4;
@@ -132,4 +132,4 @@ std::int64_t unfold(Field& field, const Mat3& linear) {
   return std::ssize(folds);
 }
 
-}  // namespace voxwarp::preset
+}  // namespace voxwarp

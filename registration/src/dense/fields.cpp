@@ -1,0 +1,162 @@
+#include "dense/fields.h"
+
+#include <fmt/core.h>
+
+#include "core/algebra.h"
+#include "core/error.h"
+#include "dense/unfold.h"
+#include "warp/rasters.h"
+
+namespace voxwarp {
+namespace {
+
+/// Takes displacements, and stores them in a field or subtracts them from it.
+class FieldSink : public VoxelSink {
+ public:
+  FieldSink(Field& field, bool subtracts)
+      : next_(field.vectors.data()), dimension_(field.grid.dimension), subtracts_(subtracts) {}
+
+  void append(std::span<const std::byte> rows) override {
+    const auto* values = reinterpret_cast<const float*>(rows.data());
+    for (const float* end = values + rows.size() / sizeof(float); values != end;
+         values += dimension_, ++next_) {
+      const Field::Vector given{values[0], values[1], dimension_ == 3 ? values[2] : 0, 0};
+      for (int axis = 0; axis < 4; ++axis)
+        (*next_)[axis] = subtracts_ ? (*next_)[axis] - given[axis] : given[axis];
+    }
+  }
+
+ private:
+  Field::Vector* next_;
+  int dimension_;
+  bool subtracts_;
+};
+
+/// The length of the longest vector, along each axis of `grid` and in its voxels.
+Vec3 reach_on(const Grid& grid, const Field& field) {
+  const Eigen::Matrix3f to_voxels = grid.point_to_index().matrix.cast<float>();
+  Eigen::Vector3f reach = Eigen::Vector3f::Zero();
+  for (const Field::Vector& vector : field.vectors.span())
+    reach = reach.cwiseMax((to_voxels * Eigen::Vector3f(vector[0], vector[1], vector[2])).cwiseAbs());
+  return reach.cast<double>();
+}
+
+/// A link is the identity beyond its field. This one holds the field's edge for as far as `mover` can send
+/// the voxels of its own grid.
+Link held_beyond_edge(const Field& field, const Field& mover) {
+  const Grid& own = field.grid;
+  const Bounds starts = map_bounds(index_to_index(mover.grid, own), centres_of(mover.grid.box()));
+  const Vec3 reach = reach_on(own, mover);
+  Grid grid = own;
+  Index3 first{0, 0, 0};
+  for (int axis = 0; axis < own.dimension; ++axis) {
+    first[axis] = std::llround(std::floor(starts.lower[axis] - reach[axis])) - 1;
+    grid.size[axis] = std::llround(std::ceil(starts.upper[axis] + reach[axis])) + 2 - first[axis];
+  }
+  grid.origin = own.to_point({to_vector(first)});
+  const auto wider = std::make_shared<Field>(grid);
+  const auto held = [&](int axis, std::int64_t index) {
+    return std::clamp<std::int64_t>(index + first[axis], 0, own.size[axis] - 1);
+  };
+  parallel_for(grid.size[1] * grid.size[2], [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t row = begin; row < end; ++row) {
+      const std::int64_t source =
+          (held(2, row / grid.size[1]) * own.size[1] + held(1, row % grid.size[1])) * own.size[0];
+      for (std::int64_t x = 0; x < grid.size[0]; ++x)
+        wider->vectors[row * grid.size[0] + x] = field.vectors[source + held(0, x)];
+    }
+  });
+  return {FieldLink{wider}};
+}
+
+}  // namespace
+
+std::shared_ptr<Field> sampled_field(const Chain& chain, const Grid& grid, bool inverse,
+                                     RunContext& context) {
+  auto field = std::make_shared<Field>(grid);
+  FieldSink sink(*field, false);
+  warp_into({.name = "the field",
+             .grid = grid,
+             .chain = chain,
+             .output = ResampleOutput::displacement,
+             .inverse = inverse},
+            sink, context);
+  return field;
+}
+
+FieldPtr composed(const FieldPtr& first, const FieldPtr& second, RunContext& context) {
+  if (first->grid.dimension != second->grid.dimension)
+    throw InputError("a 2D field and a 3D field cannot be composed");
+  return sampled_field({{FieldLink{first}}, held_beyond_edge(*second, *first)}, first->grid, false, context);
+}
+
+FieldPtr inverted(const FieldPtr& field, RunContext& context) {
+  return sampled_field({held_beyond_edge(*field, *field)}, field->grid, true, context);
+}
+
+FieldPtr weighted_sum(std::span<const FieldPtr> fields, std::span<const double> weights,
+                      RunContext& context) {
+  const Grid& grid = fields.front()->grid;
+  for (const FieldPtr& field : fields) {
+    if (!same_voxels(field->grid, grid)) throw InputError("fields must lie on one grid to be averaged");
+  }
+  // The sum needs no geometry, so the numbers go through in pieces that fit any device.
+  constexpr std::int64_t kRow = 32 * kAlgebraRow, kMostRows = 4096;
+  const std::int64_t count = 4 * grid.count(), rows = std::min(kMostRows, divide_up(count, kRow));
+  const auto footprint = [&](int) {
+    Footprint needed;
+    needed.fixed.add(kSummedParts * kFloatBytes);
+    needed.fixed.add(rows * kRow * kFloatBytes, 2);
+    return needed;
+  };
+  auto sum = std::make_shared<Field>(grid);
+  std::int64_t done = 0;
+  context.dispatcher.forget_volumes();
+  context.dispatcher.run("a sum of fields", footprint, [&](const Executor& executor) {
+    const std::unique_ptr<Algebra> algebra = executor.backend.algebra(2, {kRow, rows, 1});
+    const LayersPtr term = algebra->make(1);
+    std::vector<float> piece(rows * kRow);
+    for (; done < count; done += std::ssize(piece)) {
+      context.log.observer().progress("a sum of fields",
+                                      static_cast<double>(done) / static_cast<double>(count));
+      const std::int64_t length = std::min(std::ssize(piece), count - done);
+      const LayersPtr total = algebra->make(1);
+      for (std::size_t i = 0; i < fields.size(); ++i) {
+        std::copy_n(reinterpret_cast<const float*>(fields[i]->vectors.data()) + done, length, piece.data());
+        algebra->write(*term, 0, piece.data());
+        algebra->apply(Operator::add_scaled, {total.get(), term.get()},
+                       portable::make4(static_cast<float>(weights[i]), 1, 0, 0));
+      }
+      algebra->read(*total, 0, piece.data());
+      std::copy_n(piece.data(), length, reinterpret_cast<float*>(sum->vectors.data()) + done);
+    }
+  });
+  return sum;
+}
+
+Link added_field(const Chain& whole, const Chain& before, const Grid& grid, RunContext& context) {
+  const Affine linear = linear_part(before);
+  // The linear part goes first, in double precision: it may be far larger than the rest.
+  const auto less_linear = [&](Chain chain) {
+    const Affine opposite{2 * Mat3::Identity() - linear.matrix, -linear.offset};
+    chain.push_back({affine_link(opposite, grid.dimension, grid.centre()), Combination::add});
+    return chain;
+  };
+  const std::shared_ptr<Field> field = sampled_field(less_linear(whole), grid, false, context);
+  if (const std::int64_t folded = unfold(*field, linear.matrix); folded > 0)
+    context.log.warn(
+        fmt::format("the deformation still folds {} voxels after smoothing; raise --smoothness", folded));
+  if (!is_linear(before)) {
+    FieldSink sink(*field, true);
+    warp_into({"the field", grid, less_linear(before), ResampleOutput::displacement}, sink, context);
+  }
+  return {FieldLink{field}, Combination::add};
+}
+
+Link added_field_shape(const Grid& grid) {
+  const auto field = std::make_shared<Field>(Grid{});
+  field->grid = grid;
+  return {FieldLink{field}, Combination::add};
+}
+
+}  // namespace voxwarp

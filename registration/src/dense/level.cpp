@@ -1,0 +1,178 @@
+#include "dense/level.h"
+
+#include <cmath>
+
+#include "dense/force.h"
+
+namespace voxwarp {
+namespace {
+
+AxisFilter smoothing(double sigma) {
+  AxisFilter filter = gaussian(sigma);
+  // The CPU then runs a recursion, whose cost does not grow with sigma.
+  return filter.taps.size() > 30 ? deriche_gaussian(sigma) : filter;
+}
+
+Footprint dense_footprint(const Grid& grid, const DenseLevel& level, bool symmetric) {
+  constexpr std::int64_t kTaps = 64 << 10;
+  const std::int64_t layer = grid.count() * kFloatBytes;
+  Footprint footprint;
+  footprint.fixed.add(kSummedParts * kFloatBytes + kTaps);
+  footprint.fixed.add(3 * layer);  // The filters' spare.
+  for (int side = 0; side < (symmetric ? 2 : 1); ++side) {
+    footprint.fixed.add(layer, 1 + std::ssize(level.channels));
+    footprint.fixed.add(3 * layer, level.channels.size() > 1 ? 3 : 2);
+    footprint.fixed.add((grid.dimension + 1) * layer);
+    for (const DenseChannel& channel : level.channels)
+      footprint.fixed.add(force_buffers(channel, grid, symmetric));
+  }
+  return footprint;
+}
+
+/// The descent of one field: that into the moving images or, if `backward`, that into the fixed ones.
+class FieldDescent {
+ public:
+  FieldDescent(Algebra& algebra, std::span<const DenseImages> pairs, const Displacement& start,
+               const DenseLevel& level, bool backward)
+      : algebra_(algebra),
+        level_(level),
+        grid_(pairs.front().grid()),
+        update_filter_(smoothing(level.regulariser.update_mm / grid_.spacing[0])),
+        field_filter_(smoothing(level.regulariser.field_mm / grid_.spacing[0])),
+        similarity_(algebra.make(1)),
+        means_(algebra.make(grid_.dimension + 1)),
+        field_(algebra.make(3)),
+        force_(algebra.make(3)),
+        further_force_(level.channels.size() > 1 ? algebra.make(3) : nullptr) {
+    for (int axis = 0; axis < grid_.dimension; ++axis)
+      algebra.write(*field_, axis, start[axis].voxels.data());
+    for (const DenseChannel& channel : level.channels) {
+      const DenseImages& images = pairs[channel.pair];
+      Term& term = terms_.emplace_back();
+      term.weight = holding(algebra, *images.weight);
+      term.force = make_force(algebra, channel, backward ? *images.moving : *images.fixed,
+                              backward ? *images.fixed : *images.moving);
+      term.total_weight = std::max(algebra.sum(*term.weight), 1.0);
+    }
+  }
+
+  /// Aims at the other side's images as its field has deformed them.
+  void follow(const FieldDescent& other) {
+    for (const Term& term : terms_) term.force->deform_fixed(*other.field_);
+  }
+
+  /// Finds the smoothed force. With `measures`, which makes a device wait, it returns the cost.
+  double evaluate(bool measures) {
+    double cost = 0;
+    for (std::size_t i = 0; i < terms_.size(); ++i) {
+      const Term& term = terms_[i];
+      term.force->evaluate(*field_, *term.weight, i == 0 ? *force_ : *further_force_, *similarity_);
+      if (measures) cost -= level_.channels[i].weight * algebra_.sum(*similarity_) / term.total_weight;
+      if (i == 0) continue;
+      // Steps do not depend on the scale of the force, so only the ratios of the weights matter.
+      const auto ratio = static_cast<float>(level_.channels[i].weight / level_.channels[0].weight);
+      algebra_.apply(Operator::add_scaled, {force_.get(), further_force_.get()},
+                     portable::make4(ratio, 3, 0, 0));
+    }
+    algebra_.smooth(*force_, grid_.dimension, update_filter_);
+    return cost;
+  }
+
+  void step(int iteration) {
+    constexpr float kNewForce = 0.3F, kNewSquare = 0.05F;
+    if (iteration == 0) {
+      // Scaling alone would make steps as long where there is nothing to follow as where there is an edge.
+      const Term& first = terms_.front();
+      algebra_.apply(Operator::measure_force, {force_.get(), similarity_.get(), first.weight.get()},
+                     portable::zero4());
+      least_force_ = static_cast<float>(
+          std::max(level_.force_floor * algebra_.sum(*similarity_) / first.total_weight, 1e-6));
+    }
+    // Each running mean is a true mean of what it has seen, as in Adam.
+    const auto share = [&](float rate) {
+      return rate / (1 - std::pow(1 - rate, static_cast<float>(iteration + 1)));
+    };
+    const double left = static_cast<double>(level_.iterations - iteration) / level_.iterations;
+    const double length = level_.step_voxels * std::min(1.0, left / level_.settling_share);
+    algebra_.apply(
+        Operator::take_step, {force_.get(), means_.get(), field_.get()},
+        portable::make4(share(kNewForce), share(kNewSquare), least_force_, static_cast<float>(length)));
+    std::swap(field_, force_);
+    if (!field_filter_.is_identity()) algebra_.smooth(*field_, grid_.dimension, field_filter_);
+  }
+
+  /// Ends the descent.
+  Displacement result() {
+    terms_.clear();
+    Displacement reached;
+    for (int axis = 0; axis < grid_.dimension; ++axis)
+      algebra_.read(*field_, axis, reached.emplace_back(grid_).voxels.data());
+    return reached;
+  }
+
+ private:
+  struct Term {
+    LayersPtr weight;
+    std::unique_ptr<Force> force;
+    double total_weight = 1;
+  };
+
+  Algebra& algebra_;
+  const DenseLevel& level_;
+  const Grid& grid_;
+  const AxisFilter update_filter_, field_filter_;
+  LayersPtr similarity_, means_, field_, force_, further_force_;
+  std::vector<Term> terms_;
+  float least_force_ = 0;
+};
+
+}  // namespace
+
+Operation outline_dense_level(const std::string& name, const Grid& grid, const DenseLevel& level,
+                              bool symmetric, std::int64_t held_bytes) {
+  // Rough costs in seconds, which only decide whether `auto` starts a GPU.
+  constexpr double kVoxelStep = 35e-9, kLaunchedStep = 500e-6;
+  const double steps = level.iterations * static_cast<double>(level.channels.size()) * (symmetric ? 2 : 1);
+  const Footprint footprint = dense_footprint(grid, level, symmetric);
+  return {name, [footprint](int) { return footprint; }, footprint.fixed.total + held_bytes,
+          steps * kVoxelStep * static_cast<double>(grid.count()), steps * kLaunchedStep};
+}
+
+DenseFields run_dense_level(std::span<const DenseImages> pairs, const DenseFields& start,
+                            const DenseLevel& level, const std::string& name, RunContext& context,
+                            LevelSummary& summary) {
+  const Grid& grid = pairs.front().grid();
+  const bool symmetric = !start.to_fixed.empty();
+  const Timers::Scope timer(context.log.timers(), "optimisation");
+  DenseFields reached;
+  const auto work = [&](const Executor& executor) {
+    const std::unique_ptr<Algebra> algebra = executor.backend.algebra(grid.dimension, grid.size);
+    FieldDescent forward(*algebra, pairs, start.to_moving, level, false);
+    std::optional<FieldDescent> backward;
+    if (symmetric) backward.emplace(*algebra, pairs, start.to_fixed, level, true);
+    summary.curve.clear();
+    double cost = 0;
+    for (int i = 0; i < level.iterations; ++i) {
+      context.log.observer().progress(name, static_cast<double>(i) / level.iterations);
+      if (backward) {
+        forward.follow(*backward);
+        backward->follow(forward);
+        backward->evaluate(false);
+        backward->step(i);
+      }
+      const bool measures = i % 3 == 0 || i + 1 == level.iterations;
+      if (const double found = forward.evaluate(measures); measures) summary.metric = cost = found;
+      summary.curve.push_back(static_cast<float>(cost));
+      forward.step(i);
+    }
+    reached = {forward.result(), backward ? backward->result() : Displacement()};
+  };
+  context.log.observer().progress(name, 0);
+  context.dispatcher.forget_volumes();
+  summary.placed = context.dispatcher.run(
+      name, [&](int) { return dense_footprint(grid, level, symmetric); }, work);
+  summary.iterations = level.iterations;
+  return reached;
+}
+
+}  // namespace voxwarp
