@@ -22,7 +22,7 @@ find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(fmt 9 REQUIRED)
 find_package(TBB REQUIRED)
 
-foreach(folder core cpu opencl registration io exchange params library testdata cli filters)
+foreach(folder core cpu opencl registration io exchange params library testdata cli tools filters)
   add_subdirectory(${folder})
 endforeach()
 

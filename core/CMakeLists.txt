@@ -12,6 +12,9 @@ voxwarp_library(core
   src/parallel.cpp
   src/pixel.cpp
   src/planner.cpp
+  src/platform/locked_file.cpp
+  src/platform/process.cpp
+  src/platform/terminal.cpp
   src/ray_caster.cpp
   src/resample_layout.cpp
   src/rigidity.cpp

@@ -31,8 +31,12 @@ int main(int argc, char** argv) try {
       const auto [transform, summary] = context.align({atlas, voxwarp::ImageView::read(argv[i])}, stages);
       const std::filesystem::path file = out / (std::to_string(i - 2) + ".txt");
       transform.save(file);
-      std::printf("%s: %.2f s on %s, saved as %s\n", argv[i], summary.seconds, summary.device.c_str(),
-                  file.c_str());
+      std::printf("%s: %s, %.2f s on %s, saved as %s\n", argv[i], voxwarp::verdict_name(*summary.verdict),
+                  summary.seconds, summary.device.c_str(), file.c_str());
+      // A wrong result is no error. Only the verdict tells of it.
+      for (const std::string& reason : summary.reasons)
+        std::fprintf(stderr, "%s: %s\n", argv[i], reason.c_str());
+      if (summary.verdict != voxwarp::Verdict::ok) ++failures;
     } catch (const voxwarp::Error& error) {
       // The context stays usable, so one bad image does not end the batch.
       std::fprintf(stderr, "%s failed: %s\n", argv[i], error.what());

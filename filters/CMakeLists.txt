@@ -11,7 +11,7 @@ target_include_directories(voxwarp_itk SYSTEM INTERFACE "$<BUILD_INTERFACE:${ITK
 target_link_libraries(voxwarp_itk INTERFACE "$<BUILD_INTERFACE:${ITK_LIBRARIES}>")
 
 # `voxwarp bench` runs this for its ITK rows.
-set(bench_source ${PROJECT_SOURCE_DIR}/cli/src/bench/itk_program.cpp)
+set(bench_source ${PROJECT_SOURCE_DIR}/tools/bench/itk_program.cpp)
 add_executable(voxwarp_bench_itk ${bench_source})
 voxwarp_settings(voxwarp_bench_itk)
 voxwarp_includes_itk(${bench_source})

@@ -1,10 +1,52 @@
 find_package(nlohmann_json REQUIRED)
 
-# The public API. The program links this archive; everyone else gets the shared library.
+# The public API. Only the benchmark and the demo link this archive; everyone else gets the shared library.
 voxwarp_library(api
-  src/context.cpp src/geometry.cpp src/image_view.cpp src/machine.cpp src/projector.cpp src/result_folder.cpp
-  src/series_call.cpp src/stage.cpp src/stored_image.cpp src/transform.cpp src/transform_bytes.cpp)
-target_include_directories(voxwarp_api PUBLIC internal)
+  src/context.cpp
+  src/files.cpp
+  src/geometry.cpp
+  src/image_view.cpp
+  src/job/conversion.cpp
+  src/job/dry_run.cpp
+  src/job/frame_layout.cpp
+  src/job/image_input.cpp
+  src/job/iteration_table.cpp
+  src/job/point_set.cpp
+  src/job/projection.cpp
+  src/job/recorder.cpp
+  src/job/registration.cpp
+  src/job/registration_plan.cpp
+  src/job/report.cpp
+  src/job/resampling.cpp
+  src/job/run.cpp
+  src/job/spool.cpp
+  src/job/steps.cpp
+  src/job/transform_input.cpp
+  src/job/transformation.cpp
+  src/machine.cpp
+  src/measures/scoring.cpp
+  src/program.cpp
+  src/projector.cpp
+  src/report/page.cpp
+  src/report/planes.cpp
+  src/results/folder.cpp
+  src/results/image_output.cpp
+  src/results/input_record.cpp
+  src/results/log_file.cpp
+  src/results/result.cpp
+  src/results/result_names.cpp
+  src/results/saved_run.cpp
+  src/results/staging.cpp
+  src/results/summary_json.cpp
+  src/results/summary_text.cpp
+  src/results/transform_export.cpp
+  src/results/transform_files.cpp
+  src/stage.cpp
+  src/stored_image.cpp
+  src/transform.cpp
+  src/transform_bytes.cpp)
+voxwarp_embed(voxwarp_api page_files src/report/page.css src/report/page.html src/report/page.js)
+target_include_directories(voxwarp_api PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(voxwarp_api PUBLIC voxwarp_exchange voxwarp_io voxwarp_params voxwarp_registration
   PRIVATE nlohmann_json::nlohmann_json)
 

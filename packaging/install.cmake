@@ -3,12 +3,13 @@
 include(CMakePackageConfigHelpers)
 
 get_property(modules GLOBAL PROPERTY VOXWARP_MODULES)
-set(binaries voxwarp voxwarp_library voxwarp_bench_itk ${modules})
+set(binaries voxwarp voxwarp_library voxwarp_tools voxwarp_bench_itk ${modules})
 
 install(TARGETS voxwarp RUNTIME DESTINATION bin)
 install(TARGETS voxwarp_library EXPORT voxwarp LIBRARY DESTINATION lib INCLUDES DESTINATION include)
 install(TARGETS ${modules} LIBRARY DESTINATION lib/voxwarp)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/libexec/voxwarp/bin DESTINATION libexec/voxwarp)
+install(TARGETS voxwarp_tools RUNTIME DESTINATION libexec)
 install(TARGETS voxwarp_bench_itk RUNTIME DESTINATION libexec/voxwarp)
 set_target_properties(voxwarp_bench_itk PROPERTIES INSTALL_RPATH $ORIGIN/../../lib)
 # Libraries outside the system's folders, such as those of a conda environment, are found where they were linked.
@@ -30,6 +31,7 @@ configure_file(voxwarp.1.in voxwarp.1 @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/voxwarp.1 DESTINATION share/man/man1)
 install(FILES completion/voxwarp.bash RENAME voxwarp DESTINATION share/bash-completion/completions)
 install(FILES completion/voxwarp.zsh RENAME _voxwarp DESTINATION share/zsh/site-functions)
-install(FILES ${PROJECT_SOURCE_DIR}/LICENSE ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/voxwarp)
+install(FILES ${PROJECT_SOURCE_DIR}/LICENSE ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
+  DESTINATION share/doc/voxwarp)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples DESTINATION share/doc/voxwarp
   PATTERN build EXCLUDE)

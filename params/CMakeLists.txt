@@ -1,7 +1,6 @@
 find_package(tomlplusplus 3 REQUIRED)
 
 voxwarp_library(params
-  src/motion_preset.cpp
   src/options/audit.cpp
   src/options/components.cpp
   src/options/descent_options.cpp
@@ -19,6 +18,7 @@ voxwarp_library(params
   src/points/point_reader.cpp
   src/points/point_writer.cpp
   src/syntax/document.cpp
+  src/syntax/map_writer.cpp
   src/syntax/spelling.cpp
   src/syntax/text.cpp
   src/syntax/text_syntax.cpp

@@ -4,7 +4,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(voxwarp_extension NB_SUPPRESS_WARNINGS
-  src/bind_context.cpp src/bind_images.cpp src/bind_projector.cpp src/bind_transform.cpp src/module.cpp)
+  src/bind_context.cpp src/bind_images.cpp src/bind_job.cpp src/bind_projector.cpp src/bind_transform.cpp src/module.cpp)
 voxwarp_settings(voxwarp_extension)
 target_link_libraries(voxwarp_extension PRIVATE voxwarp::voxwarp)
 set_target_properties(voxwarp_extension PROPERTIES OUTPUT_NAME _core INSTALL_RPATH $ORIGIN/lib)
@@ -20,6 +20,7 @@ add_dependencies(voxwarp_extension voxwarp ${modules})
 set(in_wheel COMPONENT python EXCLUDE_FROM_ALL)
 install(TARGETS voxwarp_extension LIBRARY DESTINATION voxwarp ${in_wheel})
 install(TARGETS voxwarp RUNTIME DESTINATION voxwarp/bin ${in_wheel})
+install(TARGETS voxwarp_tools RUNTIME DESTINATION voxwarp/libexec ${in_wheel})
 install(TARGETS ${modules} LIBRARY DESTINATION voxwarp/lib/voxwarp ${in_wheel})
 install(PROGRAMS $<TARGET_FILE:voxwarp_library> RENAME $<TARGET_SONAME_FILE_NAME:voxwarp_library>
   DESTINATION voxwarp/lib ${in_wheel})

@@ -31,6 +31,7 @@ voxwarp_library(registration
   src/optimisers/step_size.cpp
   src/preset/dense_trials.cpp
   src/preset/linearity.cpp
+  src/preset/motion.cpp
   src/preset/pose_score.cpp
   src/preset/pose_search.cpp
   src/preset/preset.cpp

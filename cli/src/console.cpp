@@ -1,40 +1,17 @@
 #include "console.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
-#include <atomic>
-#include <csignal>
+#include <algorithm>
 #include <new>
+#include <utility>
 
 namespace voxwarp::cli {
-namespace {
-
-std::atomic<int> received_signal =
-    0;  // NOLINT(*-non-const-global-variables): a handler has nowhere else to write.
-
-}  // namespace
 
 void put(std::FILE* stream, std::string_view text) {
   std::fwrite(text.data(), 1, text.size(), stream);
   std::fflush(stream);
 }
-
-void catch_interrupts() {
-  struct sigaction action {};
-  action.sa_handler = [](int signal) { received_signal = signal; };
-  action.sa_flags = SA_RESTART | SA_RESETHAND;  // A second one kills at once.
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    struct sigaction before {};
-    sigaction(signal, nullptr, &before);
-    if (before.sa_handler != SIG_IGN) sigaction(signal, &action, nullptr);  // As under nohup.
-  }
-  // Both then show as a failed write.
-  std::signal(SIGXFSZ, SIG_IGN);
-  std::signal(SIGPIPE, SIG_IGN);
-}
-
-int interrupt_signal() { return received_signal; }
 
 std::string printable(std::string_view text) {
   std::string shown;
@@ -60,21 +37,21 @@ std::string shell_word(const std::string& word) {
   return quoted + "'";
 }
 
-Console::Console(bool quiet) : quiet_(quiet), shows_bar_(!quiet && isatty(STDERR_FILENO) == 1) {}
+Console::Console(bool quiet) : quiet_(quiet), shows_bar_(!quiet && standard_error_is_terminal()) {}
 
 void Console::stop_if_interrupted() const {
   if (interrupt_signal() != 0) throw Cancelled();
 }
 
-void Console::progress(std::string_view operation, double fraction) {
+void Console::progress(double fraction, const std::string& operation) {
   constexpr int kWidth = 30;
   stop_if_interrupted();
-  if (!shows_bar_ || (bar_drawn_ && since_drawn_.seconds() < 0.05)) return;
+  if (!shows_bar_ || (bar_drawn_ && seconds_since(drawn_at_) < 0.05)) return;
   const std::string done(static_cast<std::size_t>(fraction * kWidth), '#');
   put(stderr, fmt::format("\r[{:.<{}}] {:3.0f}%  {}\x1b[K", done, kWidth, 100 * fraction,
                           printable(operation.substr(0, 40))));
   bar_drawn_ = true;
-  since_drawn_ = {};
+  drawn_at_ = Clock::now();
 }
 
 void Console::clear_bar() {

@@ -1,28 +1,25 @@
 #pragma once
 
+#include <chrono>
 #include <cstdio>
 
-#include "core/error.h"
-#include "registration/engine.h"
+#include "voxwarp/voxwarp.h"
 
 namespace voxwarp::cli {
 
-/// The command line itself is wrong.
-class UsageError : public InputError {
- public:
-  using InputError::InputError;
-};
+/// For a mistake on the command line, which is a UsageError.
+constexpr int kUsageStatus = 2;
+
+using Clock = std::chrono::steady_clock;
+inline double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
 
 /// Every result has been written, but the verdict is not the `ok` that --strict asks for.
 class VerdictError : public Error {
  public:
   using Error::Error;
 };
-
-/// Makes Ctrl-C and SIGTERM end the run by way of Cancelled, so that files in progress are removed.
-void catch_interrupts();
-/// The signal that has asked the run to stop, or 0.
-int interrupt_signal();
 
 /// Text from a user or a file, with its control characters spelled out so that it cannot steer the terminal.
 std::string printable(std::string_view text);
@@ -33,12 +30,12 @@ std::string shell_word(const std::string& word);
 void put(std::FILE* stream, std::string_view text);
 
 /// Results go to standard output; progress, warnings and errors go to standard error.
-class Console : public EngineObserver {
+class Console : public Observer {
  public:
   explicit Console(bool quiet = false);
   ~Console() override { clear_bar(); }
 
-  void progress(std::string_view operation, double fraction) override;
+  void progress(double fraction, const std::string& operation) override;
   void warning(const std::string& text) override;
   virtual void error(const std::string& text);
   virtual void line(std::string_view text);
@@ -51,7 +48,7 @@ class Console : public EngineObserver {
   bool quiet_;
   bool shows_bar_;
   bool bar_drawn_ = false;
-  Stopwatch since_drawn_;
+  Clock::time_point drawn_at_;
 };
 
 /// Runs `work` and returns 0, or reports what it threw and returns the exit status for that.

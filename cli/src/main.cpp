@@ -1,31 +1,30 @@
-#include "commands.h"
+#include "commands/commands.h"
 #include "console.h"
-#include "core/parallel.h"
-#include "dropin/program.h"
+#include "dialects/elastix/program.h"
 
 namespace voxwarp::cli {
 namespace {
-
-int run_voxwarp(const std::vector<std::string>& words) {
-  constexpr int kUsage = 2;
-  Console errors;
-  return exit_status(errors, kUsage, [&] {
-    const std::optional<Arguments> parsed = parse_arguments(words);
-    if (!parsed) return;
-    std::visit(
-        [](const auto& arguments) {
-          Console console(arguments.compute.quiet);
-          with_threads(std::min(arguments.compute.threads, core_count()), [&] { run(arguments, console); });
-        },
-        *parsed);
-  });
-}
 
 int run_as(const fs::path& name, const std::vector<std::string>& words) {
   catch_interrupts();
   if (name == "elastix") return run_drop_in(DropIn::elastix, words);
   if (name == "transformix") return run_drop_in(DropIn::transformix, words);
-  return run_voxwarp(words);
+  Console errors;
+  return exit_status(errors, kUsageStatus, [&] {
+    const std::optional<Arguments> parsed = parse_arguments(words);
+    if (!parsed) return;
+    std::visit(
+        [&]<class Command>(const Command& arguments) {
+          // These two make images of their own, with more of the library than it shows.
+          if constexpr (std::is_same_v<Command, BenchArguments> || std::is_same_v<Command, DemoArguments>) {
+            hand_over_to("libexec/voxwarp-tools", words);
+          } else {
+            Console console(arguments.compute.quiet);
+            run(arguments, console);
+          }
+        },
+        *parsed);
+  });
 }
 
 }  // namespace

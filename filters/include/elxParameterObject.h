@@ -4,9 +4,11 @@
 #include <itkDataObject.h>
 #include <itkObjectFactory.h>
 
-#include "voxwarp/itk/detail/default_maps.h"
+#include <algorithm>
+#include <sstream>
+
+#include "voxwarp/files.h"
 #include "voxwarp/itk/detail/errors.h"
-#include "voxwarp/itk/detail/text_files.h"
 #include "voxwarp/transform.h"
 
 namespace voxwarp::detail {
@@ -42,7 +44,10 @@ class ParameterObject : public itk::DataObject {
   /// translation, rigid, affine, bspline, spline or groupwise.
   static ParameterMapType GetDefaultParameterMap(const std::string& name, unsigned resolutions = 4,
                                                  double grid_spacing = 10) {
-    return guarded([&] { return voxwarp::detail::default_map(name, resolutions, grid_spacing); });
+    return guarded([&] {
+      return ParameterMapType(
+          voxwarp::Stage::elastix_default(name, static_cast<int>(resolutions), grid_spacing).keys());
+    });
   }
 
   void SetParameterMaps(const ParameterMapVectorType& maps) {
@@ -76,7 +81,7 @@ class ParameterObject : public itk::DataObject {
     SetParameter(index, key, ParameterValueVectorType(1, value));
   }
   bool HasParameter(unsigned index, const std::string& key) const {
-    return GetParameterMap(index).count(key) > 0;
+    return index < maps_.size() && maps_[index].count(key) > 0;
   }
   void RemoveParameter(unsigned index, const std::string& key) {
     if (HasParameter(index, key)) edit(index).erase(key);
@@ -108,19 +113,12 @@ class ParameterObject : public itk::DataObject {
   void AddParameterFile(const std::string& file) { AddParameterMap(read(file)); }
 
   static void WriteParameterFile(const ParameterMapType& map, const std::string& file) {
-    guarded([&] { voxwarp::detail::write_map(file, map); });
+    guarded([&] { voxwarp::save_maps({map}, {file}); });
   }
   static void WriteParameterFiles(const ParameterMapVectorType& maps,
                                   const ParameterFileNameVectorType& files) {
-    if (maps.size() != files.size())
-      itkGenericExceptionMacro(<< maps.size() << " maps need as many file names, not " << files.size());
-    for (std::size_t i = 0; i < maps.size(); ++i) {
-      // A link of a chain leads to the file that now holds the link before it.
-      ParameterMapType map = maps[i];
-      if (i > 0 && map.count("TransformParameters") > 0)
-        voxwarp::detail::put_link(map, voxwarp::detail::link_between(files[i], files[i - 1]));
-      WriteParameterFile(map, files[i]);
-    }
+    guarded(
+        [&] { voxwarp::save_maps(maps, std::vector<std::filesystem::path>(files.begin(), files.end())); });
   }
   void WriteParameterFile(const std::string& file) const {
     WriteParameterFiles(maps_, ParameterFileNameVectorType(1, file));
@@ -151,7 +149,7 @@ class ParameterObject : public itk::DataObject {
   void PrintSelf(std::ostream& out, itk::Indent indent) const override {
     for (std::size_t i = 0; i < maps_.size(); ++i) {
       out << indent << "ParameterMap " << i << ":\n";
-      std::istringstream lines(guarded([&] { return voxwarp::detail::format_map(maps_[i], false); }));
+      std::istringstream lines(guarded([&] { return voxwarp::format_map(maps_[i]); }));
       for (std::string line; std::getline(lines, line);) out << indent.GetNextIndent() << line << '\n';
     }
   }
@@ -167,6 +165,7 @@ class ParameterObject : public itk::DataObject {
     return guarded([&] { return ParameterMapType(voxwarp::Stage::read(file).keys()); });
   }
   ParameterMapType& edit(unsigned index) {
+    GetParameterMap(index);  // Refuses an index past the last map.
     Modified();
     return maps_[index];
   }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "voxwarp/itk/detail/elastix_filter.h"
-#include "voxwarp/itk/detail/image_files.h"
 #include "voxwarp/itk/detail/registration.h"
 #include "voxwarp/itk/detail/to_itk.h"
 #include "voxwarp/itk/detail/transform_objects.h"
@@ -23,6 +22,8 @@ class ElastixRegistrationMethod
   using ConstPointer = SmartPointer<const Self>;
   using ResultImageType = Fixed;
   using typename Base::TransformType;
+  template <class Coordinate = double>
+  using PointContainerType = typename Base::template PointsOf<Coordinate>;
   itkNewMacro(Self);
   const char* GetNameOfClass() const override { return "ElastixRegistrationMethod"; }
 
@@ -42,9 +43,14 @@ class ElastixRegistrationMethod
 
   // Each way to give an initial transform replaces the others.
   void SetInitialTransform(const TransformType* transform) { set_initial(transform, nullptr, ""); }
-  const TransformType* GetInitialTransform() const { return this->itk_transform(); }
-  void SetExternalInitialTransform(const TransformType* transform) { SetInitialTransform(transform); }
-  const TransformType* GetExternalInitialTransform() const { return GetInitialTransform(); }
+  const TransformType* GetInitialTransform() const { return is_external_ ? nullptr : this->itk_transform(); }
+  void SetExternalInitialTransform(const TransformType* transform) {
+    SetInitialTransform(transform);
+    is_external_ = true;
+  }
+  TransformType* GetExternalInitialTransform() const {
+    return is_external_ ? const_cast<TransformType*>(this->itk_transform()) : nullptr;
+  }
   void SetInitialTransformParameterObject(const elx::ParameterObject* object) {
     set_initial(nullptr, object, "");
   }
@@ -117,6 +123,7 @@ class ElastixRegistrationMethod
   void set_initial(const TransformType* transform, const elx::ParameterObject* object,
                    const std::string& file) {
     this->put_transform(transform);
+    is_external_ = false;
     this->change(initial_object_, object);
     this->change(initial_file_, file);
   }
@@ -135,49 +142,60 @@ class ElastixRegistrationMethod
     using namespace voxwarp::detail;
     result_.reset();
     combination_ = nullptr;
-    std::vector<voxwarp::Stage> stages;
-    for (voxwarp::ParameterMap keys : GetParameterObject()->GetParameterMaps()) {
-      put_dimension(keys, kDimension);
-      keys["ResultImagePixelType"] = {pixel_type_name<typename Fixed::PixelType>()};
-      stages.emplace_back(std::move(keys));
-    }
+    const Maps& stages = GetParameterObject()->GetParameterMaps();
     if (stages.empty()) throw voxwarp::InputError("the parameter object has no map");
-
-    const voxwarp::Transform result = this->align(stages, settings());
+    const voxwarp::Result done = this->align(job_of(stages));
+    const voxwarp::Transform result = done.transform();
     Maps maps = maps_of(result);
+    // An initial field has keys only now that a file holds it.
+    if (maps.empty() && !this->folder().empty() &&
+        flag_of(stages.back(), "WriteFinalTransformParameters", true))
+      maps = maps_of(voxwarp::Transform::load(this->folder() / last_transform_file(done)));
     const auto object = GetTransformParameterObject()->GetNumberOfParameterMaps() == 0
                             ? elx::ParameterObject::Pointer(GetTransformParameterObject())
                             : elx::ParameterObject::New();
     if (maps.empty()) {
-      maps = {identity_with(stages.back().keys(), kDimension)};
+      maps = {identity_with(stages.back(), kDimension)};
       maps[0].erase("TransformParameters");
       maps[0]["Transform"] = {HeldTransform::kName};
       HeldTransform::put(*object, result);
     }
     for (voxwarp::ParameterMap& map : maps) put_fixed_grid(map);
-    if (!this->folder().empty()) write_files(stages, maps);
     object->SetParameterMaps(maps);
     this->SetNthOutput(1, object);
     domain_ = this->fixed_geometry();
     result_ = result;
   }
 
-  voxwarp::AlignSettings settings() const {
+  voxwarp::Job job_of(const Maps& stages) {
     using namespace voxwarp::detail;
-    voxwarp::AlignSettings given = this->align_settings();
-    if (initial_object_) given.initial = transform_in(*initial_object_, kDimension);
-    if (!initial_file_.empty()) given.initial = voxwarp::Transform::load(initial_file_);
-    if (given.initial && !this->folder().empty() && maps_of(*given.initial).empty()) {
-      // The transform files will need a file for its field.
-      const std::filesystem::path file = std::filesystem::absolute(this->folder() / "InitialTransform.txt");
-      given.initial->save(file);
-      given.initial = voxwarp::Transform::load(file);
+    voxwarp::Job job = this->job_of_inputs();
+    for (voxwarp::ParameterMap keys : stages) {
+      if (word_of(keys, "Transform").find("Stack") != std::string::npos)
+        throw voxwarp::InputError(
+            "this filter takes pairs of images; voxwarp::RegistrationFilter takes a series");
+      put_dimension(keys, kDimension);
+      keys["ResultImagePixelType"] = {pixel_type_name<typename Fixed::PixelType>()};
+      // elastix's library writes the image of the last stage alone.
+      if (job.steps.size() + 1 < stages.size()) keys["WriteResultImage"] = {"false"};
+      job.steps.emplace_back(voxwarp::Stage(std::move(keys)));
     }
+    if (initial_object_) job.initial = transform_in(*initial_object_, kDimension);
+    if (!initial_file_.empty()) job.initial = voxwarp::Transform::load(initial_file_);
     if (!this->GetFixedPointSetFileName().empty())
-      given.fixed_points = read_points<kDimension>(this->GetFixedPointSetFileName(), *this->GetFixedImage());
+      job.fixed_points = this->points_on(this->GetFixedPointSetFileName(), *this->GetFixedImage());
     if (!moving_point_file_.empty())
-      given.moving_points = read_points<kDimension>(moving_point_file_, *this->GetMovingImage());
-    return given;
+      job.moving_points = this->points_on(moving_point_file_, *this->GetMovingImage());
+    job.start_index = this->points_on("", *this->GetFixedImage()).start_index;
+    job.folder = this->folder();
+    job.dialect = voxwarp::Dialect::elastix;
+    return job;
+  }
+
+  static std::string last_transform_file(const voxwarp::Result& result) {
+    const std::vector<std::string>& files = result.summary.files;
+    return *std::find_if(files.rbegin(), files.rend(),
+                         [](const std::string& name) { return name.rfind("TransformParameters.", 0) == 0; });
   }
 
   /// With the fixed image's own start index, which a voxwarp::Geometry folds into its origin.
@@ -191,33 +209,9 @@ class ElastixRegistrationMethod
     }
   }
 
-  /// `maps` has those of the initial transform, then one for each stage.
-  void write_files(const std::vector<voxwarp::Stage>& stages, const Maps& maps) {
-    using namespace voxwarp::detail;
-    const voxwarp::ParameterMap& last = stages.back().keys();
-    const auto wanted = [](const voxwarp::Stage& stage) {
-      return flag_of(stage.keys(), "WriteFinalTransformParameters", true);
-    };
-    if (std::any_of(stages.begin(), stages.end(), wanted)) {
-      const std::size_t initial = maps.size() - stages.size();
-      const bool toml = lower_case(word_of(last, "OutputTransformParameterFileFormat")) == "toml";
-      std::vector<std::string> files;
-      for (std::size_t i = 0; i < maps.size(); ++i) {
-        const std::string stem = i < initial ? "InitialTransformParameters." + std::to_string(i)
-                                             : "TransformParameters." + std::to_string(i - initial);
-        files.push_back((this->folder() / (stem + (toml ? ".toml" : ".txt"))).string());
-      }
-      elx::ParameterObject::WriteParameterFiles(maps, files);
-    }
-    if (!warps()) return;
-    const std::string stem =
-        word_of(last, "ResultImageName", "result") + "." + std::to_string(stages.size() - 1);
-    if (const auto obstacle = write_image(*this->GetOutput(), this->folder() / stem, last))
-      this->warn(*obstacle);
-  }
-
   elx::ParameterObject::ConstPointer initial_object_;
   std::string initial_file_, moving_point_file_;
+  bool is_external_ = false;
   int threads_ = 0;
   std::optional<voxwarp::Transform> result_;
   voxwarp::Geometry domain_;

@@ -4,7 +4,6 @@
 #include <itkMesh.h>
 
 #include "voxwarp/itk/detail/elastix_filter.h"
-#include "voxwarp/itk/detail/image_files.h"
 #include "voxwarp/itk/detail/transform_objects.h"
 
 namespace itk {
@@ -50,7 +49,9 @@ class TransformixFilter : public voxwarp::detail::ElastixFilter<voxwarp::detail:
     return const_cast<elx::ParameterObject*>(std::as_const(*this).GetTransformParameterObject());
   }
   void SetTransformParameterFileName(const std::string& file) {
-    if (!file.empty()) this->put_input(kMapsInput, nullptr);
+    if (file == file_) return;
+    // As in elastix, an empty object stands in for the maps, which are read when the filter runs.
+    if (!file.empty()) this->put_input(kMapsInput, elx::ParameterObject::New());
     this->change(file_, file);
   }
   std::string GetTransformParameterFileName() const { return file_; }
@@ -191,25 +192,24 @@ class TransformixFilter : public voxwarp::detail::ElastixFilter<voxwarp::detail:
                                                   this->progress(share, 1)));
     }
     output_mesh_ = input_mesh_ ? mapped_mesh() : nullptr;
-    if (this->folder().empty()) return;
+    if (!this->folder().empty() && (makes_field_ || makes_determinant_ || makes_jacobian_ || !points.empty()))
+      write_files(points);
+  }
 
-    if (makes_field_) {
-      if (const auto obstacle =
-              write_image(*GetOutputDeformationField(), this->folder() / "deformationField", keys_))
-        this->warn(*obstacle);
-    }
-    const auto write = [&](const auto& image, const char* stem) {
-      if (const auto obstacle = write_image(*image, this->folder() / stem, keys_))
-        throw voxwarp::OutputError(*obstacle);
-    };
-    if (makes_determinant_) write(ComputeSpatialJacobianDeterminantImage(), "spatialJacobian");
-    if (makes_jacobian_) write(ComputeSpatialJacobianMatrixImage(), "fullSpatialJacobian");
-    if (!points.empty()) {
-      const std::vector<voxwarp::Coordinates> from = read_points(points, *grid_);
-      write_text(this->folder() / "outputpoints.txt",
-                 format_mapped_points<kDimension>(from, transform_->map(from), *grid_,
-                                                  has_image() ? GetMovingImage() : nullptr));
-    }
+  void write_files(const std::string& points) {
+    using namespace voxwarp::detail;
+    voxwarp::TransformJob job;
+    job.transform = *transform_;
+    if (!points.empty()) job.points = this->points_on(points, *grid_);
+    if (has_image())
+      job.moving_geometry =
+          geometry_of(*GetMovingImage(), ImageRegion<kDimension>(Size<kDimension>::Filled(1)));
+    job.displacement = makes_field_;
+    job.determinant = makes_determinant_;
+    job.jacobian = makes_jacobian_;
+    job.folder = this->folder();
+    job.dialect = voxwarp::Dialect::elastix;
+    this->add_to_summary(this->context().run(job).summary);
   }
 
   template <class Result>

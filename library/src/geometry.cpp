@@ -1,4 +1,4 @@
-#include "library/geometry.h"
+#include "geometry.h"
 
 #include <fmt/core.h>
 

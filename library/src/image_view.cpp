@@ -2,8 +2,8 @@
 
 #include <atomic>
 
+#include "contents.h"
 #include "core/parallel.h"
-#include "library/internals.h"
 
 namespace voxwarp {
 namespace {
@@ -83,11 +83,9 @@ std::optional<std::string> to_internal_type(Image& image, PixelType stored, Pixe
       name);
 }
 
-Channels ImageView::Contents::channels_as(PixelType internal, bool directed,
-                                          std::vector<std::string>& heard) {
-  if (prepared) return floats;
+Channels ImageView::Contents::channels_as(PixelType internal, bool directed, Warnings& warnings) {
   const std::scoped_lock lock(turn);
-  if (floats.empty()) floats = to_floats(pixels, type, grid, channel_count, warnings);
+  if (floats.empty()) floats = to_floats(pixels, type, grid, channel_count, own_warnings);
   const bool truncates = is_integer(internal) && internal != type;
   Channels& form = forms[{truncates ? internal : PixelType::float32, directed}];
   for (std::size_t i = form.size(); i < floats.size(); ++i) {
@@ -96,32 +94,54 @@ Channels ImageView::Contents::channels_as(PixelType internal, bool directed,
       const auto copy = std::make_shared<Image>(as_seen(grid, directed));
       std::copy_n(channel->voxels.data(), grid.count(), copy->voxels.data());
       if (const auto warning = to_internal_type(*copy, type, internal, "an image"))
-        warnings.push_back(*warning);
+        own_warnings.push_back(*warning);
       form.push_back(copy);
     } else {
       form.push_back(directed ? channel
                               : std::make_shared<const Image>(as_seen(grid, false), channel->voxels.data()));
     }
   }
-  heard.insert(heard.end(), warnings.begin(), warnings.end());
+  append(warnings, own_warnings);
   return form;
 }
 
-std::shared_ptr<const Mask> ImageView::Contents::as_mask(bool directed, std::vector<std::string>& heard) {
-  if (prepared_mask) return prepared_mask;
+std::shared_ptr<const Mask> ImageView::Contents::as_mask(bool directed, Warnings& warnings) {
   const std::scoped_lock lock(turn);
   std::shared_ptr<const Mask>& mask = masks[directed];
   if (mask) return mask;
   // Floats that are made for a mask alone are not kept.
-  const Channels passing = floats.empty() ? to_floats(pixels, type, grid, channel_count, heard) : floats;
+  const Channels passing = floats.empty() ? to_floats(pixels, type, grid, channel_count, warnings) : floats;
   return mask = std::make_shared<Mask>(Image(as_seen(grid, directed), passing.front()->voxels.data()));
 }
 
-const io::LoadedLabels* ImageView::Contents::as_labels() {
-  if (pixels == nullptr || channel_count > 1 || type == PixelType::float32 || size_of(type) < 4)
-    return nullptr;
+ImageView::Contents& ImageView::Contents::scalar() {
+  if (channel_count == 1) return *this;
+  if (channel_count != 3 && channel_count != 4) {
+    throw InputError(
+        fmt::format("images and masks to register have one channel, or are RGB or RGBA; one has {} channels",
+                    channel_count));
+  }
   const std::scoped_lock lock(turn);
-  if (!labels) labels = io::rank_labels(pixels, type, grid);
+  if (luminance) return *luminance->contents_;
+  const auto grey = std::make_shared<Image>(grid);
+  const io::ImageHeader header{grid, type, channel_count, true};
+  for_each_run(grid.count(), [&](std::int64_t first, std::int64_t run) {
+    std::vector<float> colours(run * channel_count);
+    to_float(type, pixels + first * channel_count * size_of(type), colours);
+    io::to_luminance(header, colours.data(), channel_count, 1, grey->voxels.span().subspan(first, run));
+  });
+  return *luminance.emplace(Internals::view(grey)).contents_;
+}
+
+const io::LoadedLabels* ImageView::Contents::as_labels() {
+  if (channel_count > 1) return nullptr;
+  const std::scoped_lock lock(turn);
+  if (!labels) {
+    labels = pixels != nullptr
+                 ? io::rank_labels(pixels, type, grid)
+                 : io::rank_labels(reinterpret_cast<const std::byte*>(floats.front()->voxels.data()),
+                                   PixelType::float32, grid);
+  }
   return *labels ? &**labels : nullptr;
 }
 
@@ -142,9 +162,8 @@ ImageView::ImageView(const void* pixels, PixelType type, const Geometry& geometr
 
 ImageView ImageView::read(const std::filesystem::path& file) {
   const io::LoadedImage loaded = io::read_image(file);
-  ImageView view = Internals::view(Channels{loaded.image}, loaded.pixel_type);
-  view.contents_->prepared = false;
-  view.contents_->warnings = loaded.warnings;
+  ImageView view = Internals::view(loaded.image, loaded.pixel_type);
+  view.contents_->own_warnings = loaded.warnings;
   return view;
 }
 
@@ -152,22 +171,12 @@ const Geometry& ImageView::geometry() const { return contents_->geometry; }
 int ImageView::channels() const { return contents_->channel_count; }
 PixelType ImageView::pixel_type() const { return contents_->type; }
 
-ImageView Internals::view(Channels channels, PixelType stored) {
+ImageView Internals::view(std::shared_ptr<const Image> image, PixelType stored) {
   const auto contents = std::make_shared<ImageView::Contents>();
-  contents->grid = channels.front()->grid;
+  contents->grid = image->grid;
   contents->geometry = geometry_of(contents->grid);
-  contents->channel_count = static_cast<int>(channels.size());
   contents->type = stored;
-  contents->floats = std::move(channels);
-  contents->prepared = true;
-  return ImageView(contents);
-}
-
-ImageView Internals::view(std::shared_ptr<const Mask> mask) {
-  const auto contents = std::make_shared<ImageView::Contents>();
-  contents->grid = mask->grid();
-  contents->geometry = geometry_of(contents->grid);
-  contents->prepared_mask = std::move(mask);
+  contents->floats = {std::move(image)};
   return ImageView(contents);
 }
 

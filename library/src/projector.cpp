@@ -1,8 +1,7 @@
-#include <fmt/core.h>
-
+#include "contents.h"
 #include "core/parallel.h"
-#include "library/internals.h"
 #include "registration/projection.h"
+#include "results/record.h"
 
 namespace voxwarp {
 namespace {
@@ -75,12 +74,9 @@ struct Projector::Contents : EngineObserver {
   }
 
   std::shared_ptr<const Image> take(const ImageView& given) {
-    if (given.channels() > 1)
-      throw InputError(fmt::format("a volume to project has one channel, and this has {}", given.channels()));
-    std::vector<std::string> heard;
+    warnings.clear();
     std::shared_ptr<const Image> image =
-        Internals::of(given).channels_as(PixelType::float32, true, heard).front();
-    warnings = std::move(heard);
+        Internals::of(given).scalar().channels_as(PixelType::float32, true, warnings).front();
     volume = given;
     return image;
   }
@@ -149,13 +145,9 @@ Matrix3x4 Projector::backward(const Matrix3x4& pose, const float* image_gradient
 
 RunSummary Projector::summary() const {
   const std::scoped_lock lock(contents_->turn);
-  const Summary done = contents_->engine->summary();
-  RunSummary summary{.device = done.device ? done.device->name : "cpu",
-                     .warnings = contents_->warnings,
-                     .seconds = contents_->seconds};
-  for (const Setback& fallback : done.fallbacks)
-    summary.fallbacks.push_back(fallback.operation + ": " + fallback.reason);
-  return summary;
+  return library::public_summary({.warnings = contents_->warnings,
+                                  .summary = contents_->engine->summary(),
+                                  .seconds = contents_->seconds});
 }
 
 }  // namespace voxwarp

@@ -2,43 +2,78 @@
 
 #include <cmath>
 
+#include "contents.h"
 #include "core/limits.h"
-#include "library/internals.h"
 
 namespace voxwarp {
 namespace {
 
+ParameterMap default_map(const std::string& name, int levels, double grid_spacing) {
+  ParameterMap keys{{"AutomaticParameterEstimation", {"true"}},
+                    {"CheckNumberOfSamples", {"true"}},
+                    {"DefaultPixelValue", {"0"}},
+                    {"FinalBSplineInterpolationOrder", {"3"}},
+                    {"FixedImagePyramid", {"FixedSmoothingImagePyramid"}},
+                    {"ImageSampler", {"RandomCoordinate"}},
+                    {"Interpolator", {"LinearInterpolator"}},
+                    {"MaximumNumberOfIterations", {"256"}},
+                    {"MaximumNumberOfSamplingAttempts", {"8"}},
+                    {"Metric", {"AdvancedMattesMutualInformation"}},
+                    {"MovingImagePyramid", {"MovingSmoothingImagePyramid"}},
+                    {"NewSamplesEveryIteration", {"true"}},
+                    {"NumberOfResolutions", {fmt::to_string(levels)}},
+                    {"NumberOfSamplesForExactGradient", {"4096"}},
+                    {"NumberOfSpatialSamples", {"2048"}},
+                    {"Optimizer", {"AdaptiveStochasticGradientDescent"}},
+                    {"Registration", {"MultiResolutionRegistration"}},
+                    {"ResampleInterpolator", {"FinalBSplineInterpolator"}},
+                    {"Resampler", {"DefaultResampler"}},
+                    {"ResultImageFormat", {"nii"}},
+                    {"WriteIterationInfo", {"false"}},
+                    {"WriteResultImage", {"true"}}};
+  if (name == "translation") {
+    keys["Transform"] = {"TranslationTransform"};
+    keys["AutomaticTransformInitialization"] = {"true"};
+  } else if (name == "rigid" || name == "affine") {
+    keys["Transform"] = {name == "rigid" ? "EulerTransform" : "AffineTransform"};
+    keys["AutomaticScalesEstimation"] = {"true"};
+  } else if (name == "bspline") {
+    keys["Transform"] = {"BSplineTransform"};
+    keys["Registration"] = {"MultiMetricMultiResolutionRegistration"};
+    keys["Metric"].emplace_back("TransformBendingEnergyPenalty");
+    keys["Metric0Weight"] = keys["Metric1Weight"] = {"1.0"};
+  } else if (name == "spline") {
+    keys["Transform"] = {"SplineKernelTransform"};
+  } else if (name == "groupwise") {
+    keys["Transform"] = {"BSplineStackTransform"};
+    keys["Metric"] = {"VarianceOverLastDimensionMetric"};
+    keys["Interpolator"] = {"ReducedDimensionBSplineInterpolator"};
+    keys["ResampleInterpolator"] = {"FinalReducedDimensionBSplineInterpolator"};
+  } else {
+    throw InputError(fmt::format(
+        "no default map is called \"{}\"; choose translation, rigid, affine, bspline, spline or groupwise",
+        name));
+  }
+  if (name != "bspline" && name != "groupwise") return keys;
+  keys["FinalGridSpacingInPhysicalUnits"] = {fmt::to_string(grid_spacing)};
+  for (int coarser = std::min(levels, kMaxLevels); coarser-- > 0;)
+    keys["GridSpacingSchedule"].push_back(fmt::to_string(std::exp2(coarser / 2.0)));
+  return keys;
+}
+
 ParameterMap keys_of(const StageSettings& settings) {
-  constexpr std::array kModels{"TranslationTransform", "EulerTransform", "AffineTransform",
-                               "BSplineTransform"};
+  constexpr std::array kModels{"translation", "rigid", "affine", "bspline"};
   constexpr std::array kMeasures{"AdvancedMattesMutualInformation", "AdvancedNormalizedCorrelation",
                                  "AdvancedMeanSquares"};
-  ParameterMap keys{{"Registration", {"MultiResolutionRegistration"}},
-                    {"Transform", {kModels.at(static_cast<std::size_t>(settings.model))}},
-                    {"Metric", {kMeasures.at(static_cast<std::size_t>(settings.measure))}},
-                    {"Optimizer", {"AdaptiveStochasticGradientDescent"}},
-                    {"Interpolator", {"LinearInterpolator"}},
-                    {"ImageSampler", {"RandomCoordinate"}},
-                    {"NumberOfResolutions", {fmt::to_string(settings.levels)}},
-                    {"MaximumNumberOfIterations", {fmt::to_string(settings.iterations)}},
-                    {"NumberOfSpatialSamples", {fmt::to_string(settings.samples)}},
-                    {"NumberOfSamplesForExactGradient", {"4096"}},
-                    {"MaximumNumberOfSamplingAttempts", {"8"}},
-                    {"NewSamplesEveryIteration", {"true"}},
-                    {"ResultImageFormat", {"nii"}}};
-  if (settings.model != Model::bspline) {
-    if (settings.model != Model::translation) keys["AutomaticScalesEstimation"] = {"true"};
-    if (settings.model == Model::translation || settings.align_centres)
-      keys["AutomaticTransformInitialization"] = {"true"};
-    return keys;
-  }
-  keys["Registration"] = {"MultiMetricMultiResolutionRegistration"};
-  keys["Metric"].emplace_back("TransformBendingEnergyPenalty");
-  keys["Metric0Weight"] = {"1"};
-  keys["Metric1Weight"] = {fmt::to_string(settings.bending_weight)};
-  keys["FinalGridSpacingInPhysicalUnits"] = {fmt::to_string(settings.grid_spacing)};
-  for (int coarser = std::min(settings.levels, kMaxLevels); coarser-- > 0;) {
-    keys["GridSpacingSchedule"].push_back(fmt::to_string(std::exp2(coarser / 2.0)));
+  ParameterMap keys = default_map(kModels.at(static_cast<std::size_t>(settings.model)), settings.levels,
+                                  settings.grid_spacing);
+  keys["Metric"].front() = kMeasures.at(static_cast<std::size_t>(settings.measure));
+  keys["MaximumNumberOfIterations"] = {fmt::to_string(settings.iterations)};
+  keys["NumberOfSpatialSamples"] = {fmt::to_string(settings.samples)};
+  if (settings.model == Model::bspline) {
+    keys["Metric1Weight"] = {fmt::to_string(settings.bending_weight)};
+  } else if (settings.align_centres) {
+    keys["AutomaticTransformInitialization"] = {"true"};
   }
   return keys;
 }
@@ -53,6 +88,14 @@ Stage::Stage(ParameterMap keys)
 
 Stage Stage::read(const std::filesystem::path& file) {
   return Stage(std::make_shared<const Contents>(Contents{params::read_key_values(file)}));
+}
+
+Stage Stage::read_parameters(const std::filesystem::path& file) {
+  return Stage(std::make_shared<const Contents>(Contents{params::read_parameter_keys(file)}));
+}
+
+Stage Stage::elastix_default(const std::string& name, int levels, double grid_spacing) {
+  return Stage(default_map(name, levels, grid_spacing));
 }
 
 const ParameterMap& Stage::keys() const { return contents_->keys.values; }

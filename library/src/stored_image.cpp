@@ -2,8 +2,8 @@
 
 #include <cstring>
 
+#include "contents.h"
 #include "core/parallel.h"
-#include "library/internals.h"
 
 namespace voxwarp {
 namespace {

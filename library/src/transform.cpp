@@ -3,10 +3,8 @@
 #include "core/limits.h"
 #include "core/parallel.h"
 #include "exchange/chains.h"
-#include "exchange/itk_transform.h"
-#include "library/internals.h"
-#include "params/chain_files.h"
-#include "result_folder.h"
+#include "job/transform_input.h"
+#include "results/transform_export.h"
 
 namespace voxwarp {
 namespace {
@@ -45,11 +43,6 @@ Chain sampled_as_field(const TransformData& data) {
   return {
       {FieldLink{field_of(as_seen(*data.from, data.result.use_direction_cosines),
                           [&](std::int64_t i, int axis) { return vectors[i * data.dimension + axis]; })}}};
-}
-
-bool is_folder(const std::filesystem::path& path) {
-  std::error_code absent;
-  return is_directory(path, absent);
 }
 
 }  // namespace
@@ -101,44 +94,37 @@ Transform Transform::from_maps(const std::vector<ParameterMap>& maps) {
 }
 
 Transform Transform::load(const std::filesystem::path& file) {
-  if (is_folder(file)) {
-    std::vector<std::string> warnings;
-    TransformData data = data_of(params::read_transform_file(last_file_of_folder(file, warnings)));
-    data.warnings.insert(data.warnings.end(), warnings.begin(), warnings.end());
-    return Internals::transform(std::move(data));
-  }
-  if (!exchange::is_itk_transform_file(file))
-    return Internals::transform(data_of(params::read_transform_file(file)));
-  exchange::ItkTransform itk = exchange::read_itk_transform(file);
-  TransformData data = with_float_results(std::move(itk.chain), itk.dimension);
-  data.is_itk = true;
-  data.warnings = std::move(itk.warnings);
-  return Internals::transform(std::move(data));
+  if (file.empty()) throw InputError("the name of the transform's file is empty");
+  return Internals::transform(library::load_transform(file).of_pair());
 }
 
 std::vector<std::string> Transform::save(const std::filesystem::path& file) const {
-  const Contents& own = *contents_;
-  const bool to_folder = is_folder(file);
-  if (!to_folder && exchange::is_itk_transform_name(file)) {
-    const Grid domain = as_seen(own.from.value_or(Grid()), own.result.use_direction_cosines);
-    return exchange::write_itk_transform(file, own.forward_chain(), own.dimension,
-                                         own.from ? &domain : nullptr);
-  }
-  if (!to_folder && file.extension() != ".txt" && file.extension() != ".toml") {
+  using library::ResultsFolder;
+  std::error_code absent;
+  const bool to_folder = fs::is_directory(file, absent);
+  if (!to_folder && !library::names_transform_file(file)) {
     throw OutputError(
         file.string() +
         ": a transform's name must end in .txt or .toml for elastix, or in .tfm, .h5 or .mat for ITK");
   }
-  const Chain chain = own.forward_chain();
-  if (const auto later = to_folder ? numbered_file(file, chain.size()) : std::nullopt) {
+  if (!to_folder && file.has_parent_path() && !fs::is_directory(file.parent_path(), absent))
+    throw OutputError(file.string() + ": cannot be written: its folder does not exist");
+  ResultsFolder folder(to_folder ? file : file.parent_path(),
+                       to_folder ? ResultsFolder::Role::transform : ResultsFolder::Role::side_files);
+  folder.open();
+  // An inverse that is not linear is saved as one field.
+  const std::size_t links = contents_->inverted ? 1 : contents_->chain.size();
+  if (const auto later = to_folder ? library::numbered_file(file, links) : std::nullopt) {
     throw OutputError(later->string() +
                       " would pass for the end of this shorter chain; delete it, or choose another folder");
   }
-  params::ChainFiles(to_folder ? file / "TransformParameters.txt" : file, chain, own.dimension, own.from,
-                     own.result, to_folder)
-      .write();
-  if (own.from) return {};
-  return {file.string() + " has no output grid, so transformix can map only points with it"};
+  return folder.naming_files([&] {
+    Warnings warnings = library::stage_transform(
+        *contents_, to_folder ? "TransformParameters.txt" : file.filename().string(), to_folder, folder);
+    append(warnings, folder.settle());
+    folder.commit();
+    return warnings;
+  });
 }
 
 std::vector<ParameterMap> Transform::to_maps() const {

@@ -2,8 +2,8 @@
 // for which the maps have stand-ins. Numbers are in the machine's byte order.
 #include <cstring>
 
+#include "contents.h"
 #include "exchange/chains.h"
-#include "library/internals.h"
 
 namespace voxwarp {
 namespace {

@@ -87,11 +87,14 @@ void bind_images(nb::module_& module) {
       .def_ro("channels", &StoredImage::channels)
       .def_ro("colour", &StoredImage::colour)
       .def_prop_ro("warnings", [](const StoredImage& image) { return to_texts(image.warnings); })
-      .def_prop_ro("pixels", [](const StoredImage& image) {
-        const std::size_t size = image.pixels ? image.geometry.voxel_count() * image.channels : 0;
-        return nb::ndarray<nb::numpy>(image.pixels.get(), {size}, nb::handle(), {},
-                                      name_of(image.type).dtype);
-      });
+      .def(
+          "frames",
+          [](const StoredImage& image, std::size_t count) {
+            const std::size_t size = image.pixels ? count * image.geometry.voxel_count() * image.channels : 0;
+            return nb::ndarray<nb::numpy>(image.pixels.get(), {size}, nb::handle(), {},
+                                          name_of(image.type).dtype);
+          },
+          "count"_a, nb::rv_policy::reference_internal);
 
   module.def("write_image", write_array, "file"_a, "array"_a, "geometry"_a, "channels"_a, "colour"_a,
              "threads"_a);

@@ -9,8 +9,8 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
-#include <unistd.h>
 
 #include "voxwarp/voxwarp.h"
 
@@ -37,14 +37,14 @@ class OfThisProcess {
   OfThisProcess(const OfThisProcess&) = delete;
   OfThisProcess& operator=(const OfThisProcess&) = delete;
   ~OfThisProcess() {
-    if (getpid() != process_) std::ignore = object_.release();
+    if (process_id() != process_) std::ignore = object_.release();
   }
 
   Object* operator->() const { return object_.get(); }
 
  private:
   std::unique_ptr<Object> object_;
-  pid_t process_ = getpid();
+  int process_ = process_id();
 };
 
 /// Runs `work` without the interpreter's lock, on at most `threads` threads.
@@ -67,6 +67,7 @@ void check_size(std::size_t size, const Geometry& geometry, int channels);
 
 void bind_images(nb::module_& module);
 void bind_transform(nb::module_& module);
+void bind_job(nb::module_& module);
 void bind_context(nb::module_& module);
 void bind_projector(nb::module_& module);
 

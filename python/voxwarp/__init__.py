@@ -5,21 +5,28 @@ from ._errors import DeviceError, Error, InputError, OutputError, RegistrationEr
 from ._geometry import Geometry
 from ._image import Image
 from ._kinds import read_image
-from ._register import Result, register
+from ._method import DenseStage
+from ._register import register
+from ._result import DryRun, Operation, Result, SeriesResult
+from ._series import register_series
 from ._summary import StageSummary, Summary
 from ._transform import Transform, load_transform
 
 __version__ = _core.version()
 
 __all__ = [
+    "DenseStage",
     "DeviceError",
+    "DryRun",
     "Error",
     "Geometry",
     "Image",
     "InputError",
+    "Operation",
     "OutputError",
     "RegistrationError",
     "Result",
+    "SeriesResult",
     "StageSummary",
     "Summary",
     "Transform",
@@ -27,6 +34,7 @@ __all__ = [
     "load_transform",
     "read_image",
     "register",
+    "register_series",
 ]
 
 # Pickles name a class by its module, and must outlive any change to the private ones.

@@ -15,6 +15,10 @@ class InputError(Error, ValueError):
     """An image, file or setting is unreadable, malformed, unsuitable or past a limit."""
 
 
+class ArgumentError(InputError, TypeError):
+    """An argument is of the wrong kind."""
+
+
 class OutputError(Error, OSError):
     """A file could not be written."""
 

@@ -9,15 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
+from ._arguments import array_of, wrong_kind
 from ._errors import InputError
 
 
 def numbers(given: ArrayLike, shape: tuple[int, ...], name: str) -> NDArray[np.float64]:
     """A matrix may also come flat, row by row."""
-    try:
-        values = np.array(given, np.float64)
-    except (TypeError, ValueError):
-        raise InputError(f"{name} must be numbers, not {given!r}") from None
+    values = array_of(given, name)
     if values.shape not in (shape, (np.prod(shape),)) or not np.isfinite(values).all():
         raise InputError(f"{name} needs {' x '.join(map(str, shape))} finite numbers, and is {given!r}")
     return values.reshape(shape)
@@ -51,9 +49,12 @@ class Geometry:
         origin: ArrayLike | None = None,
         direction: ArrayLike | None = None,
     ) -> None:
-        size = tuple(map(operator.index, size))
+        try:
+            size = tuple(map(operator.index, size))
+        except TypeError:
+            raise wrong_kind("size", size, "a whole number for each axis") from None
         n = len(size)
-        if n not in (2, 3) or min(size) < 1:
+        if n not in (2, 3) or min(size) < 1 or max(size) >= 2**63:
             raise InputError(f"an image has 2 or 3 axes, none of them empty; this one's size is {size}")
         steps = np.ones(n) if spacing is None else numbers(spacing, (n,), "spacing")
         if steps.min() <= 0:
@@ -78,10 +79,20 @@ class Geometry:
 
     def to_points(self, indices: ArrayLike) -> NDArray[np.float64]:
         """The physical points of indices (x, y, z), which need not be whole."""
-        return np.asarray(indices, np.float64) @ self._steps().T + self.origin
+        return self._coordinates(indices, "indices") @ self._steps().T + self.origin
 
     def to_indices(self, points: ArrayLike) -> NDArray[np.float64]:
-        return (np.asarray(points, np.float64) - self.origin) @ np.linalg.inv(self._steps()).T
+        if not np.linalg.det(self.direction):
+            raise InputError("the direction is singular, so a point has no index")
+        return (self._coordinates(points, "points") - self.origin) @ np.linalg.inv(self._steps()).T
+
+    def _coordinates(self, given: ArrayLike, name: str) -> NDArray[np.float64]:
+        array = array_of(given, name)
+        if array.shape[-1:] != (self.dimension,):
+            raise InputError(
+                f"{name} has the shape {array.shape}; its last axis needs {self.dimension} numbers"
+            )
+        return array
 
     def _steps(self) -> NDArray[np.float64]:
         return np.multiply(self.direction, self.spacing)

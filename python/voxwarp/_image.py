@@ -1,23 +1,24 @@
 from __future__ import annotations
 
 import math
-import os
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _core
-from ._errors import InputError, warn
+from ._arguments import FilePath, array_of, path_of
+from ._errors import ArgumentError, InputError, warn
 from ._geometry import Geometry, to_core
 from ._machine import machine
-
-FilePath = str | os.PathLike[str]
 
 
 def working_type(dtype: DTypeLike) -> np.dtype[Any]:
     """The pixel type in which the library holds this one."""
-    given = np.dtype(dtype)
+    try:
+        given = np.dtype(dtype)
+    except (TypeError, ValueError, SyntaxError):
+        raise ArgumentError(f"{dtype!r:.80} is no pixel type") from None
     if given.kind not in "biuf":
         raise InputError(f"pixels are integers, real numbers or booleans, not {given}")
     if given.kind == "b":
@@ -35,7 +36,7 @@ def working_array(array: NDArray[Any]) -> NDArray[Any]:
 def spatial_axes(shape: tuple[int, ...], *stated: ArrayLike | None) -> int:
     for values in stated:
         if values is not None:
-            return {2: 2, 3: 3, 4: 2, 9: 3}.get(np.size(values), min(len(shape), 3))
+            return {2: 2, 3: 3, 4: 2, 9: 3}.get(array_of(values, "a geometry").size, min(len(shape), 3))
     return 2 if len(shape) == 3 and shape[2] in (3, 4) else min(len(shape), 3)
 
 
@@ -54,7 +55,10 @@ class Image:
         origin: ArrayLike | None = None,
         direction: ArrayLike | None = None,
     ) -> None:
-        self._array = np.asarray(array)
+        try:
+            self._array = np.asarray(array)
+        except (TypeError, ValueError) as error:
+            raise ArgumentError(f"the pixels make no array: {error}") from None
         working_type(self._array.dtype)
         shape = self._array.shape
         dimension = spatial_axes(shape, spacing, origin, direction)
@@ -83,10 +87,15 @@ class Image:
         array = working_array(self._array)
         colour = self.channels in (3, 4) and array.dtype in (np.uint8, np.uint16)
         with machine.files():
-            said = _core.write_image(
-                file, array, to_core(self._geometry), self.channels, colour, machine.threads()
+            warnings = _core.write_image(
+                path_of(file, "file"),
+                array,
+                to_core(self._geometry),
+                self.channels,
+                colour,
+                machine.threads(),
             )
-        warn(said)
+        warn(warnings)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self._array, dtype) if copy else np.asarray(self._array, dtype)
@@ -104,20 +113,3 @@ def placed(array: ArrayLike, geometry: Geometry) -> Image:
 
 def view_of(image: Image) -> _core.View:
     return _core.View(working_array(image.array), to_core(image.geometry), image.channels)
-
-
-def luminance(image: Image, role: str) -> Image:
-    """As for a file: ITK's weights, and alpha lays the colour over black."""
-    if image.channels == 1:
-        return image
-    pixels = image.array.reshape(*image.geometry.shape, -1)
-    if image.channels not in (3, 4):
-        raise InputError(f"{role} has {image.channels} channels; give one, or RGB or RGBA")
-    grey = sum(
-        np.multiply(pixels[..., channel], weight, dtype=np.float32)
-        for channel, weight in enumerate((0.2125, 0.7154, 0.0721))
-    )
-    if image.channels == 4:
-        opaque = np.iinfo(pixels.dtype).max if pixels.dtype.kind in "iu" else 1
-        grey = grey * np.divide(pixels[..., 3], opaque, dtype=np.float32)
-    return image.with_array(grey)

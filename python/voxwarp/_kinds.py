@@ -6,7 +6,6 @@ None of their packages is imported here. A caller who has one of their images ha
 from __future__ import annotations
 
 import math
-import os
 import sys
 from functools import cached_property
 from typing import Any
@@ -15,9 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from ._arguments import FilePath, is_path, path_of, wrong_kind
 from ._errors import InputError, warn
 from ._geometry import Geometry, from_core
-from ._image import FilePath, Image, luminance, placed, view_of
+from ._image import Image, placed, view_of
 from ._machine import machine
 
 
@@ -28,11 +28,11 @@ def read_image(file: FilePath) -> Image:
 
 def read_with(file: FilePath, threads: int) -> Image:
     with machine.files():
-        stored = _core.StoredImage.read(file, threads)
+        stored = _core.StoredImage.read(path_of(file, "file"), threads)
     warn(stored.warnings)
     geometry = from_core(stored.geometry)
     channels = (stored.channels,) if stored.channels > 1 else ()
-    return placed(stored.pixels.reshape(geometry.shape + channels), geometry)
+    return placed(stored.frames(1).reshape(geometry.shape + channels), geometry)
 
 
 class Source:
@@ -53,17 +53,26 @@ class Source:
     def geometry(self) -> Geometry:
         return self.image.geometry
 
-    def scalar(self, threads: int) -> _core.View:
-        """What is registered."""
-        return view_of(luminance(self.image, self.role))
+    @cached_property
+    def view(self) -> _core.View:
+        """What is registered, in memory."""
+        return view_of(self.image)
 
-    def whole(
-        self, threads: int, exact: bool = False, scalar: _core.View | None = None
-    ) -> tuple[_core.View, np.dtype[Any], tuple[int, ...]]:
-        """What is warped, with its pixel type and the shape of a voxel. `scalar` may serve again."""
-        array = self.image.array
-        view = scalar if scalar is not None and self.image.channels == 1 else view_of(self.image)
-        return view, array.dtype, array.shape[self.geometry.dimension :]
+    def as_input(self) -> _core.ImageInput:
+        """This source must outlive the job that takes it."""
+        return _core.ImageInput.of_view(self.view)
+
+    @property
+    def voxel_shape(self) -> tuple[int, ...]:
+        return self.image.array.shape[self.geometry.dimension :]
+
+    def as_own(self, array: NDArray[Any]) -> NDArray[Any]:
+        """From the pixel type in which the library holds this image's, back to that."""
+        return array.astype(self.image.array.dtype.newbyteorder("="), copy=False)
+
+    def whole(self, threads: int, exact: bool = False) -> tuple[_core.View, np.dtype[Any], tuple[int, ...]]:
+        """What is warped, with its pixel type and the shape of a voxel."""
+        return view_of(self.image), self.image.array.dtype, self.voxel_shape
 
     def on_same_voxels(self, array: NDArray[Any], role: str) -> Image:
         """For an array whose axes are in the order of this kind's own."""
@@ -93,16 +102,26 @@ class File(Source):
     def geometry(self) -> Geometry:
         return from_core(self._header.geometry)
 
-    def scalar(self, threads: int) -> _core.View:
+    @cached_property
+    def view(self) -> _core.View:
         with machine.files():
-            return _core.View.read(self.given, threads)
+            return _core.View.read(self.given, machine.threads())
 
-    def whole(
-        self, threads: int, exact: bool = False, scalar: _core.View | None = None
-    ) -> tuple[_core.View, np.dtype[Any], tuple[int, ...]]:
+    def as_input(self) -> _core.ImageInput:
+        return _core.ImageInput.of_file(self.given)
+
+    @property
+    def voxel_shape(self) -> tuple[int, ...]:
+        return (self._header.channels,) if self._header.channels > 1 else ()
+
+    def as_own(self, array: NDArray[Any]) -> NDArray[Any]:
+        return array
+
+    def whole(self, threads: int, exact: bool = False) -> tuple[_core.View, np.dtype[Any], tuple[int, ...]]:
         if exact or self._header.channels > 1:
             return Source(read_with(self.given, threads), self.role).whole(threads)
-        view = scalar or self.scalar(threads)
+        with machine.files():
+            view = _core.View.read(self.given, threads)
         return view, np.dtype(np.float32 if view.dtype == "float64" else view.dtype), ()
 
     def on_same_voxels(self, array: NDArray[Any], role: str) -> Image:
@@ -185,10 +204,11 @@ class NibabelImage(Source):
             array = np.stack([array[name] for name in array.dtype.names], axis=-1)
         return placed(array, self.geometry)
 
-    def scalar(self, threads: int) -> _core.View:
+    @cached_property
+    def view(self) -> _core.View:
         if math.prod(self.given.shape[3:]) > 1:
             raise InputError(f"{self.role} is a series of frames; give one, such as image.slicer[..., 0]")
-        return super().scalar(threads)
+        return view_of(self.image)
 
     def on_same_voxels(self, array: NDArray[Any], role: str) -> Image:
         if array.shape != self.geometry.size:
@@ -218,8 +238,8 @@ def source_of(given: object, role: str) -> Source:
     """`role` names it in messages."""
     if isinstance(given, Image):
         return Source(given, role)
-    if isinstance(given, str | os.PathLike):
-        return File(given, role)
+    if is_path(given):
+        return File(path_of(given, role), role)
     bases = {(base.__module__.partition(".")[0], base.__name__) for base in type(given).__mro__}
     if ("SimpleITK", "Image") in bases:
         return SimpleItkImage(given, role)
@@ -229,10 +249,7 @@ def source_of(given: object, role: str) -> Source:
         return ItkImage(given, role)
     if isinstance(given, np.ndarray):
         return BareArray(given, role)
-    raise TypeError(
-        f"{role} is a {type(given).__name__}; give a path, a NumPy array, "
-        "or an image of voxwarp, SimpleITK, ITK or nibabel"
-    )
+    raise wrong_kind(role, given, "a path, a NumPy array, or an image of voxwarp, SimpleITK, ITK or nibabel")
 
 
 def no_geometry(role: str, other: str) -> InputError:

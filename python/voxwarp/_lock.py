@@ -39,15 +39,13 @@ def acquire(file: Path) -> int:
             raise OutputError(f"{file} cannot be written: {cause}") from None
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError as error:
+        except BlockingIOError:
             os.close(descriptor)
-            if isinstance(error, BlockingIOError):
-                raise OutputError(
-                    f"{file.parent} is being written by another job; wait for it, or choose another name"
-                ) from None
             raise OutputError(
-                f"{file.parent} cannot be locked: {error.strerror}; choose a file system that has locks"
+                f"{file.parent} is being written by another job; wait for it, or choose another name"
             ) from None
+        except OSError:
+            pass  # The file system has no locks, as on some clusters. The job must still run there.
         # The last holder may have removed the file after it was opened here.
         if is_open_as(file, descriptor):
             return descriptor

@@ -6,7 +6,7 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from numbers import Integral
 from typing import NamedTuple
 
 from . import _core
@@ -18,7 +18,7 @@ def core_count() -> int:
 
 
 def is_count(value: object, least: int = 1) -> bool:
-    return hasattr(value, "__index__") and least <= value.__index__() < 2**63
+    return isinstance(value, Integral) and least <= int(value) < 2**63
 
 
 class Where(NamedTuple):
@@ -32,7 +32,6 @@ class Where(NamedTuple):
             raise InputError(f"device is {self.device!r}; give auto, cpu, opencl or opencl:N")
         if not is_count(self.device_memory, 0):
             raise InputError(f"device_memory is {self.device_memory!r}; give a number of bytes")
-        caches = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
         return _core.ContextSettings(
             _core.Device[match[1] or "opencl"],
             None if match[2] is None else int(match[2]),
@@ -41,7 +40,7 @@ class Where(NamedTuple):
             threads=0,
             # Arrays may change between calls, so nothing made from them could be used again.
             kept_bytes=0,
-            program_cache=os.environ.get("VOXWARP_CACHE", caches / "voxwarp"),
+            program_cache=_core.default_program_cache(),
         )
 
 
@@ -53,7 +52,7 @@ class Machine:
         self._forked = forked
         self._changed = threading.Condition()
         self._callers: list[int] = []
-        self._file_users = 0
+        self._file_users: list[int] = []
         self._idle: list[tuple[Where, _core.Context]] = []
 
     def threads(self, wanted: int | None = None) -> int:
@@ -97,19 +96,21 @@ class Machine:
     @contextmanager
     def files(self) -> Iterator[None]:
         """Holds off a fork: the readers and writers have locks, which the child would inherit shut."""
+        users = self._file_users
         with self._changed:
-            self._file_users += 1
+            users.append(threading.get_ident())
         try:
             yield
         finally:
             with self._changed:
-                self._file_users -= 1
+                users.remove(threading.get_ident())
                 self._changed.notify_all()
 
     def watch_forks(self) -> None:
         def before() -> None:
             self._changed.acquire()
-            self._changed.wait_for(lambda: self._file_users == 0)
+            # A thread that forks from its own progress callback is between files.
+            self._changed.wait_for(lambda: set(self._file_users) <= {threading.get_ident()})
 
         os.register_at_fork(
             before=before,

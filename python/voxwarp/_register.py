@@ -1,56 +1,82 @@
+"""The registration of a pair of images."""
+
 from __future__ import annotations
 
-import time
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack, overload
 
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._errors import InputError, warn, warn_of
-from ._image import FilePath
-from ._kinds import BareArray, File, Source, no_geometry, source_of
-from ._method import Parameters, Preset, Quality, method_of
+from ._arguments import FilePath, flag_of
+from ._errors import InputError
+from ._geometry import from_core
+from ._image import placed
+from ._job import Job
+from ._kinds import BareArray, Source, no_geometry, source_of
+from ._method import Parameters, Preset, Quality, preset_of, stages_of
 from ._overlay import Overlay
-from ._run import Options, running
-from ._summary import StageSummary, Summary
-from ._transform import Transform, load_transform, points_in_3d, resample
-
-# The part of the progress bar that comes before the warp.
-ALIGNING = 0.9
+from ._result import DryRun, Result
+from ._run import Options
+from ._transform import Transform
 
 
-@dataclass(frozen=True, eq=False)
-class Result:
-    """In a notebook, it shows the images laid over each other."""
+class PairOptions(Options, total=False):
+    """The keywords of `register`, whose docstring explains them."""
 
-    image: Any = field(repr=False)
-    """The moving image on the fixed image's voxels, in its own kind and pixel type; a path gives an Image."""
-    transform: Transform
-    summary: Summary
-    _overlay: Overlay = field(repr=False)
+    quality: Quality | None
+    smoothness: float | None
+    allow_mirror: bool
+    parameters: Parameters | None
+    fixed_mask: object
+    moving_mask: object
+    initial: object
+    fixed_points: ArrayLike | FilePath | None
+    moving_points: ArrayLike | FilePath | None
+    fixed_landmarks: ArrayLike | FilePath | None
+    moving_landmarks: ArrayLike | FilePath | None
+    fixed_labels: object
+    moving_labels: object
+    warp: bool
+    report: bool
+    out: FilePath | None
 
-    def _repr_html_(self) -> str:
-        return self._overlay.html(self.summary)
+
+def several(given: object) -> list[object]:
+    return list(given) if isinstance(given, list | tuple) and given else [given]
 
 
-def mask_of(given: object, image: Source, role: str) -> Source | None:
+def sources_of(given: object, role: str) -> list[Source]:
+    images = several(given)
+    return [source_of(each, role if len(images) == 1 else f"{role}[{i}]") for i, each in enumerate(images)]
+
+
+def masks_of(job: Job, given: object, images: list[Source], role: str) -> list[_core.ImageInput]:
     if given is None:
-        return None
-    mask = source_of(given, role)
-    return Source(image.on_same_voxels(mask.given, role), role) if isinstance(mask, BareArray) else mask
+        return []
+    return [
+        job.image_beside(mask, images[i if i < len(images) else 0], role)
+        for i, mask in enumerate(several(given))
+    ]
 
 
-def views_of(sources: list[Source | None], threads: int) -> list[Any]:
-    """Files are read side by side, because one thread has to inflate each."""
-    files = sum(isinstance(source, File) for source in sources)
-    if min(files, threads) < 2:
-        return [source and source.scalar(threads) for source in sources]
-    with ThreadPoolExecutor(2) as pool:
-        return list(pool.map(lambda source: source and source.scalar(threads), sources))
-
-
+@overload
+def register(
+    fixed: object,
+    moving: object,
+    preset: Preset | None = None,
+    *,
+    dry_run: Literal[False] = False,
+    **keywords: Unpack[PairOptions],
+) -> Result: ...
+@overload
+def register(
+    fixed: object,
+    moving: object,
+    preset: Preset | None = None,
+    *,
+    dry_run: Literal[True],
+    **keywords: Unpack[PairOptions],
+) -> DryRun: ...
 def register(
     fixed: object,
     moving: object,
@@ -58,66 +84,92 @@ def register(
     *,
     quality: Quality | None = None,
     smoothness: float | None = None,
+    allow_mirror: bool = False,
     parameters: Parameters | None = None,
     fixed_mask: object = None,
     moving_mask: object = None,
-    initial: Transform | FilePath | None = None,
-    fixed_points: ArrayLike | None = None,
-    moving_points: ArrayLike | None = None,
+    initial: object = None,
+    fixed_points: ArrayLike | FilePath | None = None,
+    moving_points: ArrayLike | FilePath | None = None,
+    fixed_landmarks: ArrayLike | FilePath | None = None,
+    moving_landmarks: ArrayLike | FilePath | None = None,
+    fixed_labels: object = None,
+    moving_labels: object = None,
     warp: bool = True,
-    **options: Unpack[Options],
-) -> Result:
+    report: bool = False,
+    out: FilePath | None = None,
+    dry_run: bool = False,
+    **options: Any,
+) -> Result | DryRun:
     """Aligns a moving image to a fixed one.
 
-    An image is a path, a voxwarp.Image, a NumPy array, or an image of SimpleITK, ITK or nibabel.
+    An image is a path, a voxwarp.Image, a NumPy array, or an image of SimpleITK, ITK or nibabel. Images and
+    masks may be lists, with one for each metric of a stage.
 
     Args:
-        preset: rigid, affine or deformable (the default), with its `quality` and `smoothness`.
-        parameters: In place of a preset: elastix's parameter files, or dictionaries of their keys.
+        preset: rigid, affine or deformable (the default), with `quality`, `smoothness` and `allow_mirror`.
+        parameters: In place of a preset: parameter files, dictionaries of their keys, or a DenseStage.
         fixed_mask, moving_mask: Voxels that are not 0 count. An array lies on its image's voxels.
-        initial: A transform, or its file, to start from.
-        fixed_points, moving_points: Physical landmarks, for the parameters that take them.
+        initial: A transform of voxwarp or SimpleITK, or its file, to start from.
+        fixed_points, moving_points: Physical landmarks or their files, for the parameters that take them.
+        fixed_landmarks, moving_landmarks, fixed_labels, moving_labels: They only score the result.
         warp: If false, the result has no image, which saves time and memory.
+        report: Draws the page that Result.report() gives.
+        out: A folder, which gets the files that the program would write.
+        dry_run: Checks the job and returns its plan, without reading a voxel.
         **options: device, allow_fallback, device_memory, threads and progress.
     """
-    started = time.perf_counter()
-    method = method_of(preset, quality, smoothness, parameters)
-    target, source = source_of(fixed, "fixed"), source_of(moving, "moving")
-    for one, other in ((target, source), (source, target)):
-        if isinstance(one, BareArray) and not isinstance(other, BareArray):
-            raise no_geometry(one.role, other.role)
-    geometry = target.geometry
-    if source.geometry.dimension != geometry.dimension:
-        raise InputError(f"fixed is {geometry.dimension}D, and moving is {source.geometry.dimension}D")
-    masks = [mask_of(fixed_mask, target, "fixed_mask"), mask_of(moving_mask, source, "moving_mask")]
+    job = Job(out)
+    core = job.core
+    if parameters is None:
+        core.steps = [
+            preset_of("deformable" if preset is None else preset, quality, smoothness, allow_mirror)
+        ]
+    elif all(each is None for each in (preset, quality, smoothness)) and not flag_of(
+        allow_mirror, "allow_mirror"
+    ):
+        core.steps = stages_of(parameters)
+    else:
+        raise InputError("parameters take the place of a preset and its settings; give either")
+    if preset == "motion":  # type: ignore[comparison-overlap]
+        raise InputError("the preset motion is for a series; call register_series")
 
-    settings = _core.AlignSettings()
-    if initial is not None:
-        settings.initial = (initial if isinstance(initial, Transform) else load_transform(initial))._core
-    for name, points in (("fixed_points", fixed_points), ("moving_points", moving_points)):
-        if points is not None:
-            setattr(settings, name, points_in_3d(points, geometry.dimension, name).tolist())
-
-    with running(**options) as run:
-        views = views_of([target, source, *masks], run.threads)
-        core, said = run.context.align(
-            _core.Pair(*views), method, settings, run.listener(0, ALIGNING), run.threads
-        )
-        transform, overlay = Transform(core), Overlay(views[0], views[1], core, geometry)
-        scalar, image = views[1], None
-        del views
-        if warp:
-            whole = source.whole(run.threads, scalar=scalar)
-            warped, also = resample(run, transform, whole, geometry, start=ALIGNING)
-            image = source.restore(warped)
-            for key in ("warnings", "fallbacks"):
-                said[key] = list(dict.fromkeys(said[key] + also[key]))
-
-    said.update(
-        stages=[StageSummary(*stage) for stage in said["stages"]], seconds=time.perf_counter() - started
+    targets, sources = sources_of(fixed, "fixed"), sources_of(moving, "moving")
+    target, source, images = targets[0], sources[0], targets + sources
+    placed_images = [each for each in images if not isinstance(each, BareArray)]
+    dimension = target.geometry.dimension
+    for each in images:
+        if isinstance(each, BareArray) and placed_images:
+            raise no_geometry(each.role, placed_images[0].role)
+        if each.geometry.dimension != dimension:
+            raise InputError(f"{target.role} is {dimension}D, and {each.role} is {each.geometry.dimension}D")
+    core.fixed, core.moving = [job.image(each) for each in targets], [job.image(each) for each in sources]
+    core.fixed_masks = masks_of(job, fixed_mask, targets, "fixed_mask")
+    core.moving_masks = masks_of(job, moving_mask, sources, "moving_mask")
+    job.start_from(initial)
+    core.fixed_points = job.points(fixed_points, dimension, "fixed_points")
+    core.moving_points = job.points(moving_points, dimension, "moving_points")
+    core.scores = _core.ScoreInputs(
+        job.points(fixed_landmarks, dimension, "fixed_landmarks"),
+        job.points(moving_landmarks, dimension, "moving_landmarks"),
+        job.image_beside(fixed_labels, target, "fixed_labels"),
+        job.image_beside(moving_labels, source, "moving_labels"),
     )
-    summary = Summary(**said)
-    warn_of(said)
-    if summary.verdict != "ok":
-        warn([f"the verdict is {summary.verdict}: {'; '.join(summary.reasons)}"])
-    return Result(image, transform, summary, overlay)
+    job.warp_if(warp, source)
+    core.report, core.preview = flag_of(report, "report"), True
+    if flag_of(dry_run, "dry_run"):
+        return job.dry_run(**options)
+
+    result, summary = job.run(**options)
+    if result.preview is None:
+        raise InputError("the parameters are for a series; call register_series")
+    transform, image = Transform(result.transforms[0]), None
+    if stored := result.take_image():
+        geometry = from_core(stored.geometry)
+        array = stored.frames(1).reshape(geometry.shape + source.voxel_shape)
+        image = source.restore(
+            placed(array if transform._core.casts_rays else source.as_own(array), geometry)
+        )
+    return Result(
+        image, transform, summary, Overlay(result.preview), result, result.report() if report else None
+    )

@@ -9,7 +9,10 @@ from dataclasses import dataclass
 from typing import Any, TypedDict, Unpack
 
 from . import _core
+from ._arguments import flag_of
+from ._errors import ArgumentError
 from ._machine import Where, machine
+from ._method import Step
 
 Listener = Callable[[float, str], object]
 
@@ -66,28 +69,42 @@ class Run:
     threads: int
     tell: Listener
 
-    def listener(self, start: float = 0, end: float = 1) -> Callable[[float, str], None]:
-        """For a step that makes up a part of the call. Python handles Ctrl-C whenever it is called."""
+    def listener(self) -> Callable[[float, str], None]:
+        """Python handles Ctrl-C whenever this is called."""
 
         def listen(fraction: float, operation: str) -> None:
-            self.tell(start + fraction * (end - start), operation)
+            self.tell(fraction, operation)
 
         return listen
+
+    def align(
+        self, fixed: _core.View, moving: _core.View, steps: list[Step], moving_mask: _core.View | None = None
+    ) -> tuple[_core.Transform, dict[str, Any]]:
+        """The shortest job, for the blocks of a large one."""
+        job = _core.Job()
+        job.fixed, job.moving = [_core.ImageInput.of_view(fixed)], [_core.ImageInput.of_view(moving)]
+        job.moving_masks = [_core.ImageInput.of_view(moving_mask)] if moving_mask else []
+        job.steps = steps
+        result = self.context.run(job, self.listener(), self.threads)
+        return result.transforms[0], result.summary
 
 
 @contextmanager
 def running(**options: Unpack[Options]) -> Iterator[Run]:
     if unknown := options.keys() - Options.__annotations__.keys():
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+        raise ArgumentError(f"unexpected keyword argument {min(unknown)!r}")
     where = Where(
-        options.get("device", "auto"), options.get("allow_fallback", True), options.get("device_memory", 0)
+        str(options.get("device", "auto")),
+        flag_of(options.get("allow_fallback", True), "allow_fallback"),
+        options.get("device_memory", 0),
     )
+    where.settings()  # Refuses a wrong one before it is compared with those of the open devices.
     progress = options.get("progress")
     with machine.turn(), machine.context(where) as context, ExitStack() as stack:
         run = Run(context, machine.threads(options.get("threads")), lambda fraction, operation: None)
         if callable(progress):
             run.tell = progress
-        elif progress is None or progress:
+        elif progress is None or flag_of(progress, "progress"):
             run.tell = bar = Bar(asked_for=bool(progress))
             stack.callback(bar.close)
         yield run

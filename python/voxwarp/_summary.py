@@ -1,6 +1,7 @@
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from typing import Any, Literal
 
 Verdict = Literal["ok", "doubtful", "failed"]
@@ -28,6 +29,15 @@ class Summary:
     warnings: list[str]
     stages: list[StageSummary]
     seconds: float
+    evidence: dict[str, float] | None = None
+    """The numbers behind the verdict."""
+    smoothness: float | None = None
+    """The stiffness of a preset's deformation. Given as `smoothness`, it repeats the result."""
+    notes: Sequence[str] = ()
+    """What a preset decided."""
+    landmarks: dict[str, Any] | None = None
+    labels: dict[str, Any] | None = None
+    """These two are the scores, as in summary.json."""
 
     def __getitem__(self, key: str) -> Any:
-        return vars(self)[key]
+        return {each.name: getattr(self, each.name) for each in fields(self)}[key]

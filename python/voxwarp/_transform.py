@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+import sys
+import tempfile
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
@@ -7,9 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _core
-from ._errors import InputError, OutputError, choose, warn, warn_of
+from ._arguments import FilePath, array_of, is_path, number_of, path_of, wrong_kind
+from ._errors import ArgumentError, InputError, OutputError, choose, warn, warn_of
 from ._geometry import Geometry, from_core, is_plain, numbers, padded, to_core
-from ._image import FilePath, Image, placed, view_of, working_type
+from ._image import Image, placed, view_of, working_type
 from ._kinds import BareArray, no_geometry, source_of
 from ._machine import machine
 from ._run import Options, Run, running
@@ -19,7 +22,7 @@ Interpolation = Literal["nearest", "linear", "cubic"]
 
 def points_in_3d(points: ArrayLike, dimension: int, name: str) -> NDArray[np.float64]:
     """A new list of them, as the library takes it."""
-    given = np.asarray(points, np.float64)
+    given = array_of(points, name)
     if given.shape[-1:] != (dimension,):
         raise InputError(f"{name} has the shape {given.shape}; its last axis needs {dimension} coordinates")
     if not np.isfinite(given).all():
@@ -30,10 +33,10 @@ def points_in_3d(points: ArrayLike, dimension: int, name: str) -> NDArray[np.flo
 
 
 def interpolator_for(interpolation: Interpolation | None, labels: bool) -> _core.Interpolator | None:
-    if labels and interpolation not in (None, "nearest"):
+    chosen = None if interpolation is None else choose(_core.Interpolator, interpolation, "interpolation")
+    if labels and chosen not in (None, _core.Interpolator.nearest):
         raise InputError(f"labels take the nearest voxel, so interpolation cannot be {interpolation!r}")
-    name = "nearest" if labels else interpolation
-    return None if name is None else choose(_core.Interpolator, name, "interpolation")
+    return _core.Interpolator.nearest if labels else chosen
 
 
 def resample(
@@ -44,24 +47,23 @@ def resample(
     interpolator: _core.Interpolator | None = None,
     outside: float | None = None,
     dtype: DTypeLike | None = None,
-    start: float = 0,
 ) -> tuple[Image, dict[str, Any]]:
-    """`moving` is what Source.whole gives, and `start` the part of the call that is done."""
+    """`moving` is what Source.whole gives."""
     view, own_type, voxel_shape = moving
     if dtype is None:
         dtype = np.float32 if interpolator is None and transform._core.casts_rays else own_type
-    dtype = np.dtype(dtype)
+    held, dtype = working_type(dtype), np.dtype(dtype)
     if dtype.kind == "b" and interpolator is None:
         interpolator = _core.Interpolator.nearest
-    array = np.empty(geometry.shape + voxel_shape, working_type(dtype))
+    array = np.empty(geometry.shape + voxel_shape, held)
     summary = run.context.warp(
         transform._core,
         view,
         array,
         to_core(geometry),
         interpolator,
-        outside,
-        run.listener(start),
+        None if outside is None else number_of(outside, "outside"),
+        run.listener(),
         run.threads,
     )
     return placed(array.astype(dtype.newbyteorder("="), copy=False), geometry), summary
@@ -75,13 +77,13 @@ class Transform:
 
     def __init__(self, core: _core.Transform) -> None:
         if not isinstance(core, _core.Transform):
-            raise TypeError("use register, load_transform, Transform.affine or Transform.from_field")
+            raise ArgumentError("use register, load_transform, Transform.affine or Transform.from_field")
         self._core = core
 
     @staticmethod
     def affine(matrix: ArrayLike) -> Transform:
         """From a homogeneous matrix on physical points: 4 x 4, or 3 x 3 in 2D. Its last row is optional."""
-        shape = np.shape(matrix)
+        shape = array_of(matrix, "the matrix").shape
         if shape not in ((2, 3), (3, 3), (3, 4), (4, 4)):
             raise InputError(f"the matrix has the shape {shape}; give 4 x 4, or 3 x 3 in 2D")
         rows, n = numbers(matrix, shape, "the matrix"), shape[1] - 1
@@ -93,7 +95,7 @@ class Transform:
     def from_field(displacements: Image) -> Transform:
         """x -> x + the physical vector (x, y, z) at x, read linearly. Beyond the field's voxels, x -> x."""
         if not isinstance(displacements, Image):
-            raise TypeError("a field is a voxwarp.Image, with a channel for each axis")
+            raise ArgumentError("a field is a voxwarp.Image, with a channel for each axis")
         return Transform(_core.Transform.from_field(view_of(displacements), machine.threads()))
 
     @property
@@ -145,7 +147,7 @@ class Transform:
             dtype: Default: the image's, or float32 for an X-ray. Integers are truncated, and saturate.
         """
         if not isinstance(labels, bool | np.bool_):
-            raise TypeError("labels is True or False; give the label image as the first argument")
+            raise ArgumentError("labels is True or False; give the label image as the first argument")
         source, geometry = source_of(image, "the image"), self._target(like)
         if isinstance(source, BareArray):
             onto = self.inverse().geometry if self.geometry else None
@@ -177,23 +179,24 @@ class Transform:
         """Maps moving points to fixed points. Unless it is linear, it is solved for wherever it is used."""
         return Transform(self._core.inverse())
 
-    def then(self, other: Transform) -> Transform:
-        """x -> other(self(x)), with this one's geometry."""
-        return Transform(self._core.then(other._core, machine.threads()))
+    def then(self, other: object) -> Transform:
+        """x -> other(self(x)), with this one's geometry. `other` is anything that load_transform takes."""
+        return Transform(self._core.then(transform_of(other, "other")._core, machine.threads()))
 
     def save(self, path: FilePath) -> None:
         """Writes elastix's TransformParameters.N.txt into a folder, which is made if need be.
 
         A name that ends in .txt or .toml is one such file, and one in .tfm, .h5 or .mat is ITK's.
         """
+        path = path_of(path, "path")
         if Path(path).suffix.lower() not in (".txt", ".toml", ".tfm", ".h5", ".hdf5", ".mat"):
             try:
                 Path(path).mkdir(parents=True, exist_ok=True)
             except OSError as error:
                 raise OutputError(f"{path}: cannot be the transform's folder: {error.strerror}") from None
         with machine.files():
-            said = self._core.save(path, machine.threads())
-        warn(said)
+            warnings = self._core.save(path, machine.threads())
+        warn(warnings)
 
     def __getstate__(self) -> bytes:
         return self._core.to_bytes()
@@ -226,7 +229,25 @@ class Transform:
         return placed(array, geometry)
 
 
-def load_transform(path: FilePath) -> Transform:
-    """Reads a folder of results, one of elastix's transform files, or one of ITK, ANTs or 3D Slicer."""
-    with machine.files():
-        return Transform(_core.Transform.load(path, machine.threads()))
+def transform_of(given: object, name: str) -> Transform:
+    if isinstance(given, Transform):
+        return given
+    if is_path(given):
+        with machine.files():
+            return Transform(_core.Transform.load(path_of(given, name), machine.threads()))
+    simple_itk = sys.modules.get("SimpleITK")
+    if simple_itk is None or not isinstance(given, simple_itk.Transform):
+        raise wrong_kind(name, given, "a path, or a transform of voxwarp or SimpleITK")
+    # The library knows every type of ITK's by its file, which keeps doubles exactly.
+    with tempfile.TemporaryDirectory() as folder:
+        file = str(Path(folder, "SimpleITK.h5"))
+        try:
+            simple_itk.WriteTransform(given, file)
+        except RuntimeError as error:
+            raise InputError(f"{name} cannot be taken from SimpleITK: {error}") from None
+        return transform_of(file, name)
+
+
+def load_transform(path: object) -> Transform:
+    """Reads a folder of results, a file of elastix, ITK, ANTs or 3D Slicer, or a SimpleITK transform."""
+    return transform_of(path, "path")

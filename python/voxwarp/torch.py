@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 import os
 import threading
 from collections.abc import Iterator
@@ -15,6 +14,7 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
+from ._arguments import count_of, number_of, wrong_kind
 from ._errors import InputError, choose, warn
 from ._geometry import Geometry, numbers, to_core
 from ._image import placed, view_of
@@ -40,7 +40,7 @@ class Camera:
     def __post_init__(self) -> None:
         for name in ("source", "first_pixel", "x_step", "y_step"):
             vars(self)[name] = tuple(numbers(vars(self)[name], (3,), name).tolist())
-        vars(self).update(width=operator.index(self.width), height=operator.index(self.height))
+        vars(self).update(width=count_of(self.width, "width"), height=count_of(self.height, "height"))
 
     @staticmethod
     def from_detector(source: ArrayLike, detector: object) -> Camera:
@@ -54,7 +54,14 @@ class Camera:
     def from_matrix(projection: ArrayLike, width: int, height: int, seen: ArrayLike) -> Camera:
         """The 3 x 4 matrix takes (X, Y, Z, 1) to w (x, y, 1), in pixels. The detector goes through `seen`."""
         rows = numbers(projection, (3, 4), "projection").tolist()
-        return camera_of(_core.Camera.from_matrix(rows, width, height, numbers(seen, (3,), "seen").tolist()))
+        return camera_of(
+            _core.Camera.from_matrix(
+                rows,
+                count_of(width, "width"),
+                count_of(height, "height"),
+                numbers(seen, (3,), "seen").tolist(),
+            )
+        )
 
 
 def camera_of(core: Any) -> Camera:
@@ -95,13 +102,20 @@ class Projector:
         device_memory: int = 0,
         threads: int | None = None,
     ) -> None:
+        if not isinstance(camera, Camera):
+            raise wrong_kind("camera", camera, "a Camera")
         self._source = source_of(volume, "volume")
         self.camera, self.geometry = camera, self._source.geometry
         self._threads = threads
-        self._own = self._source.scalar(machine.threads(threads))
-        self._settings = choose(_core.Signal, signal, "signal"), threshold, scale, opaque
+        self._own = self._source.view
+        self._settings = (
+            choose(_core.Signal, signal, "signal"),
+            None if threshold is None else number_of(threshold, "threshold"),
+            number_of(scale, "scale"),
+            number_of(opaque, "opaque"),
+        )
         self._where = Where(device, allow_fallback, device_memory)
-        self._heard: set[str] = set()
+        self._warned: set[str] = set()
         self._start()
 
     def __call__(self, pose: torch.Tensor, volume: torch.Tensor | None = None) -> torch.Tensor:
@@ -134,8 +148,8 @@ class Projector:
                 self._loaded = view
             yield threads
             summary = self._core.summary()
-            news = {*summary["warnings"], *summary["fallbacks"]} - self._heard
-            self._heard |= news
+            news = {*summary["warnings"], *summary["fallbacks"]} - self._warned
+            self._warned |= news
         warn(sorted(news))
 
 

@@ -110,14 +110,14 @@ TEST_P(Convert, RefusesMistakesAndWritesNothing) {
   succeed("convert linear.tfm field.mhd --like like.mha --device cpu");
   fs::create_symlink("field.mhd", folder_ / "alias.nhdr");
   const Words before = files_in(".");
-  EXPECT_THAT(fail("convert warp.h5 warp.xfm", 2), HasSubstr("the ending must be"));
+  EXPECT_THAT(fail("convert warp.h5 warp.xfm", 2), HasSubstr("the extension must be"));
   EXPECT_THAT(fail("convert warp.h5 warp.mat"), HasSubstr("only linear"));
   EXPECT_THAT(fail("convert warp.h5 field.mha"), HasSubstr("--like"));
   EXPECT_THAT(fail("convert warp.h5 inverse.h5 --inverse"), HasSubstr("only a displacement field"));
   for (const char* line :
        {"warp.h5 ./warp.h5", "t.txt t.0.txt --like like.mha", "warp.h5 like.mha --like like.mha",
         "field.mhd field.nhdr", "field.mhd alias.nhdr"}) {
-    EXPECT_THAT(fail(std::string("convert ") + line), HasSubstr("would overwrite the input"));
+    EXPECT_THAT(fail(std::string("convert ") + line), HasSubstr("would overwrite this input"));
   }
   if (GetParam() == 3) {
     EXPECT_THAT(fail("convert warp.h5 u.txt --like fixed.mha"), HasSubstr("the image is 2D"));

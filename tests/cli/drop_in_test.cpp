@@ -47,6 +47,8 @@ TEST_F(DropIn, EndsWithTheStatusOfElastix) {
 TEST_F(DropIn, FailsWhereElastixOnlyComplains) {
   fs::create_directory(folder_ / "out/result.0.mha");
   EXPECT_EQ(elastix(job_).status, 1);
+  fs::remove(folder_ / "out/result.0.mha");
+  ASSERT_EQ(elastix(job_).status, 0);
   folder_.write("few.txt", "point\n2\n1 2\n");
   EXPECT_EQ(transformix("-tp out/TransformParameters.0.txt -def few.txt -out out").status, 1);
   EXPECT_THAT(text_of("out/transformix.log"), HasSubstr("ERROR: few.txt"));

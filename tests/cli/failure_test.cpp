@@ -53,13 +53,10 @@ TEST_F(Failures, InALaterStageLeaveNoResult) {
   EXPECT_EQ(text_of("out/summary.json"), earlier);
 }
 
-TEST_F(Failures, ToWriteTheImageKeepTheTransformAndAnEarlierImage) {
-  fs::create_directory(folder_ / "out");
-  folder_.write("out/result.0.mha", "earlier");
+TEST_F(Failures, ToWriteTheImageKeepTheTransform) {
   EXPECT_THAT(fail(register_ + "-p short.txt", 1, {.limits = {{RLIMIT_FSIZE, 20000}}}),
-              HasSubstr("result.0.mha"));
-  EXPECT_THAT(files_in("out"), ElementsAre("TransformParameters.0.txt", "result.0.mha"));
-  EXPECT_EQ(contents_of(folder_ / "out/result.0.mha"), "earlier");
+              HasSubstr("out/result.0.mha"));
+  EXPECT_THAT(files_in("out"), ElementsAre("TransformParameters.0.txt"));
   succeed("transform -tp out/TransformParameters.0.txt -in moving.mha -out again");
 }
 
@@ -79,7 +76,7 @@ TEST_F(Failures, ByInterruptionLeaveNothingHalfWritten) {
   folder_.write("out/result.mha", "earlier");
   for (const int signal : {SIGINT, SIGTERM}) {
     Process process(folder_.path(), words_of("transform -tp large.txt -in moving.mha -out out --device cpu"));
-    while (process.is_running() && files_in("out").size() == 1)
+    while (process.is_running() && files_in("out").size() < 3)
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     process.send(signal);
     const Finished finished = process.wait();

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <itkElastixRegistrationMethod.h>
-#include <itkMetaImageIOFactory.h>
 #include <itkTransformixFilter.h>
 
 #include "fixture.h"
@@ -114,7 +113,6 @@ TEST(ElastixNames, RegisterAndTransformInSilenceWithoutFiles) {
 }
 
 TEST(ElastixNames, WriteFilesThatReadBack) {
-  itk::MetaImageIOFactory::RegisterOneFactory();
   const TemporaryFolder folder;
   const auto registration = elastix_with({"translation", "bspline"});
   registration->GetParameterObject()->SetParameter("ResultImageFormat", "mha");
@@ -150,18 +148,42 @@ TEST(ElastixNames, CarryAnInitialFieldWithAndWithoutFiles) {
   const TemporaryFolder folder;
   registration->SetOutputDirectory(folder.path());
   registration->Update();
-  EXPECT_THAT(registration->GetSummary().warnings,
-              ::testing::Contains(HasSubstr("result.0.nii is not written")));
+  EXPECT_THAT(files_in(folder.path()), ::testing::Contains("result.0.nii"));
+  EXPECT_EQ(registration->GetTransformParameterObject()->GetNumberOfParameterMaps(), 2U);
   const auto transformix = transformix_with(nullptr);
   transformix->SetTransformParameterFileName(folder / "TransformParameters.0.txt");
   EXPECT_LT(difference_from(*registration, transformix), 0.01);
+}
+
+TEST(ElastixNames, HaveTheSignaturesOfElastix) {
+  const auto registration = elastix_with({"spline"});
+  const auto points = Elastix::PointContainerType<float>::New();
+  for (const Point& corner : {point(0, 0, 0), point(9, 0, 0), point(0, 9, 0), point(0, 0, 9.5)})
+    points->CastToSTLContainer().emplace_back().CastFrom(corner);
+  registration->SetFixedPoints(points);
+  registration->Update();
+  EXPECT_EQ(registration->GetTransformParameterObject()->GetParameter(0, "FixedImageLandmarks").back(),
+            "9.5");
+
+  const auto initial = tilt();
+  registration->SetExternalInitialTransform(initial);
+  Elastix::TransformType* const external = registration->GetExternalInitialTransform();
+  EXPECT_EQ(external, initial.GetPointer());
+  registration->SetInitialTransform(initial);
+  EXPECT_EQ(registration->GetExternalInitialTransform(), nullptr);
+  EXPECT_EQ(registration->GetInitialTransform(), initial.GetPointer());
+
+  EXPECT_FALSE(registration->GetParameterObject()->HasParameter(5, "Transform"));
+  const auto transformix = Transformix::New();
+  transformix->SetTransformParameterFileName("any.txt");
+  EXPECT_NE(transformix->GetTransformParameterObject(), nullptr);
 }
 
 TEST(ElastixNames, ReadLandmarksFromFiles) {
   const TemporaryFolder folder;
   const auto registration = elastix_with({"spline"});
   registration->SetFixedPointSetFileName(folder.write("bad.txt", "point 2 0 0 0"));
-  EXPECT_THAT(failure_of(*registration), HasSubstr("2 points need 6"));
+  EXPECT_THAT(failure_of(*registration), HasSubstr("too few numbers for 2 points"));
   registration->SetFixedPointSetFileName(
       folder.write("good.txt", "index 5  0 9 15  14 9 15  7 25 15  7 17 30  7 17 22"));
   registration->Update();
@@ -173,7 +195,6 @@ TEST(ElastixNames, ReadLandmarksFromFiles) {
 }
 
 TEST(ElastixNames, TransformixTakesAnItkTransformForPointsMeshesAndJacobians) {
-  itk::MetaImageIOFactory::RegisterOneFactory();
   const auto maps = Maps::New();
   maps->SetParameterMap(Transformix::ParameterMapType{{"Size", {"4", "3", "2"}},
                                                       {"Index", {"1", "0", "0"}},

@@ -41,6 +41,39 @@ TEST(RegistrationFilter, FindsTheShiftAndGivesItToItk) {
   EXPECT_EQ(progress.back(), 1);
 }
 
+TEST(RegistrationFilter, RunsAPresetWithScoresAReportAndADryRun) {
+  const auto fixed = blobs();
+  const auto filter = registration_of(fixed, {});
+  filter->SetPreset({Preset::rigid});
+  filter->SetScoreInputs({std::vector<Coordinates>{{0, 0, 0}}, std::vector<Coordinates>{{3, 0, 0}}});
+  filter->DrawReportOn();
+  EXPECT_FALSE(filter->GetDryRun().operations.empty());
+  filter->Update();
+  EXPECT_LT(miss(filter->GetTransform()), 0.3);
+  EXPECT_NEAR(filter->GetSummary().landmarks.value().after.mean, miss(filter->GetTransform()), 1e-6);
+  EXPECT_TRUE(filter->GetSummary().verdict.has_value());
+  EXPECT_THAT(filter->GetJobResult().report(), HasSubstr("Verdict"));
+}
+
+TEST(RegistrationFilter, AlignsThePlanesOfASeries) {
+  const auto series = Image::New();
+  series->SetRegions(Image::SizeType{{40, 36, 3}});
+  series->Allocate();
+  for (int i = 0; i < 40 * 36 * 3; ++i) {
+    const int frame = i / (40 * 36), y = i / 40 % 36, x = i % 40 - frame;
+    series->GetBufferPointer()[i] =
+        static_cast<float>(100 * std::exp(-(x - 14) * (x - 14) / 20.0 - (y - 15) * (y - 15) / 9.0) +
+                           60 * std::exp(-(x - 25) * (x - 25) / 9.0 - (y - 22) * (y - 22) / 20.0));
+  }
+  const auto filter = RegistrationFilter<Image>::New();
+  filter->SetFixedImage(series);
+  filter->SetMovingImage(series);
+  filter->SetPreset({Preset::motion});
+  filter->Update();
+  EXPECT_NEAR(filter->GetSummary().motion.at(2).shift[0], 1, 0.15);
+  EXPECT_NEAR(filter->GetOutput()->GetPixel({{12, 15, 0}}), filter->GetOutput()->GetPixel({{12, 15, 2}}), 3);
+}
+
 TEST(RegistrationFilter, RunsWhenAResamplerPullsAndAgainOnlyAfterAChange) {
   const auto fixed = blobs();
   const auto mask = make_image<Mask>([](const Point&) { return 1; });
@@ -99,7 +132,6 @@ TEST(RegistrationFilter, AbortsAndRunsAgain) {
 
 TEST(RegistrationFilter, SaysWhatIsWrong) {
   const auto filter = registration_of(blobs(), {});
-  EXPECT_THAT(failure_of(*filter), HasSubstr("SetStages"));
   filter->SetStages({quick(Model::affine).with("Metric", {"MatesMI"})});
   EXPECT_THAT(failure_of(*filter), HasSubstr("MatesMI"));
   EXPECT_THAT(failure_of(*filter), HasSubstr("MatesMI"));

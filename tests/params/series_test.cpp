@@ -92,7 +92,7 @@ TEST(SeriesTransformFiles, BlendASplineInTimeAndWrapIfItIsCyclic) {
     EXPECT_THAT(shift_at(again, 4.5), near(1.75));
     EXPECT_EQ(again.grid.value().time().count, 6);
     EXPECT_THAT([&] { read_transform_file(folder / name); },
-                ThrowsMessage<IsForSeries>(HasSubstr("is for a series")));
+                ThrowsMessage<InputError>(HasSubstr("is for a series")));
   }
 }
 

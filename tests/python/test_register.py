@@ -74,7 +74,7 @@ def test_a_bad_verdict_and_an_unknown_key_are_warnings(pair):
     ("given", "error", "text"),
     [
         ({"moving": "absent\udcff.mha"}, voxwarp.InputError, "absent"),
-        ({"moving": [1, 2]}, TypeError, "moving is a list"),
+        ({"moving": {1, 2}}, TypeError, "moving is a set"),
         ({"moving": voxwarp.Image(np.ones((9, 9)))}, ValueError, "moving is 2D"),
         ({"moving": voxwarp.Image(np.ones((9, 9, 9, 2)))}, ValueError, "2 channels"),
         ({"preset": "elastic"}, ValueError, "rigid, affine, deformable"),
@@ -141,7 +141,7 @@ def test_a_folder_gives_its_last_run(pair):
     for preset in ("deformable", "rigid"):
         words = f"register -f fixed.mha -m moving.mha --preset {preset} -out out".split()
         subprocess.run([Path(voxwarp.__file__).parent / "bin/voxwarp", *words], check=True)
-    assert Path("out/TransformParameters.1.txt").exists()
+    assert not Path("out/TransformParameters.1.txt").exists()
     assert voxwarp.load_transform("out").matrix is not None
 
 

@@ -73,6 +73,11 @@ LoadedField read_field(const std::filesystem::path& file);
 /// Reads no voxels and never throws; for an image that cannot be read it gives at least `image`.
 std::vector<std::filesystem::path> files_of(const std::filesystem::path& image);
 
+/// Rec. 709's luminance with ITK's rounding of the weights, over a black background. In `colours`, voxels and
+/// channels are the given steps apart.
+void to_luminance(const ImageHeader& header, const float* colours, std::int64_t voxel_step,
+                  std::int64_t channel_step, std::span<float> greys);
+
 /// read_labels() for pixels in memory. Gives nothing if they have too many different values.
 std::optional<LoadedLabels> rank_labels(const std::byte* pixels, PixelType type, const Grid& grid);
 

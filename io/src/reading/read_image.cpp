@@ -57,25 +57,6 @@ std::size_t load_apart(const Inspection& found, const std::vector<float*>& targe
   });
 }
 
-/// Rec. 709's luminance with ITK's rounding of the weights, over a black background. In `colours`, voxels and
-/// channels are the given steps apart.
-void to_luminance(const ImageHeader& header, const float* colours, std::int64_t voxel_step,
-                  std::int64_t channel_step, std::span<float> greys) {
-  const double opaque = with_pixel_type(header.pixel_type, [](auto zero) {
-    return std::is_integral_v<decltype(zero)>
-               ? static_cast<double>(std::numeric_limits<decltype(zero)>::max())
-               : 1;
-  });
-  const int channels = header.channels;
-  for (std::int64_t i = 0; i < std::ssize(greys); ++i) {
-    const auto channel = [&](int c) -> double { return colours[i * voxel_step + c * channel_step]; };
-    double grey =
-        channels == 2 ? channel(0) : (2125 * channel(0) + 7154 * channel(1) + 721 * channel(2)) / 10000;
-    if (channels != 3) grey *= std::clamp(channel(channels - 1) / opaque, 0.0, 1.0);
-    greys[i] = static_cast<float>(grey);
-  }
-}
-
 std::size_t load_luminance(const Inspection& found, std::span<float> greys) {
   const int channels = found.header.channels;
   if (!found.storage.planar) {
@@ -101,6 +82,23 @@ void check_field(const std::filesystem::path& file, const ImageHeader& header) {
 }
 
 }  // namespace
+
+void to_luminance(const ImageHeader& header, const float* colours, std::int64_t voxel_step,
+                  std::int64_t channel_step, std::span<float> greys) {
+  const double opaque = with_pixel_type(header.pixel_type, [](auto zero) {
+    return std::is_integral_v<decltype(zero)>
+               ? static_cast<double>(std::numeric_limits<decltype(zero)>::max())
+               : 1;
+  });
+  const int channels = header.channels;
+  for (std::int64_t i = 0; i < std::ssize(greys); ++i) {
+    const auto channel = [&](int c) -> double { return colours[i * voxel_step + c * channel_step]; };
+    double grey =
+        channels == 2 ? channel(0) : (2125 * channel(0) + 7154 * channel(1) + 721 * channel(2)) / 10000;
+    if (channels != 3) grey *= std::clamp(channel(channels - 1) / opaque, 0.0, 1.0);
+    greys[i] = static_cast<float>(grey);
+  }
+}
 
 ImageHeader read_header(const std::filesystem::path& file, Frames4D frames) {
   return inspect(file, frames).header;

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "voxwarp/errors.h"
-#include "voxwarp/preset.h"
-#include "voxwarp/transform.h"
-#include "voxwarp/verdict.h"
+#include "voxwarp/job.h"
+#include "voxwarp/observer.h"
+#include "voxwarp/result.h"
 
 namespace voxwarp {
 
@@ -32,11 +32,9 @@ struct ContextSettings {
   std::int64_t kept_bytes = std::int64_t{2} << 30;
   /// A folder in which built OpenCL programs outlast the process, which saves seconds. Default: none.
   std::filesystem::path program_cache;
+  bool heeds_device_keys = true;  ///< If not, `automatic` passes over the OpenCLDevice keys of files.
+  bool profile = false;  ///< Times each kernel on a device, for Result::profile(). It slows them down.
 };
-
-/// Hears how much of a call is done, from 0 to 1, on the calling thread. Returning false ends the call with
-/// Cancelled.
-using ProgressCallback = std::function<bool(double fraction, const std::string& operation)>;
 
 /// The images that a metric compares. A mask may have any geometry, and holds its voxels that are not zero.
 struct Pair {
@@ -50,26 +48,6 @@ struct AlignSettings {
   std::vector<Coordinates> fixed_points,
       moving_points;  ///< For the metric and the transform that take landmarks.
   ProgressCallback progress;
-};
-
-struct StageOutcome {
-  int iterations = 0;            ///< Over all levels.
-  std::optional<double> metric;  ///< At the last of them.
-  double seconds = 0;
-};
-
-/// What a call really did.
-struct RunSummary {
-  std::string device;                  ///< "cpu", or the OpenCL device's name.
-  std::vector<std::string> fallbacks;  ///< Each part that ran on the CPU instead, and why.
-  std::vector<std::string> warnings;
-  std::vector<StageOutcome> stages;
-  /// Of a warp through an inverse: the farthest that the forward transform sends a checked voxel from its
-  /// place.
-  std::optional<double> inverse_residual;
-  double seconds = 0;
-  std::optional<Verdict> verdict;    ///< Of a registration, on its first pair of images.
-  std::vector<std::string> reasons;  ///< Why it is not `ok`, and what to try; the gravest first.
 };
 
 struct Alignment {
@@ -104,6 +82,21 @@ class VOXWARP_EXPORT Context {
   Context(Context&&) noexcept;
   Context& operator=(Context&&) noexcept;
   ~Context();
+
+  /// Settings and headers are checked before any voxel is read. A job with a folder locks it, never
+  /// overwrites a file that it reads, and changes the folder all at once when it has succeeded.
+  Result run(const Job& job, Observer* observer = nullptr);
+  Result run(const TransformJob& job, Observer* observer = nullptr);
+  Result run(const ConversionJob& job, Observer* observer = nullptr);
+  Result run(const ProjectionJob& job, Observer* observer = nullptr);
+  Result run(const ReportJob& job, Observer* observer = nullptr);
+
+  /// Checks a job as run() does and plans it, but reads no voxel and writes nothing.
+  DryRun dry_run(const Job& job);
+  DryRun dry_run(const TransformJob& job);
+  DryRun dry_run(const ProjectionJob& job);
+
+  // The calls below are short ways to make a job of images in memory.
 
   /// Runs the stages in order, each from where the one before ended.
   Alignment align(const Pair& images, const std::vector<Stage>& stages, const AlignSettings& settings = {});

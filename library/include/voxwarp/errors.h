@@ -18,6 +18,12 @@ class VOXWARP_EXPORT InputError : public Error {
   using Error::Error;
 };
 
+/// The parts of a job do not go together, whatever its files hold.
+class VOXWARP_EXPORT UsageError : public InputError {
+ public:
+  using InputError::InputError;
+};
+
 /// A file could not be written.
 class VOXWARP_EXPORT OutputError : public Error {
  public:

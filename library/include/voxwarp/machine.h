@@ -1,6 +1,7 @@
 // The devices and cores that a program can share out.
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <string>
 #include <vector>
@@ -16,6 +17,13 @@ struct OpenclDevice {
 };
 
 VOXWARP_EXPORT std::vector<OpenclDevice> opencl_devices();
+
+/// The CPU and each OpenCL device with their limits, as `voxwarp devices` prints them.
+VOXWARP_EXPORT std::vector<std::string> describe_devices();
+/// The one that the CPU's kernels use here, such as "AVX2".
+VOXWARP_EXPORT std::string instruction_set();
+/// Where the program keeps its built OpenCL programs: $VOXWARP_CACHE, or else in the user's cache folder.
+VOXWARP_EXPORT std::filesystem::path default_program_cache();
 
 /// Runs `work` on the calling thread. Its calls to this library use at most `threads` threads, unless a
 /// context has a number of its own.

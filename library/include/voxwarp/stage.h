@@ -37,7 +37,7 @@ struct StageSettings {
 };
 
 /// One parameter file's worth of registration. Its keys are checked when it runs, since their meaning depends
-/// on the images' dimension. Those that name output files have no effect.
+/// on the images' dimension. Those that name output files count only in a job with a folder.
 class VOXWARP_EXPORT Stage {
  public:
   explicit Stage(Model model);
@@ -45,6 +45,10 @@ class VOXWARP_EXPORT Stage {
   explicit Stage(ParameterMap keys);
   /// Reads elastix's text or TOML form. Throws InputError.
   static Stage read(const std::filesystem::path& file);
+  /// The same, but it refuses at once a file that is too large to hold only parameters, such as an image.
+  static Stage read_parameters(const std::filesystem::path& file);
+  /// One of elastix's default maps: translation, rigid, affine, bspline, spline or groupwise.
+  static Stage elastix_default(const std::string& name, int levels = 4, double grid_spacing = 10);
 
   const ParameterMap& keys() const;
   /// A copy in which one key has these values, or is absent if there are none.

@@ -10,4 +10,8 @@ enum class Verdict {
   failed,
 };
 
+constexpr const char* verdict_name(Verdict verdict) {
+  return verdict == Verdict::ok ? "ok" : verdict == Verdict::doubtful ? "doubtful" : "failed";
+}
+
 }  // namespace voxwarp

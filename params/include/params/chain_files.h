@@ -1,13 +1,14 @@
 #pragma once
 
+#include <functional>
+
 #include "io/image_file.h"
 #include "io/text_file.h"
 #include "params/transform_file.h"
 
 namespace voxwarp::params {
 
-/// Writes a field, up to the commit.
-std::unique_ptr<io::ImageWriter> start_field_file(const std::filesystem::path& file, const Field& field);
+void write_field_file(const std::filesystem::path& file, const Field& field);
 
 /// A whole chain as elastix's files. For NAME.txt, the earlier links go to NAME.0.txt, NAME.1.txt and so on,
 /// and a link's field to its own name with .field.mha, since MetaImage keeps any grid exactly.
@@ -18,7 +19,8 @@ class ChainFiles {
              const ResultSettings& result, bool numbers_last_link = false);
 
   const std::vector<std::filesystem::path>& names() const { return names_; }
-  void write() const;
+  /// `stage` says where each file is to wait until all are written.
+  void write(const std::function<std::filesystem::path(const std::filesystem::path&)>& stage) const;
 
  private:
   Chain chain_;

@@ -57,7 +57,8 @@ struct ParameterFile {
   bool write_transform = true;          ///< WriteFinalTransformParameters
   std::optional<DeviceRequest> device;  ///< If the file has OpenCLDeviceID or OpenCLDeviceType.
   KeyLines keys;
-  std::vector<std::string> warnings;  ///< Each starts with its "file:line: ".
+  std::vector<std::filesystem::path> files;  ///< Those that its keys name, such as rigidity images.
+  std::vector<std::string> warnings;         ///< Each starts with its "file:line: ".
 };
 
 /// Reads the text or TOML form, for images of `dimension`, and the rigidity images that it names.
@@ -68,8 +69,5 @@ std::vector<std::string> share_first_settings(std::vector<ParameterFile>& files)
 
 /// That of the first file that asks for one.
 std::optional<DeviceRequest> device_asked_for(const std::vector<ParameterFile>& files);
-
-/// Throws an InputError that starts with the file and line of the error's key.
-[[noreturn]] void throw_located(const SettingError& error, const std::vector<ParameterFile>& files);
 
 }  // namespace voxwarp::params

@@ -8,12 +8,6 @@
 
 namespace voxwarp::params {
 
-/// A file that was read as one for a pair of images is for a series.
-class IsForSeries : public InputError {
- public:
-  using InputError::InputError;
-};
-
 /// Whether a parameter file has a component or setting that only a series can have.
 bool is_for_series(const KeyValues& keys);
 
@@ -24,22 +18,6 @@ struct SeriesParameters {
 
 SeriesParameters parse_series_parameters(const KeyValues& keys, int dimension, const TimeAxis& time);
 
-/// The stages of `--preset motion`.
-std::vector<SeriesParameters> motion_preset(const Grid& frame, const TimeAxis& time);
-
-/// The stages of one run.
-struct SeriesStages {
-  SeriesStages() = default;
-  explicit SeriesStages(const std::vector<SeriesParameters>& read);
-
-  /// The images are loaded once, so the first file decides how.
-  const ResultSettings& first() const { return files.front().result; }
-
-  std::vector<ParameterFile> files;
-  std::vector<SeriesStage> stages;
-  std::vector<std::string> warnings;
-};
-
 struct SeriesTransformFile {
   StackChain stacks;
   std::optional<SeriesGrid> grid;
@@ -48,6 +26,9 @@ struct SeriesTransformFile {
 
 /// Reads a file and the chain behind it. A `dimension` of 0 is taken from the file.
 SeriesTransformFile read_series_transform_file(const std::filesystem::path& file, int dimension = 0);
+
+/// Reads the file of a series as that does. That of a pair gives no stacks, and its chain in `file`.
+SeriesTransformFile read_any_transform_file(const std::filesystem::path& file, int dimension = 0);
 
 /// format_transform_file() for a stack.
 std::string format_stack_file(const std::filesystem::path& file, const Stack& stack,

@@ -28,6 +28,7 @@ TransformFile read_transform_file(const std::filesystem::path& file, int dimensi
 /// With an `itk_file`, which must lie beside `file` and hold the link, the text only refers to that.
 std::string format_transform_file(const std::filesystem::path& file, const Link& link,
                                   const std::filesystem::path& initial, const Grid& grid,
-                                  const ResultSettings& result, const std::filesystem::path& itk_file = {});
+                                  const ResultSettings& result, const std::filesystem::path& itk_file = {},
+                                  const Index3& start_index = {0, 0, 0});
 
 }  // namespace voxwarp::params

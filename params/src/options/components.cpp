@@ -152,12 +152,8 @@ std::span<const UnbuiltComponent> unbuilt_components() { return kUnbuilt; }
 std::span<const SeriesComponent> series_components() { return kOfSeries; }
 
 void refuse_series(const Document& document, const Entry& entry) {
-  try {
-    document.fail(entry, fmt::format("\"{}\" is for a series, and not supported for a pair of images",
-                                     entry.values[0]));
-  } catch (const InputError& located) {
-    throw IsForSeries(located.what());
-  }
+  document.fail(
+      entry, fmt::format("\"{}\" is for a series, and not supported for a pair of images", entry.values[0]));
 }
 
 std::vector<Meaning> read_components(const Document& document, Role role) {

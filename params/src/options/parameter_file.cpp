@@ -2,14 +2,14 @@
 
 #include <fmt/format.h>
 
-#include "options/audit.h"
 #include "core/error.h"
-#include "transforms/file_links.h"
 #include "io/image_file.h"
-#include "params/key_values.h"
+#include "options/audit.h"
 #include "options/shared_settings.h"
 #include "options/stage_parts.h"
+#include "params/key_values.h"
 #include "syntax/text.h"
+#include "transforms/file_links.h"
 
 namespace voxwarp::params {
 namespace {
@@ -24,7 +24,8 @@ LevelOptions read_level(const Lookup& lookup) {
 std::shared_ptr<const Image> read_rigidity_image(const Lookup& lookup, std::string_view key) {
   const auto name = lookup.find(key);
   if (!name || name->text().empty()) return nullptr;
-  const io::LoadedImage loaded = io::read_image(find_as_written(lookup.document(), name->entry()));
+  const io::LoadedImage loaded =
+      io::read_image(lookup.document().note_file(find_as_written(lookup.document(), name->entry())));
   if (const int dimension = loaded.image->grid.dimension; dimension != lookup.dimension()) {
     name->fail(fmt::format("names a {}D image, but the run is {}D", dimension, lookup.dimension()));
   }
@@ -104,6 +105,9 @@ ParameterFile read_parameters_from(Document document, int dimension) {
   result.device = read_device(lookup);
   audit_keys(document, FileKind::parameters);
   result.keys = key_lines(document);
+  for (const std::filesystem::path& image : document.named_files()) {
+    for (const std::filesystem::path& part : io::files_of(image)) result.files.push_back(part);
+  }
   result.warnings = document.warnings();
   return result;
 }
@@ -142,8 +146,15 @@ std::optional<DeviceRequest> device_asked_for(const std::vector<ParameterFile>& 
   return std::nullopt;
 }
 
-void throw_located(const SettingError& error, const std::vector<ParameterFile>& files) {
-  throw InputError(files[error.stage()].keys.locate(error.key()) + ": " + error.what());
+std::vector<std::filesystem::path> files_read_for(const KeyValues& keys) {
+  const Document document(keys);
+  std::vector<std::filesystem::path> files{keys.file};
+  for (const auto& [key, entry] : document.entries()) {
+    if (!key.ends_with("RigidityImageName")) continue;
+    for (const std::filesystem::path& part : io::files_of(find_as_written(document, entry)))
+      files.push_back(part);
+  }
+  return files;
 }
 
 }  // namespace voxwarp::params

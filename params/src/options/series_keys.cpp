@@ -7,12 +7,14 @@
 
 namespace voxwarp::params {
 
-bool is_for_series(const KeyValues& keys) {
+bool is_for_series(const KeyValues& keys) { return is_for_series(Document(keys)); }
+
+bool is_for_series(const Document& document) {
   const auto has = [&](std::string_view key, std::string_view word) {
-    const auto found = keys.values.find(std::string(key));
-    return found != keys.values.end() &&
-           std::any_of(found->second.begin(), found->second.end(),
-                       [&](const std::string& value) { return lower_case(value) == lower_case(word); });
+    const Entry* entry = document.find(key);
+    return entry != nullptr && std::ranges::any_of(entry->values, [&](const std::string& value) {
+             return lower_case(value) == lower_case(word);
+           });
   };
   const std::span<const SeriesComponent> components = series_components();
   return has("FixedImageDimension", "4") ||

@@ -6,6 +6,8 @@
 
 namespace voxwarp::params {
 
+bool is_for_series(const Document& document);
+
 /// The document's keys, with each component of a series named as its like for one frame, and the dimensions
 /// checked and lowered. `lookup` is for a frame's dimension.
 KeyValues frame_keys(const Lookup& lookup);

@@ -185,14 +185,4 @@ SeriesParameters parse_series_parameters(const KeyValues& keys, int dimension, c
   return read;
 }
 
-SeriesStages::SeriesStages(const std::vector<SeriesParameters>& read) {
-  for (const SeriesParameters& each : read) {
-    files.push_back(each.file);
-    stages.push_back(each.stage);
-    warnings.insert(warnings.end(), each.file.warnings.begin(), each.file.warnings.end());
-  }
-  const std::vector<std::string> shared = share_first_settings(files);
-  warnings.insert(warnings.end(), shared.begin(), shared.end());
-}
-
 }  // namespace voxwarp::params

@@ -50,6 +50,12 @@ class Document {
   /// The comment lines before the first entry, without their "// " or "# ".
   const std::vector<std::string>& heading() const { return heading_; }
 
+  /// Records a file that one of its keys has led to, and returns it.
+  const std::filesystem::path& note_file(std::filesystem::path named) {
+    return named_files_.emplace_back(std::move(named));
+  }
+  const std::vector<std::filesystem::path>& named_files() const { return named_files_; }
+
   /// Throws InputError. Line 0 stands for the whole file.
   [[noreturn]] void fail(int line, std::string_view problem) const;
   [[noreturn]] void fail(const Entry& entry, std::string_view problem) const;
@@ -68,6 +74,7 @@ class Document {
 
   std::filesystem::path file_;
   Entries entries_;
+  std::vector<std::filesystem::path> named_files_;
   std::size_t value_count_ = 0;
   std::vector<std::string> heading_;
   std::set<std::pair<int, std::string>> warnings_;

@@ -2,7 +2,7 @@
 
 namespace voxwarp::params {
 
-std::unique_ptr<io::ImageWriter> start_field_file(const std::filesystem::path& file, const Field& field) {
+void write_field_file(const std::filesystem::path& file, const Field& field) {
   const Grid& grid = field.grid;
   std::unique_ptr<io::ImageWriter> writer = io::open_image(file, {grid, PixelType::float32, grid.dimension});
   const std::int64_t plane = grid.size[0] * grid.size[1];
@@ -13,7 +13,7 @@ std::unique_ptr<io::ImageWriter> start_field_file(const std::filesystem::path& f
     }
     writer->append(std::as_bytes(std::span(values)));
   }
-  return writer;
+  writer->commit();
 }
 
 ChainFiles::ChainFiles(const std::filesystem::path& file, Chain chain, int dimension,
@@ -33,14 +33,13 @@ ChainFiles::ChainFiles(const std::filesystem::path& file, Chain chain, int dimen
   }
 }
 
-void ChainFiles::write() const {
-  std::vector<std::unique_ptr<io::ImageWriter>> fields;
+void ChainFiles::write(
+    const std::function<std::filesystem::path(const std::filesystem::path&)>& stage) const {
   for (const Link& link : chain_) {
     if (const auto* field = std::get_if<FieldLink>(&link.shape))
-      fields.push_back(start_field_file(field->file, *field->field));
+      write_field_file(stage(field->file), *field->field);
   }
-  for (const auto& field : fields) field->commit();
-  io::write_texts(texts_);
+  for (const io::TextFile& text : texts_) io::write_text(stage(text.file), text.text);
 }
 
 }  // namespace voxwarp::params

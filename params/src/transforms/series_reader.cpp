@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "core/limits.h"
-#include "transforms/file_links.h"
 #include "options/series_keys.h"
 #include "syntax/text.h"
+#include "transforms/file_links.h"
 #include "transforms/transform_reader.h"
 
 namespace voxwarp::params {
@@ -120,7 +120,7 @@ SeriesGrid output_grid(Document& document, const Grid& frame, const TimeAxis& ti
 
 SeriesTransformFile read_series_transform_file(const std::filesystem::path& file, int dimension) {
   SeriesTransformFile result;
-  std::vector<std::filesystem::path> visited;
+  std::vector<std::filesystem::path> visited, named;
   std::vector<std::string> warnings;
   for (std::optional<std::filesystem::path> next = file; next;) {
     Document document(*next, kMaxDataFileBytes);
@@ -135,6 +135,7 @@ SeriesTransformFile read_series_transform_file(const std::filesystem::path& file
     if (visited.empty()) result.file = own;
     if (visited.empty() && own.grid) result.grid = output_grid(document, *own.grid, frames);
     visited.push_back(*next);
+    named.insert(named.end(), document.named_files().begin(), document.named_files().end());
     const std::optional<FollowedLink> link = follow_link(document);
     if (link) check_link(document, *link, visited, visited.size());
     next = link ? std::optional(link->file) : std::nullopt;
@@ -142,8 +143,15 @@ SeriesTransformFile read_series_transform_file(const std::filesystem::path& file
       warnings.insert(warnings.end(), some.begin(), some.end());
   }
   result.file.files = std::move(visited);
+  result.file.files.insert(result.file.files.end(), named.begin(), named.end());
   result.file.warnings = std::move(warnings);
   return result;
+}
+
+SeriesTransformFile read_any_transform_file(const std::filesystem::path& file, int dimension) {
+  if (Document outermost(file, kMaxDataFileBytes); !is_for_series(outermost))
+    return {.file = read_chain(outermost, dimension)};
+  return read_series_transform_file(file, dimension);
 }
 
 }  // namespace voxwarp::params

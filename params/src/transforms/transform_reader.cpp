@@ -6,16 +6,16 @@
 #include <cmath>
 #include <cstring>
 
-#include "options/audit.h"
-#include "options/components.h"
 #include "core/error.h"
 #include "core/limits.h"
 #include "exchange/itk_transform.h"
-#include "transforms/file_links.h"
 #include "io/image_file.h"
-#include "params/key_values.h"
+#include "options/audit.h"
+#include "options/components.h"
 #include "options/shared_settings.h"
+#include "params/key_values.h"
 #include "syntax/text.h"
+#include "transforms/file_links.h"
 
 namespace voxwarp::params {
 namespace {
@@ -59,11 +59,12 @@ void read_output_grid(const Lookup& lookup, TransformFile& result) {
   result.start_index = output.start;
 }
 
-std::vector<double> read_binary_parameters(const Document& document, const Entry& entry) {
+std::vector<double> read_binary_parameters(Document& document, const Entry& entry) {
   if (entry.values.size() != 1 || !entry.numbers.empty()) {
     document.fail(entry, "must name one file, as UseBinaryFormatForTransformationParameters is on");
   }
-  const std::string bytes = read_bytes(find_data_file(document, entry), kMaxDataFileBytes);
+  const std::string bytes =
+      read_bytes(document.note_file(find_data_file(document, entry)), kMaxDataFileBytes);
   if (bytes.empty() || bytes.size() % sizeof(double) != 0) {
     document.fail(entry, "names a file that is truncated, or does not hold 8-byte numbers");
   }
@@ -157,7 +158,7 @@ auto read_named(const Lookup& lookup, std::string_view key, TransformFile& resul
   Document& document = lookup.document();
   const Entry& entry = document.require(key, "\"file\"");
   const std::filesystem::path file = follow_data_link(document, entry);
-  result.files.push_back(file);
+  for (const std::filesystem::path& part : io::files_of(file)) result.files.push_back(part);
   auto [data, dimension, warnings] = read(file);
   if (dimension != lookup.dimension())
     document.fail(entry,
@@ -215,6 +216,7 @@ std::optional<std::filesystem::path> add_link(Document& document, std::vector<st
                                               TransformFile& result) {
   Chain links = read_links(Lookup(document, result.dimension), result);
   visited.push_back(document.file());
+  result.files.insert(result.files.end(), document.named_files().begin(), document.named_files().end());
   const auto initial = follow_link(document);
   if (initial && links.size() > 1 && links[0].combination == Combination::add) {
     document.fail(*document.find("HowToCombineTransforms"),
@@ -278,6 +280,10 @@ void check_link(const Document& document, const FollowedLink& link,
 
 TransformFile read_transform_file(const std::filesystem::path& file, int dimension) {
   Document outermost(file, kMaxDataFileBytes);
+  return read_chain(outermost, dimension);
+}
+
+TransformFile read_chain(Document& outermost, int dimension) {
   TransformFile result = read_outermost(outermost, dimension);
   finish_chain(outermost, result);
   return result;

@@ -2,13 +2,13 @@
 
 #include <cmath>
 
-#include "options/components.h"
 #include "core/error.h"
-#include "transforms/file_links.h"
+#include "options/components.h"
+#include "options/shared_settings.h"
 #include "params/series_files.h"
 #include "params/transform_file.h"
-#include "options/shared_settings.h"
 #include "syntax/text.h"
+#include "transforms/file_links.h"
 
 namespace voxwarp::params {
 namespace {
@@ -55,7 +55,8 @@ class Writer {
   }
 
   /// `fourth` is a further axis, at right angles to the others.
-  void grid(const std::string& prefix, const Grid& grid, const std::optional<TimeAxis>& fourth = {}) {
+  void grid(const std::string& prefix, const Grid& grid, const std::optional<TimeAxis>& fourth = {},
+            const Index3& start = {0, 0, 0}) {
     const int dimension = grid.dimension;
     const TimeAxis time = fourth.value_or(TimeAxis{});
     const auto with_time = [&](const Vec3& space, double last) {
@@ -64,9 +65,11 @@ class Writer {
       return values;
     };
     numbers(prefix + "Size", with_time(to_vector(grid.size), static_cast<double>(time.count)));
-    numbers(prefix + "Index", with_time(Vec3::Zero(), 0));
+    numbers(prefix + "Index", with_time(to_vector(start), 0));
     numbers(prefix + "Spacing", with_time(grid.spacing, time.spacing));
-    numbers(prefix + "Origin", with_time(grid.origin.mm, time.origin));
+    numbers(prefix + "Origin",
+            with_time(start == Index3{0, 0, 0} ? grid.origin.mm : grid.to_point({-to_vector(start)}).mm,
+                      time.origin));
     std::vector<double> columns;
     for (int column = 0; column < dimension; ++column) {
       for (const double value : with_time(grid.direction.col(column), 0)) columns.push_back(value);
@@ -154,7 +157,8 @@ std::vector<double> listed_parameters(const Stack& stack) {
 }
 
 void write_setting(Writer& out, const Link& link, const std::filesystem::path& initial, const Grid& grid,
-                   const std::optional<TimeAxis>& fourth, const ResultSettings& result) {
+                   const std::optional<TimeAxis>& fourth, const ResultSettings& result,
+                   const Index3& start_index = {0, 0, 0}) {
   out.link(out.is_toml() ? kNewLinkKey : kLinkKey, write_link(out.file(), initial));
   out.word("HowToCombineTransforms", link.combination == Combination::compose ? "Compose" : "Add");
 
@@ -163,7 +167,7 @@ void write_setting(Writer& out, const Link& link, const std::filesystem::path& i
   out.number("MovingImageDimension", fourth ? 4 : grid.dimension);
   out.word("FixedInternalImagePixelType", pixel_type_name(result.fixed_internal_type));
   out.word("MovingInternalImagePixelType", pixel_type_name(result.warp.internal_type));
-  out.grid("", grid, fourth);
+  out.grid("", grid, fourth, start_index);
   out.flag("UseDirectionCosines", result.use_direction_cosines);
 }
 
@@ -198,7 +202,8 @@ void write_result(Writer& out, const ResultSettings& result, bool of_series, con
 
 std::string format_transform_file(const std::filesystem::path& file, const Link& link,
                                   const std::filesystem::path& initial, const Grid& grid,
-                                  const ResultSettings& result, const std::filesystem::path& itk_file) {
+                                  const ResultSettings& result, const std::filesystem::path& itk_file,
+                                  const Index3& start_index) {
   Writer out(file);
   out.word("Transform",
            component_name(Role::transform, itk_file.empty() ? meaning_of(link) : Part::itk_file));
@@ -209,7 +214,7 @@ std::string format_transform_file(const std::filesystem::path& file, const Link&
   } else {
     out.word("TransformFileName", itk_file.filename().string());
   }
-  write_setting(out, link, initial, grid, std::nullopt, result);
+  write_setting(out, link, initial, grid, std::nullopt, result, start_index);
 
   if (itk_file.empty()) std::visit([&](const auto& shape) { write_shape(out, shape); }, link.shape);
   const auto* linear = itk_file.empty() ? std::get_if<LinearLink>(&link.shape) : nullptr;

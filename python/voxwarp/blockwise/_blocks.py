@@ -165,12 +165,10 @@ def refine(
         moving[~known] = np.nanmean(moving)
         mask = view_of(placed(known, subgrid(grid, around)))
     fixed, moving = clip_outliers(fixed), clip_outliers(moving)
-    pair = _core.Pair(
-        view_of(placed(fixed, subgrid(grid, box))), view_of(placed(moving, subgrid(grid, around))), None, mask
-    )
+    pair = view_of(placed(fixed, subgrid(grid, box))), view_of(placed(moving, subgrid(grid, around)))
     stages = [stage_of(stage) for stage in job.stages]
     try:
-        found, summary = run.context.align(pair, stages, _core.AlignSettings(), run.listener(), run.threads)
+        found, summary = run.align(*pair, stages, mask)
     except RegistrationError as error:
         return BlockOutcome("failed", str(error)), None
     fallbacks.update(summary["fallbacks"])

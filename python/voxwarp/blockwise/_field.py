@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._arguments import FilePath
 from .._errors import InputError
 from .._geometry import Geometry
-from .._image import FilePath, placed
+from .._image import placed
 from .._transform import Transform, points_in_3d
 from ._boxes import Box, box_around, box_between, corners, count_of, padded, subgrid
 from ._store import Level, all_of, open_pyramid

@@ -18,9 +18,9 @@ import zarr.codecs
 from numpy.typing import DTypeLike
 from yaozarrs import v04, v05
 
+from .._arguments import FilePath
 from .._errors import OutputError
 from .._geometry import Geometry
-from .._image import FilePath
 from .._lock import locked
 from ._store import Level, OtherAxis, Owner, Pyramid, is_unfinished, location, node_at
 

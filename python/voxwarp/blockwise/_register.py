@@ -9,13 +9,13 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _core
+from .._arguments import FilePath
 from .._cluster import Cluster, ClusterOptions, Resources, check, open_cluster
 from .._errors import InputError, RegistrationError, warn
 from .._geometry import Geometry
-from .._image import FilePath, Image, placed, view_of
+from .._image import Image, placed, view_of
 from .._machine import is_count
-from .._method import Parameters, listed, method_of, stage_of
+from .._method import Parameters, listed, preset_of, stage_of
 from .._run import running
 from .._transform import Transform, load_transform
 from ._blocks import Layout, Pass, blend_block, clip_outliers, default_stage, register_block
@@ -57,10 +57,8 @@ def read_piece(source: Downsampled, box: Box) -> NDArray[Any]:
 
 
 def find_affine(job: tuple[Image, Image], resources: Resources) -> tuple[Transform, dict[str, Any]]:
-    pair = _core.Pair(view_of(job[0]), view_of(job[1]), None, None)
-    method = method_of("affine", None, None, None)
     with resources.acquire() as options, running(**options) as run:
-        found, summary = run.context.align(pair, method, _core.AlignSettings(), run.listener(), run.threads)
+        found, summary = run.align(view_of(job[0]), view_of(job[1]), [preset_of("affine")])
     return Transform(found), {key: summary[key] for key in ("verdict", "reasons", "fallbacks")}
 
 

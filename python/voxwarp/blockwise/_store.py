@@ -15,9 +15,10 @@ import zarr
 from numpy.typing import NDArray
 from yaozarrs import v04, v05
 
+from .._arguments import FilePath
 from .._errors import InputError, OutputError, warn
 from .._geometry import Geometry
-from .._image import FilePath, working_type
+from .._image import working_type
 from ._boxes import Box, downsample, downsampled_geometry, shape_of, starts_of, tiles, whole, within
 
 Frame = tuple[int, ...]

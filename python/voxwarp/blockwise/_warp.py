@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
+from .._arguments import FilePath
 from .._cluster import Cluster, ClusterOptions, Resources, check, open_cluster
 from .._errors import InputError, warn
 from .._geometry import Geometry
-from .._image import FilePath
 from .._run import running
 from .._transform import Interpolation, Transform, interpolator_for, load_transform
 from ._boxes import Box, downsampled_geometry, edge_or_default, tile_count, tiles

@@ -23,6 +23,9 @@ struct SeriesInput {
   SeriesGrids grids() const;
 };
 
+/// The stages of the preset for motion.
+std::vector<SeriesStage> motion_preset(const Grid& frame, const TimeAxis& time);
+
 /// One operation for each level. Throws InputError or SettingError if the options do not suit the series.
 std::vector<Operation> outline_series(const SeriesGrids& grids, const StackChain& initial,
                                       std::span<const SeriesStage> stages);

@@ -22,14 +22,42 @@ class RegistrationFilter : public detail::Registration<Fixed, Moving> {
   itkNewMacro(Self);
   const char* GetNameOfClass() const override { return "RegistrationFilter"; }
 
-  /// At least one is needed.
+  /// Each of these three replaces the others. Without any, the filter runs the deformable preset.
   void SetStages(std::vector<Stage> stages) {
     const auto same = [](const Stage& a, const Stage& b) { return a.keys() == b.keys(); };
-    if (std::equal(stages.begin(), stages.end(), stages_.begin(), stages_.end(), same)) return;
-    stages_ = std::move(stages);
+    if (steps_.size() == stages_.size() &&
+        std::equal(stages.begin(), stages.end(), stages_.begin(), stages_.end(), same))
+      return;
+    SetSteps(std::vector<Step>(stages.begin(), stages.end()));
+  }
+  void SetPreset(const PresetSettings& preset) { SetSteps({preset}); }
+  void SetSteps(std::vector<Step> steps) {
+    steps_ = std::move(steps);
+    stages_.clear();
+    for (const Step& step : steps_) {
+      if (const auto* stage = std::get_if<Stage>(&step)) stages_.push_back(*stage);
+    }
     this->Modified();
   }
   const std::vector<Stage>& GetStages() const { return stages_; }
+  const std::vector<Step>& GetSteps() const { return steps_; }
+
+  /// Landmarks and labels that measure the result, in GetSummary(). Views must outlive the run.
+  void SetScoreInputs(ScoreInputs scores) {
+    scores_ = std::move(scores);
+    this->Modified();
+  }
+  /// Off by default. When it is on, GetJobResult() has a report.
+  void SetDrawReport(bool on) { this->change(draws_report_, on); }
+  bool GetDrawReport() const { return draws_report_; }
+  itkBooleanMacro(DrawReport);
+  /// Brings the inputs up to date, and plans the run without making it.
+  DryRun GetDryRun() {
+    for (const auto& input : this->GetInputs()) {
+      if (input) input->Update();
+    }
+    return detail::with_itk_errors(GetNameOfClass(), [&] { return this->context().dry_run(job()); });
+  }
 
   /// It becomes the start of the result. Null removes it.
   void SetInitialTransform(const TransformType* transform) { this->put_transform(transform); }
@@ -51,6 +79,11 @@ class RegistrationFilter : public detail::Registration<Fixed, Moving> {
   }
   /// The same transform as voxwarp holds it, which is never sampled, and can be inverted and saved.
   const Transform& GetResult() const {
+    const Result& result = GetJobResult();
+    return *detail::with_itk_errors(GetNameOfClass(), [&] { return &result.transform(); });
+  }
+  /// The whole result: the transforms of a series' frames, the report, and a way to save the run.
+  const Result& GetJobResult() const {
     if (!result_) itkExceptionMacro(<< "there is no result yet; call Update()");
     return *result_;
   }
@@ -74,18 +107,30 @@ class RegistrationFilter : public detail::Registration<Fixed, Moving> {
  private:
   bool warps() const override { return warps_; }
 
-  void run() override {
-    result_.reset();
-    if (stages_.empty()) throw InputError("there are no stages; call SetStages");
-    const Transform result = this->align(stages_, this->align_settings());
-    GetTransformOutput()->Set(
-        detail::to_itk<Fixed::ImageDimension>(result, this->fixed_geometry(), this->context()));
-    result_ = result;
+  Job job() {
+    Job made = this->job_of_inputs();
+    made.steps = steps_;
+    made.scores = scores_;
+    made.report = draws_report_;
+    return made;
   }
 
-  std::vector<Stage> stages_;
-  bool warps_ = true;
-  std::optional<Transform> result_;
+  void run() override {
+    result_.reset();
+    Result result = this->align(job());
+    const Transform& first = result.transforms.front();
+    GetTransformOutput()->Set(nullptr);
+    if (first.dimension() == Fixed::ImageDimension)
+      GetTransformOutput()->Set(
+          detail::to_itk<Fixed::ImageDimension>(first, this->fixed_geometry(), this->context()));
+    result_ = std::move(result);
+  }
+
+  std::vector<Step> steps_;
+  std::vector<Stage> stages_;  ///< Those among the steps.
+  ScoreInputs scores_;
+  bool warps_ = true, draws_report_ = false;
+  std::optional<Result> result_;
 };
 
 }  // namespace voxwarp

@@ -70,20 +70,27 @@ class ElastixFilter : public Base {
 
   std::filesystem::path folder() const { return folder_; }
 
+  /// A file's indices count as the image's own do, which need not start at zero.
+  template <unsigned D>
+  static PointInput points_on(const std::string& file, const itk::ImageBase<D>& image) {
+    PointInput points(file);
+    for (unsigned axis = 0; axis < D; ++axis)
+      points.start_index[axis] = image.GetLargestPossibleRegion().GetIndex(axis);
+    return points;
+  }
+
  private:
   void run() final {
     if (!folder_.empty() && !std::filesystem::is_directory(folder_))
       throw OutputError("the output directory " + folder_ + " does not exist");
-    std::ofstream file;
+    std::optional<LogFile> file;
     if (logs_to_file_ && !silenced_) {
       if (folder_.empty()) throw InputError("LogToFile needs a folder; call SetOutputDirectory");
-      const std::filesystem::path name = folder() / (log_name_.empty() ? default_log_name() : log_name_);
-      file.open(name);
-      if (!file) throw OutputError(name.string() + ": cannot be written");
+      file.emplace(folder() / (log_name_.empty() ? default_log_name() : log_name_), true);
     }
     const auto log = [&](itk::ElastixLogLevel level, const std::string& line) {
       if (silenced_ || level < log_level_) return;
-      if (file.is_open()) file << line << std::endl;
+      if (file) file->append(line + '\n');
       if (logs_to_console_) std::cout << line << std::endl;
     };
 
@@ -104,6 +111,8 @@ class ElastixFilter : public Base {
           "Stage " + std::to_string(i) + ": " + std::to_string(stage.iterations) + " iterations");
       if (stage.metric) log(Level::Info, "Final metric value  = " + decimal(*stage.metric));
     }
+    if (summary.verdict) log(Level::Info, std::string("Verdict: ") + verdict_name(*summary.verdict));
+    for (const std::string& reason : summary.reasons) log(Level::Warning, "WARNING: " + reason);
     if (!summary.device.empty()) log(Level::Info, "Device: " + summary.device);
     log(Level::Info, "Total time elapsed: " + decimal(std::round(summary.seconds * 1000) / 1000) + "s.");
   }

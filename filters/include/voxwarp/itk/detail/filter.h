@@ -81,10 +81,14 @@ class Filter : public itk::ImageSource<Image> {
     const auto append = [](auto& list, const auto& more) {
       list.insert(list.end(), more.begin(), more.end());
     };
+    if (call.verdict) {  // A registration comes first, and has the most to say.
+      summary_ = call;
+      return;
+    }
     if (summary_.device.empty()) summary_.device = call.device;
     append(summary_.fallbacks, call.fallbacks);
     append(summary_.warnings, call.warnings);
-    append(summary_.stages, call.stages);
+    append(summary_.files, call.files);
     if (call.inverse_residual) summary_.inverse_residual = call.inverse_residual;
     summary_.seconds += call.seconds;
   }
@@ -92,8 +96,8 @@ class Filter : public itk::ImageSource<Image> {
 
   /// Fills the output's requested region.
   void warp(const Transform& transform, const ImageView& moving, const WarpSettings& settings,
-            const ProgressCallback& heard) {
-    add_to_summary(context().warp(transform, moving, target_in(*this->GetOutput()), settings, heard));
+            const ProgressCallback& callback) {
+    add_to_summary(context().warp(transform, moving, target_in(*this->GetOutput()), settings, callback));
   }
 
   /// Leaves an output with no voxels, which the pipeline then does not ask for again.

@@ -21,8 +21,9 @@ class Registration : public Filter<Fixed> {
   using MovingImageType = Moving;
   using FixedMaskType = itk::Image<unsigned char, FixedImageDimension>;
   using MovingMaskType = FixedMaskType;
-  using PointContainerType =
-      itk::VectorContainer<itk::IdentifierType, itk::Point<double, FixedImageDimension>>;
+  template <class Coordinate>
+  using PointsOf = itk::VectorContainer<itk::IdentifierType, itk::Point<Coordinate, FixedImageDimension>>;
+  using PointContainerType = PointsOf<double>;
 
   // Set leaves one image of its kind, and Add appends one for a stage's next metric. A metric without an
   // image or mask of its own takes the first.
@@ -53,8 +54,12 @@ class Registration : public Filter<Fixed> {
   void RemoveMovingMask() { SetMovingMask(nullptr); }
 
   /// Physical points, for the metric and the transform that take landmarks.
-  void SetFixedPoints(const PointContainerType* points) { this->change(fixed_points_, points); }
-  void SetMovingPoints(const PointContainerType* points) { this->change(moving_points_, points); }
+  void SetFixedPoints(const PointsOf<double>* points) { this->change(fixed_points_, points); }
+  void SetFixedPoints(const PointsOf<float>* points) { this->change(fixed_points_, points); }
+  void SetFixedPoints(std::nullptr_t) { this->change(fixed_points_, nullptr); }
+  void SetMovingPoints(const PointsOf<double>* points) { this->change(moving_points_, points); }
+  void SetMovingPoints(const PointsOf<float>* points) { this->change(moving_points_, points); }
+  void SetMovingPoints(std::nullptr_t) { this->change(moving_points_, nullptr); }
 
   itk::ModifiedTimeType GetMTime() const override {
     return std::max({Filter<Fixed>::GetMTime(), fixed_points_ ? fixed_points_->GetMTime() : 0,
@@ -82,45 +87,55 @@ class Registration : public Filter<Fixed> {
 
   Geometry fixed_geometry() const { return geometry_of<FixedImageDimension>(*GetFixedImage()); }
 
-  /// With the initial transform and the landmarks that were set.
-  AlignSettings align_settings() const {
-    const auto listed = [](const PointContainerType* points) {
-      std::vector<Coordinates> list;
-      for (itk::IdentifierType i = 0; points && i < points->Size(); ++i)
-        list.push_back(coordinates_of(points->ElementAt(i)));
-      return list;
-    };
-    AlignSettings settings;
-    settings.initial = this->transform_on(fixed_geometry());
-    settings.fixed_points = listed(fixed_points_);
-    settings.moving_points = listed(moving_points_);
-    return settings;
+  /// With the images, the masks, the initial transform and the landmarks that were set.
+  Job job_of_inputs() {
+    Job job;
+    job.fixed = kept_views<Fixed>("FixedImage", kept_images_);
+    job.fixed_masks = kept_views<FixedMaskType>("FixedMask", kept_masks_);
+    job.moving = views<Moving>("MovingImage");
+    job.moving_masks = views<MovingMaskType>("MovingMask");
+    if (const std::optional<Transform> initial = this->transform_on(fixed_geometry())) job.initial = *initial;
+    job.fixed_points = listed(fixed_points_);
+    job.moving_points = listed(moving_points_);
+    return job;
   }
 
   /// Registers, and fills the first output.
-  Transform align(const std::vector<Stage>& stages, AlignSettings settings) {
-    const auto fixed = kept_views<Fixed>("FixedImage", kept_images_);
-    const auto fixed_masks = kept_views<FixedMaskType>("FixedMask", kept_masks_);
-    const auto moving = views<Moving>("MovingImage"), moving_masks = views<MovingMaskType>("MovingMask");
-    const auto pair = [&](std::size_t i) {
-      const auto pick = [i](const std::vector<ImageView>& list) {
-        return list.empty() ? std::optional<ImageView>() : list[i < list.size() ? i : 0];
-      };
-      return Pair{*pick(fixed), *pick(moving), pick(fixed_masks), pick(moving_masks)};
-    };
-    const std::size_t pairs =
-        std::max({fixed.size(), moving.size(), fixed_masks.size(), moving_masks.size()});
-    for (std::size_t i = 1; i < pairs; ++i) settings.more_pairs.push_back(pair(i));
-
+  Result align(const Job& job) {
     const double share = warps() ? 0.9 : 1;
-    settings.progress = this->progress(0, share);
-    const Alignment alignment = this->context().align(pair(0), stages, settings);
-    this->add_to_summary(alignment.summary);
-    if (warps()) this->warp(alignment.transform, moving.front(), {}, this->progress(share, 1));
-    return alignment.transform;
+    ProgressObserver observer(this->progress(0, share));
+    Result result = this->context().run(job, &observer);
+    this->add_to_summary(result.summary);
+    if (warps()) warp_frames(result.transforms, job.moving.front().views.front(), this->progress(share, 1));
+    return result;
   }
 
  private:
+  /// One transform is that of a pair. Several are those of the planes of a 3D image that is a series.
+  void warp_frames(const std::vector<Transform>& transforms, const ImageView& moving,
+                   const ProgressCallback& callback) {
+    if (transforms.front().dimension() == FixedImageDimension)
+      return this->warp(transforms.front(), moving, {}, callback);
+    target_in(*this->GetOutput());
+    const Geometry from = *transforms.front().inverse().geometry(), onto = *transforms.front().geometry();
+    for (std::size_t frame = 0; frame < transforms.size(); ++frame) {
+      const ImageView plane(GetMovingImage()->GetBufferPointer() + frame * from.voxel_count(), from);
+      const ImageTarget target(this->GetOutput()->GetBufferPointer() + frame * onto.voxel_count(), onto);
+      this->add_to_summary(this->context().warp(transforms[frame], plane, target));
+    }
+  }
+
+  static std::vector<Coordinates> listed(const itk::Object* points) {
+    std::vector<Coordinates> list;
+    const auto take = [&](const auto* typed) {
+      for (itk::IdentifierType i = 0; typed && i < typed->Size(); ++i)
+        std::copy_n(typed->ElementAt(i).data(), FixedImageDimension, list.emplace_back().begin());
+    };
+    take(dynamic_cast<const PointsOf<double>*>(points));
+    take(dynamic_cast<const PointsOf<float>*>(points));
+    return list;
+  }
+
   static std::string input_name(const std::string& kind, unsigned index) {
     return index == 0 ? kind : kind + std::to_string(index);
   }
@@ -144,20 +159,20 @@ class Registration : public Filter<Fixed> {
   }
 
   template <class Image>
-  std::vector<ImageView> views(const std::string& kind) const {
-    std::vector<ImageView> list;
-    for (unsigned i = 0; i < count(kind); ++i) list.push_back(view_of(*get<Image>(kind, i)));
+  std::vector<ImageInput> views(const std::string& kind) const {
+    std::vector<ImageInput> list;
+    for (unsigned i = 0; i < count(kind); ++i) list.emplace_back(view_of(*get<Image>(kind, i)));
     return list;
   }
   template <class Image>
-  std::vector<ImageView> kept_views(const std::string& kind, std::vector<KeptView>& kept) const {
-    std::vector<ImageView> list;
+  std::vector<ImageInput> kept_views(const std::string& kind, std::vector<KeptView>& kept) const {
+    std::vector<ImageInput> list;
     kept.resize(count(kind));
-    for (unsigned i = 0; i < kept.size(); ++i) list.push_back(kept[i].checked(*get<Image>(kind, i)));
+    for (unsigned i = 0; i < kept.size(); ++i) list.emplace_back(kept[i].checked(*get<Image>(kind, i)));
     return list;
   }
 
-  typename PointContainerType::ConstPointer fixed_points_, moving_points_;
+  itk::Object::ConstPointer fixed_points_, moving_points_;  ///< Of doubles or of floats.
   std::vector<KeptView> kept_images_, kept_masks_;
 };
 

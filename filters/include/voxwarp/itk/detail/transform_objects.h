@@ -2,6 +2,7 @@
 #pragma once
 
 #include "elxParameterObject.h"
+#include "voxwarp/itk/detail/keys.h"
 
 namespace voxwarp::detail {
 

@@ -1,0 +1,331 @@
+#include <fmt/core.h>
+
+#include "commands/commands.h"
+#include "commands/flags.h"
+#include "console.h"
+
+namespace voxwarp::cli {
+namespace {
+
+using TypedWords = std::span<const std::string>;
+
+/// Returns -f, -m and -p, which belong together.
+std::array<CLI::Option*, 3> add_inputs(CLI::App& command, RegisterArguments& arguments, TypedWords words) {
+  const auto store = [&](const std::vector<std::string>& files) {
+    arguments.parameters.assign(files.begin(), files.end());
+  };
+  const std::array needed{
+      add_numbered_paths(command, "f", arguments.fixed, "The fixed image; -f1 is that of Metric 1, and so on",
+                         words),
+      add_numbered_paths(command, "m", arguments.moving,
+                         "The moving image, numbered likewise. A series needs none", words),
+      command
+          .add_option_function<std::vector<std::string>>("-p", store,
+                                                         "A parameter file; repeat it for each stage")
+          ->type_name("FILE")
+          ->allow_extra_args(false)};
+  add_numbered_paths(command, "fMask", arguments.fixed_masks,
+                     "Sample the fixed image only where this is not 0", words);
+  add_numbered_paths(command, "mMask", arguments.moving_masks, "Drop samples that land where this is 0",
+                     words);
+  add_path(command, "--fp", arguments.fixed_points, "Landmarks in the fixed image");
+  add_path(command, "--mp", arguments.moving_points, "The same landmarks in the moving image");
+  add_path(command, "--t0", arguments.initial, "A transform file to start from");
+  return needed;
+}
+
+void check_numbers(const RegisterArguments& arguments) {
+  check_no_gap("f", arguments.fixed);
+  check_no_gap("m", arguments.moving);
+  check_no_gap("fMask", arguments.fixed_masks);
+  check_no_gap("mMask", arguments.moving_masks);
+}
+
+/// A flag that takes one of `names`, in any case, and passes on its position.
+CLI::Option* add_choice(CLI::App& command, const std::string& flag, const std::vector<std::string>& names,
+                        const std::string& help, const std::function<void(std::ptrdiff_t)>& chosen) {
+  const auto store = [chosen, names](const std::string& name) {
+    chosen(std::find(names.begin(), names.end(), CLI::detail::to_lower(name)) - names.begin());
+  };
+  return command.add_option_function<std::string>(flag, store, help)
+      ->type_name(CLI::detail::join(names, "|"))
+      ->check(CLI::IsMember(names, CLI::ignore_case).description(""));
+}
+
+std::array<CLI::Option*, 4> add_preset(CLI::App& command, PresetSettings& preset) {
+  return {add_choice(command, "--preset", {"rigid", "affine", "deformable", "motion"},
+                     "What to fit without -p. Default: deformable. motion aligns the frames of the series -f",
+                     [&preset](std::ptrdiff_t index) { preset.preset = static_cast<Preset>(index); }),
+          add_choice(command, "--quality", {"fast", "best"}, "Of a preset. Default: fast",
+                     [&preset](std::ptrdiff_t index) { preset.quality = static_cast<Quality>(index); }),
+          command
+              .add_option("--smoothness", preset.smoothness,
+                          "Of a deformation: 1.2 is supple, 3 is stiff. Default: chosen from the images")
+              ->type_name("VOXELS"),
+          command.add_flag("--allow-mirror", preset.allow_mirror,
+                           "Let a preset mirror the image, if that fits clearly better")};
+}
+
+void add_checks(CLI::App& command, RegisterArguments& arguments) {
+  command.add_flag("--strict", arguments.strict, "End with status 3 unless the verdict is ok");
+  command.add_flag("--report", arguments.report, "Write report.html, a page that shows the result");
+  ScoreInputs& scores = arguments.scores;
+  add_path(command, "--fixed-landmarks", scores.fixed_landmarks.file,
+           "Points to map; they do not steer the run");
+  add_path(command, "--moving-landmarks", scores.moving_landmarks.file,
+           "Where they belong: gives the landmark error");
+  add_path(command, "--moving-labels", scores.moving_labels.file, "A label image to warp", "IMAGE");
+  add_path(command, "--fixed-labels", scores.fixed_labels.file, "The labels that it should match: gives Dice",
+           "IMAGE");
+}
+
+CLI::App* add_report(CLI::App& app, ReportArguments& arguments) {
+  CLI::App& command = *app.add_subcommand("report", "Write report.html for a registration that has been run");
+  add_path(command, "FOLDER", arguments.job.folder, "The folder of its results", "DIR")->required();
+  add_path(command, "-f", arguments.job.fixed.file, "The fixed image, if it is no longer where it was");
+  add_path(command, "-m", arguments.job.moving.file, "The moving image, likewise");
+  return &command;
+}
+
+CLI::App* add_register(CLI::App& app, RegisterArguments& arguments, TypedWords words) {
+  CLI::App& command = *app.add_subcommand(
+      "register", "Align a moving image to a fixed one, by a preset or by parameter files");
+  const auto [fixed, moving, parameters] = add_inputs(command, arguments, words);
+  fixed->required();
+  for (CLI::Option* option : add_preset(command, arguments.preset)) option->excludes(parameters);
+  add_checks(command, arguments);
+  add_job_options(command, arguments.compute);
+  return &command;
+}
+
+CLI::App* add_bench(CLI::App& app, BenchArguments& arguments, TypedWords words) {
+  CLI::App& command = *app.add_subcommand(
+      "bench", "Time the CPU, each OpenCL device and elastix, on built-in jobs or your own");
+  arguments.compute.out = "voxwarp-bench";
+  command.add_flag("--quick", arguments.quick, "Small jobs only, in under a minute");
+  add_path(command, "--out", arguments.compute.out,
+           "Where bench.json and bench.svg go. Default: voxwarp-bench", "DIR");
+  const auto json = [&](const std::string& file) {
+    arguments.json_file = file;
+    arguments.prints_json = arguments.compute.quiet = file.empty();
+  };
+  command
+      .add_option_function<std::string>("--json", json,
+                                        "Print JSON instead of the table, or write it to FILE")
+      ->type_name("[FILE]")
+      ->expected(0, 1);
+  add_path(command, "--elastix", arguments.elastix,
+           "The elastix to compare with, or none. Default: the one on PATH", "PROGRAM");
+  add_inputs(command, arguments.job, words);
+  add_compute_options(command, arguments.compute);
+  command.get_option("--device")->description("Time only this, beside the CPU. Default: all");
+  command.add_option("--part", arguments.part)->group("");
+  command.add_option("--part-size", arguments.part_size)->delimiter(',')->group("");
+  return &command;
+}
+
+CLI::App* add_transform(CLI::App& app, TransformArguments& arguments) {
+  CLI::App& command = *app.add_subcommand("transform", "Apply a transform file to an image or to points");
+  add_path(command, "--tp", arguments.job.transform.file, "The transform file, elastix's or ITK's")
+      ->required();
+  add_path(command, "--in", arguments.job.image.file, "An image to warp");
+  const auto points_or_field = [&](const std::string& text) {
+    arguments.job.displacement = text == "all";
+    if (!arguments.job.displacement) arguments.job.points.file = text;
+  };
+  command
+      .add_option_function<std::string>("--def,--ipp", points_or_field,
+                                        "Map these points, or write the displacement field")
+      ->type_name("FILE|all");
+  const auto add_all = [&](const char* flag, bool& wanted, const char* help) {
+    command
+        .add_option_function<std::string>(
+            flag, [&wanted](const std::string&) { wanted = true; }, help)
+        ->type_name("all")
+        ->check(CLI::IsMember({"all"}).description(""));
+  };
+  add_all("--jac", arguments.job.determinant, "Write the determinant of the Jacobian");
+  add_all("--jacmat", arguments.job.jacobian, "Write the Jacobian matrix");
+  command.add_flag("--inverse", arguments.job.inverse,
+                   "Apply the inverse of the transform, and print its residual");
+  command.add_flag("--labels", arguments.job.labels, "Keep the pixel type and the exact values of the image");
+  add_path(command, "--like", arguments.job.like.file, "Take the output grid from this image", "IMAGE");
+  add_job_options(command, arguments.compute);
+  return &command;
+}
+
+CLI::App* add_convert(CLI::App& app, ConvertArguments& arguments) {
+  CLI::App& command = *app.add_subcommand("convert", "Exchange a transform with ITK, ANTs and 3D Slicer");
+  add_path(command, "INPUT", arguments.job.input, "A transform file, or a displacement field")->required();
+  add_path(command, "OUTPUT", arguments.job.output, "The file to write; its ending picks the format")
+      ->required();
+  add_path(command, "--like", arguments.job.like.file, "Take the output grid from this image", "IMAGE");
+  command.add_flag("--inverse", arguments.job.inverse, "Write the inverse of the transform");
+  add_compute_options(command, arguments.compute);
+  return &command;
+}
+
+CLI::App* add_project(CLI::App& app, ProjectArguments& arguments) {
+  CLI::App& command = *app.add_subcommand("project", "Simulate an X-ray image of a CT");
+  // One number stands for both of a size.
+  const auto add_list = [&]<class Values>(const char* flag, Values& values, const char* kind, int least,
+                                          int most, const char* help) {
+    using Number =
+        std::conditional_t<std::is_same_v<Values, std::array<std::int64_t, 2>>, std::int64_t, double>;
+    const auto store = [&values](const std::vector<Number>& given) {
+      if constexpr (std::is_same_v<Values, std::optional<Coordinates>>) {
+        values = {given[0], given[1], given[2]};
+      } else {
+        values = {given.front(), given.back()};
+      }
+    };
+    return command.add_option_function<std::vector<Number>>(flag, store, help)
+        ->type_name(kind)
+        ->delimiter(',')
+        ->expected(least, most);
+  };
+  const CLI::Validator positive = CLI::Range(1e-12, 1e12).description("");
+  add_path(command, "--in", arguments.job.volume.file, "The volume, in Hounsfield units")->required();
+  CLI::Option* source = add_list("--source", arguments.job.source, "X,Y,Z", 3, 3,
+                                 "The source. Default: 1000 mm in front of the volume's centre");
+  CLI::Option* detector =
+      add_list("--detector", arguments.job.detector, "X,Y,Z", 3, 3,
+               "The middle of the detector. Default: beyond that centre, by half as much");
+  CLI::Option* up = add_list("--up", arguments.job.up, "X,Y,Z", 3, 3,
+                             "The direction that is up in the image. Default: 0,0,1");
+  CLI::Option* size =
+      add_list("--size", arguments.job.size, "W,H", 1, 2, "The pixels across and down. Default: 512")
+          ->check(CLI::Range(1, 1 << 20).description(""));
+  CLI::Option* pixel = add_list("--pixel", arguments.job.pixel, "MM", 1, 2,
+                                "The size of a pixel. Default: one that takes in the whole volume")
+                           ->check(positive);
+  CLI::Option* like = add_path(command, "--like", arguments.job.like.file,
+                               "Take the detector from this 3D image of one slice", "IMAGE");
+  CLI::Option* matrix =
+      add_path(command, "--matrix", arguments.job.matrix, "Take the camera from a 3 x 4 projection matrix");
+  add_path(command, "--tp", arguments.job.pose.file, "A linear transform that moves the camera");
+  command.add_flag("--transmission", arguments.job.transmission,
+                   "Write the share of the beam that gets through, not line integrals");
+  CLI::Option* water =
+      command
+          .add_option("--water", arguments.job.water, "The attenuation of water for each mm. Default: 0.02")
+          ->type_name("MU")
+          ->check(positive);
+  CLI::Option* raw = command.add_flag("--raw", arguments.job.raw,
+                                      "Take the values as attenuations, not as Hounsfield units");
+  add_job_options(command, arguments.compute);
+  command.callback([=] {
+    const auto refuse = [](const CLI::Option* given, std::initializer_list<const CLI::Option*> others) {
+      for (const CLI::Option* other : others) {
+        if (*given && *other)
+          throw UsageError(
+              fmt::format("{} takes the place of {}; give one", given->get_name(), other->get_name()));
+      }
+    };
+    refuse(matrix, {source, detector, up, pixel, like});
+    refuse(like, {detector, up, size, pixel});
+    refuse(raw, {water});
+    if (*matrix && !*size) throw UsageError("--matrix counts in pixels; give their number with --size W,H");
+  });
+  return &command;
+}
+
+CLI::App* add_demo(CLI::App& app, DemoArguments& arguments) {
+  CLI::App& command =
+      *app.add_subcommand("demo", "Make a pair with a known deformation, register it, and print the error");
+  arguments.compute.out = "voxwarp-demo";
+  add_path(command, "--out", arguments.compute.out, "Where the test case stays. Default: voxwarp-demo",
+           "DIR");
+  command.add_option("--size", arguments.size, "Voxels along each axis. Default: 128")
+      ->type_name("N")
+      ->check(CLI::Range(32, 1024).description(""));
+  command.add_flag("--series", arguments.series,
+                   "Make a series of moving slices instead, and correct its motion");
+  add_compute_options(command, arguments.compute);
+  return &command;
+}
+
+void check_job(const ComputeArguments& compute) {
+  if (compute.out.empty() && !compute.dry_run)
+    throw UsageError("-out is required: the folder for the results");
+}
+
+}  // namespace
+
+std::optional<Arguments> parse_arguments(std::vector<std::string> words) {
+  CLI::App app(
+      "Registers images as elastix does, from the same parameter files, on the CPU or an OpenCL device.",
+      "voxwarp");
+  app.set_version_flag("--version", std::string("voxwarp ") + version());
+  app.footer("elastix's flags take one dash or two: -out and --out are the same.");
+  app.require_subcommand(0, 1);
+  RegisterArguments registering;
+  TransformArguments transforming;
+  ConvertArguments converting;
+  ReportArguments reporting;
+  ProjectArguments projecting;
+  DemoArguments demo;
+  BenchArguments bench;
+  const CLI::App* register_command = add_register(app, registering, words);
+  const CLI::App* transform_command = add_transform(app, transforming);
+  const CLI::App* convert_command = add_convert(app, converting);
+  const CLI::App* report_command = add_report(app, reporting);
+  const CLI::App* project_command = add_project(app, projecting);
+  const CLI::App* demo_command = add_demo(app, demo);
+  const CLI::App* bench_command = add_bench(app, bench, words);
+  app.add_subcommand("devices", "List the OpenCL devices, their limits, and the one that auto takes");
+
+  if (words.empty()) words.emplace_back("--help");
+  if (const std::string& first = words.front(); first != "-h" && first != "--help" && first != "--version") {
+    const auto named =
+        app.get_subcommands([&](const CLI::App* command) { return command->get_name() == first; });
+    if (first.starts_with('-')) {
+      const bool warps = std::find(words.begin(), words.end(), "-tp") != words.end();
+      throw UsageError(
+          fmt::format("a command comes first: voxwarp {} {} ...", warps ? "transform" : "register", first));
+    }
+    if (named.empty()) throw UsageError(fmt::format("{} is not a command; voxwarp --help lists them", first));
+    add_second_dashes(*named.front(), std::span(words).subspan(1));
+  }
+  try {
+    std::reverse(words.begin(), words.end());
+    app.parse(words);
+  } catch (const CLI::Success& done) {
+    app.exit(done);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+
+  if (register_command->parsed()) {
+    for (const char* flag : {"--quality", "--smoothness", "--allow-mirror"}) {
+      if (registering.preset.preset == Preset::motion && register_command->count(flag) > 0)
+        throw UsageError(std::string(flag) + " does not apply to --preset motion");
+    }
+    check_job(registering.compute);
+    check_numbers(registering);
+    return registering;
+  }
+  if (transform_command->parsed()) {
+    check_job(transforming.compute);
+    return transforming;
+  }
+  if (bench_command->parsed()) {
+    const RegisterArguments& job = bench.job;
+    if (!input_flags(job).empty() && (job.fixed.empty() || job.moving.empty() || job.parameters.empty())) {
+      throw UsageError("a job of your own needs -f, -m and -p");
+    }
+    check_numbers(job);
+    return bench;
+  }
+  if (project_command->parsed()) {
+    check_job(projecting.compute);
+    return projecting;
+  }
+  if (convert_command->parsed()) return converting;
+  if (report_command->parsed()) return reporting;
+  if (demo_command->parsed()) return demo;
+  return DevicesArguments{};
+}
+
+}  // namespace voxwarp::cli

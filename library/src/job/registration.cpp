@@ -1,0 +1,333 @@
+// A registration, of a pair or of a series, from its plan to its result.
+#include <fmt/format.h>
+
+#include "job/recorder.h"
+#include "measures/scoring.h"
+
+namespace voxwarp::library {
+namespace {
+
+/// Gathers an image's frames in one block of memory.
+class PixelSink : public VoxelSink {
+ public:
+  PixelSink(std::byte* pixels, bool is_one_frame) : next_(pixels), is_one_frame_(is_one_frame) {}
+  void append(std::span<const std::byte> rows) override { next_ = std::ranges::copy(rows, next_).out; }
+  std::byte* memory() override { return is_one_frame_ ? next_ : nullptr; }
+
+ private:
+  std::byte* next_;
+  bool is_one_frame_;
+};
+
+class Registration {
+ public:
+  Registration(const Job& job, Run& run)
+      : job_(job),
+        run_(run),
+        plan_(job, run),
+        steps_(plan_.steps),
+        transforms_(run.contents().transform_files.emplace(steps_.files, plan_.fixed, plan_.initial, job)),
+        recorder_(steps_, transforms_, run),
+        scoring_(plan_, run),
+        source_(plan_.moving) {}
+
+  void run() {
+    if (!plan_.is_series) {
+      run_.record().provenance = {InputRecord::of(job_.fixed.front().file),
+                                  InputRecord::of(source_.input.file), plan_.fixed.directed};
+    }
+    if (!run_.start(outline(), params::device_asked_for(steps_.files), &recorder_)) return;
+    scoring_.load();
+    LoadedImages images = plan_.load(run_);
+    try {
+      align(images);
+    } catch (const RegistrationError& error) {
+      record_failure(images, error.what());
+      throw;
+    }
+    keep_transforms();
+    draw(images);
+    if (folder() != nullptr) write_transforms();
+    try {
+      make_images(std::move(images));
+    } catch (const OutputError& error) {
+      salvage_transforms(error);
+    }
+    run_.finish();
+  }
+
+ private:
+  using LevelOutputs = params::LevelOutputs;
+
+  ResultsFolder* folder() const { return run_.folder(); }
+  StackChain& stacks() const { return run_.contents().stacks; }
+
+  ImageOutput result_output(std::size_t link, const std::string& tag = "") const {
+    const Steps::Origin& origin = steps_.origins[link];
+    return {job_.folder / (origin.image_stem + tag),
+            plan_.fixed,
+            ResampleOutput::image,
+            origin.image,
+            steps_.files[link].keys,
+            &source_};
+  }
+
+  ImageOutput pyramid_output(const std::string& name, std::size_t link, const Grid& grid) const {
+    const params::ParameterFile& file = steps_.files[link];
+    return {job_.folder / name, FrameLayout::of_image({grid}, true), ResampleOutput::image, file.result,
+            file.keys};
+  }
+
+  /// What makes Result::image.
+  Resampling result_in_memory(PixelType stored) const {
+    Resampling made{"result", plan_.fixed, ResampleOutput::image, steps_.files.back().result.warp};
+    made.apply(*job_.warp);
+    // A file's doubles have become floats on loading, and an X-ray image is a sum.
+    const bool is_float = made.options.rays || (stored == PixelType::float64 && !source_.input.file.empty());
+    made.options.pixel_type = is_float ? PixelType::float32 : stored;
+    return made;
+  }
+
+  std::vector<Operation> outline() {
+    const Timers::Scope timer(run_.timers(), "reading");
+    const RegistrationOutline outline = plan_.outline();
+    std::vector<Operation> operations = outline.operations();
+    const StackChain shapes = stacks_of(outline.shapes);
+    if (folder() != nullptr) transforms_.check(*folder());
+    warn_of_directions();
+    for (std::size_t link = 0; folder() != nullptr && link < steps_.files.size(); ++link) {
+      if (steps_.wants(link, &LevelOutputs::pyramids) && !plan_.is_series)
+        pyramid_output("FixedImagePyramid0", link, plan_.fixed_header.grid);
+      const bool is_written = steps_.files[link].write_result;
+      if (!is_written && !steps_.wants(link, &LevelOutputs::result) &&
+          !steps_.wants(link, &LevelOutputs::result_each_iteration)) {
+        continue;
+      }
+      const ImageOutput output = result_output(link);
+      is_written ? run_.plan_output(output) : run_.warn(output.warnings);
+      // The other images are gone by then.
+      operations.push_back(output.outline(chain_at(plan_.up_to(link, shapes), 0), &source_));
+      needs_source_ = true;
+    }
+    if (job_.warp)
+      operations.push_back(
+          result_in_memory(source_.header.pixel_type).outline(outline.shapes, &source_, 2 * source_.bytes()));
+    scoring_.outline(outline.shapes, operations);
+    return operations;
+  }
+
+  void warn_of_directions() {
+    const bool turned = !plan_.fixed_header.grid.direction.isIdentity(1e-6) ||
+                        !source_.header.grid.direction.isIdentity(1e-6);
+    const bool exchanges = plan_.initial.is_itk || std::ranges::any_of(steps_.files, [](const auto& file) {
+                             return !file.outputs.itk_ending.empty();
+                           });
+    if (!exchanges || !turned || plan_.fixed.directed || plan_.is_series) return;
+    run_.warn(
+        {fmt::format("{}: UseDirectionCosines is off, but ITK heeds the directions that these images have, "
+                     "so its transform files mean something else there; turn it on",
+                     steps_.files.front().keys.locate("UseDirectionCosines"))});
+  }
+
+  void align(const LoadedImages& images) {
+    for (const Steps::Part& part : steps_.parts) {
+      recorder_.start_part(part);
+      name_stages(part);
+      locating_errors(steps_, part, [&] { run_part(part, images); });
+    }
+    plan_.is_series ? judge_series(images.series) : judge_pair(images.pairs.front());
+  }
+
+  /// Tells the record which of the engine's stages will come from parameter files.
+  void name_stages(const Steps::Part& part) {
+    std::vector<std::string>& names = run_.record().parameter_files;
+    names.resize(run_.engine().summary().stages.size());
+    const bool has_keys = plan_.is_series || steps_.origins[part.first_link].is_stage;
+    for (std::size_t link = part.first_link; has_keys && link < steps_.files.size(); ++link)
+      names.push_back(steps_.files[link].keys.file);
+  }
+
+  void run_part(const Steps::Part& part, const LoadedImages& images) {
+    Engine& engine = run_.engine();
+    const StackChain& before = part.first_link == 0 ? plan_.initial.stacks : stacks();
+    if (const auto* series = std::get_if<std::vector<SeriesStage>>(&part.options)) {
+      stacks() = engine.align_series(images.series, before, *series);
+    } else if (const auto* stages = std::get_if<std::vector<StageOptions>>(&part.options)) {
+      stacks() = stacks_of(engine.align(images.pairs, chain_at(before, 0), *stages));
+    } else if (const auto* preset = std::get_if<PresetOptions>(&part.options)) {
+      stacks() = stacks_of(engine.align(images.pairs.front(), chain_at(before, 0), *preset));
+    } else {
+      stacks() =
+          stacks_of(engine.align(images.pairs, chain_at(before, 0), std::get<DenseOptions>(part.options)));
+    }
+  }
+
+  void judge_pair(const ImagePair& images) {
+    const Chain chain = chain_at(stacks(), 0);
+    const std::vector<LevelOptions>& levels = steps_.files.back().stage.levels;
+    if (!levels.empty() && levels.back().terms.front().projection) {
+      run_.engine().judge(images, levels.back().terms.front().projection->rays, chain);
+    } else {
+      run_.engine().judge(images, chain_at(plan_.initial.stacks, 0), chain);
+    }
+  }
+
+  void judge_series(const SeriesInput& series) {
+    const SeriesStage& last = std::get<std::vector<SeriesStage>>(steps_.parts.back().options).back();
+    std::vector<MotionRow>& rows = run_.record().motion;
+    for (const FrameMotion& frame : run_.engine().judge_series(series, stacks(), last)) {
+      rows.push_back({series.time.at(std::ssize(rows)), coordinates_of({frame.shift_mm}),
+                      coordinates_of({frame.degrees}), frame.mean_mm, frame.largest_mm,
+                      frame.from_previous_mm, frame.correlation_before, frame.correlation_after});
+    }
+  }
+
+  /// An earlier run stays whole, with its own summary.
+  void record_failure(const LoadedImages& images, const std::string& reason) {
+    if (folder() == nullptr || folder()->holds_earlier_run() || job_.dialect == Dialect::elastix) return;
+    folder()->discard([](const std::string& name) { return !name.starts_with("IterationInfo."); });
+    if (job_.report)
+      run_.contents().pictures =
+          draw_pictures(images.pairs.front().fixed, images.pairs.front().moving, nullptr);
+    run_.finish(reason);
+  }
+
+  /// The registration took the time, so its transforms outlast an image that cannot be written, unless they
+  /// would spoil an earlier run.
+  [[noreturn]] void salvage_transforms(const OutputError& error) {
+    if (folder() == nullptr) throw error;
+    if (folder()->holds_earlier_run())
+      throw OutputError(error.what() + std::string("; the earlier results are unchanged"));
+    folder()->discard([](const std::string& name) { return name.find("Transform") == std::string::npos; });
+    folder()->commit();
+    throw error;
+  }
+
+  void keep_transforms() {
+    const auto stated = [](const FrameLayout& layout) {
+      return layout.is_series ? layout.stated.frame() : layout.stated.stated;
+    };
+    for (std::int64_t frame = 0; frame < plan_.fixed.time.count; ++frame) {
+      run_.result().transforms.push_back(
+          Internals::transform({.chain = chain_at(stacks(), plan_.fixed.time.at(frame)),
+                                .dimension = plan_.fixed.frame.dimension,
+                                .from = stated(plan_.fixed),
+                                .onto = stated(source_.layout),
+                                .result = steps_.files.back().result}));
+    }
+  }
+
+  void draw(const LoadedImages& images) {
+    if (plan_.is_series || !(job_.report || job_.preview)) return;
+    const Timers::Scope timer(run_.timers(), "pictures");
+    const ImagePair& pair = images.pairs.front();
+    const TransformData& found = Internals::of(run_.result().transform());
+    if (job_.report) run_.contents().pictures = draw_pictures(pair.fixed, pair.moving, &found);
+    if (job_.preview) run_.result().preview = draw_preview(pair.fixed, pair.moving, found);
+  }
+
+  void write_transforms() {
+    const Timers::Scope timer(run_.timers(), "writing");
+    run_.warn(transforms_.write(stacks(), *folder()));
+    if (run_.record().provenance) run_.record().provenance->transform = transforms_.last_name();
+  }
+
+  void write_pyramids(const char* side, std::size_t link, const std::vector<PyramidOptions>& pyramids,
+                      const std::vector<ImagePair>& pairs, std::shared_ptr<const Image> ImagePair::*image) {
+    for (std::size_t i = 0; i < std::max(pyramids.size(), pairs.size()); ++i) {
+      const auto write_level = [&](int level, const Image& made) {
+        if (!steps_.files[link].outputs.levels[level].pyramids) return;
+        const ImageOutput output =
+            pyramid_output(fmt::format("{}ImagePyramid{}.{}.R{}", side, i, link, level), link, made.grid);
+        run_.warn(output.warnings);
+        io::write_image(folder()->stage_image(output.resampling.name, false), made, output.header.pixel_type);
+      };
+      run_.engine().make_pyramid(pairs[i < pairs.size() ? i : 0].*image,
+                                 pyramids[i < pyramids.size() ? i : 0], write_level);
+    }
+  }
+
+  /// Frees each image as soon as nothing more is made of it.
+  void make_images(LoadedImages images) {
+    for (std::size_t link = 0; folder() != nullptr && !plan_.is_series && link < steps_.files.size();
+         ++link) {
+      if (!steps_.wants(link, &LevelOutputs::pyramids)) continue;
+      write_pyramids("Fixed", link, steps_.stage(link).fixed_pyramids, images.pairs, &ImagePair::fixed);
+      write_pyramids("Moving", link, steps_.stage(link).moving_pyramids, images.pairs, &ImagePair::moving);
+    }
+    LoadedFrames grey = std::exchange(images, {}).moving;
+    if (source_.header.channels > 1) grey = {};
+    if (needs_source_ || job_.warp)
+      run_.read([&] { return source_.load(steps_.first().warp.internal_type, &grey); });
+    grey = {};
+    if (folder() != nullptr) write_results();
+    if (job_.warp) keep_result();
+    source_.frames.clear();
+    scoring_.measure(stacks());
+  }
+
+  void write_results() {
+    recorder_.replay([&](std::size_t link, const std::string& tag, const Stack& reached) {
+      StackChain so_far = plan_.up_to(link, stacks());
+      so_far.back() = reached;
+      run_.write_image(result_output(link, tag), so_far, &source_);
+    });
+    std::vector<std::size_t> links;
+    for (std::size_t link = 0; link < steps_.files.size(); ++link) {
+      if (steps_.files[link].write_result) links.push_back(link);
+    }
+    for (const std::size_t link : links)
+      run_.write_image(result_output(link), plan_.up_to(link, stacks()), &source_,
+                       link == links.back() && !job_.warp);
+  }
+
+  void keep_result() {
+    const Resampling made = result_in_memory(source_.stored_type);
+    const io::ImageHeader& header = source_.header;
+    const auto bytes =
+        std::make_shared<HostArray<std::byte>>(made.layout.frame.count() * made.layout.time.count *
+                                               header.channels * size_of(made.options.pixel_type));
+    PixelSink sink(bytes->data(), made.layout.time.count == 1);
+    made.make(run_.engine(), stacks(), &source_, sink, true);
+    run_.advance();
+    run_.result().image = StoredImage{*run_.result().transforms.front().geometry(),
+                                      made.options.pixel_type,
+                                      header.channels,
+                                      header.colour,
+                                      {bytes, bytes->data()}};
+  }
+
+  const Job& job_;
+  Run& run_;
+  RegistrationPlan plan_;
+  const Steps& steps_;
+  TransformFiles& transforms_;
+  Recorder recorder_;
+  Scoring scoring_;
+  WarpSource source_;
+  bool needs_source_ = false;
+};
+
+Result run_registration(Context& context, const Job& job, Observer* observer, DryRun* plan) {
+  return Run::perform(context, "register", observer, plan, [&](Run& run) {
+    if (!job.folder.empty()) run.use_folder(job.folder, ResultsFolder::Role::registration, job.dialect);
+    Registration(job, run).run();
+  });
+}
+
+}  // namespace
+}  // namespace voxwarp::library
+
+namespace voxwarp {
+
+Result Context::run(const Job& job, Observer* observer) {
+  return library::run_registration(*this, job, observer, nullptr);
+}
+
+DryRun Context::dry_run(const Job& job) {
+  DryRun plan;
+  library::run_registration(*this, job, nullptr, &plan);
+  return plan;
+}
+
+}  // namespace voxwarp

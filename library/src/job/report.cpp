@@ -1,0 +1,95 @@
+// The report of an earlier run, from its summary, its transform and its images.
+#include <fmt/core.h>
+
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "job/run.h"
+#include "report/page.h"
+
+namespace voxwarp::library {
+namespace {
+
+using SavedJson = nlohmann::ordered_json;
+
+SavedJson read_pair_summary(const fs::path& file) {
+  constexpr std::uintmax_t kMostBytes = 256 << 20;
+  constexpr int kDeepest = 16;
+  std::error_code error;
+  const std::uintmax_t size = fs::file_size(file, error);
+  if (error) {
+    throw InputError(fmt::format("{}: {}; give the folder that -out named in voxwarp register", file.string(),
+                                 error.message()));
+  }
+  const auto refuse = [&] {
+    throw InputError(
+        fmt::format("{}: is not the summary of voxwarp register on a pair of images", file.string()));
+  };
+  if (size > kMostBytes) refuse();
+  SavedJson summary =
+      SavedJson::parse(std::ifstream(file), [&](int depth, SavedJson::parse_event_t, SavedJson&) {
+        if (depth > kDeepest) refuse();
+        return true;
+      });
+  if (!summary.contains("inputs") || !summary.contains("verdict")) refuse();
+  return summary;
+}
+
+std::string saved_page(const ReportJob& job, const SavedJson& summary, Run& run) {
+  const SavedJson& inputs = summary.at("inputs");
+  const auto locate = [&](const ImageInput& given, const char* role, const char* flag) -> ImageInput {
+    if (!given.empty()) return given;
+    const auto text = [&](const char* key) { return inputs.at(role).at(key).get<std::string>(); };
+    return InputRecord{text("path"), text("fingerprint")}.find(job.folder / text("relative"), flag);
+  };
+  const ImageInput fixed = locate(job.fixed, "fixed", "-f"), moving = locate(job.moving, "moving", "-m");
+  std::array images{ImageUse{&fixed}, ImageUse{&moving}};
+  load_images(images, inputs.at("use_direction_cosines"));
+  run.check_interrupt();
+  const int dimension = images[0].image->grid.dimension;
+  if (images[1].image->grid.dimension != dimension)
+    throw InputError("one image is 2D and the other 3D, so they are not those that were registered");
+
+  std::optional<TransformData> found;
+  if (!summary.at("evidence").is_null()) {
+    if (summary.at("transform").is_null()) {
+      throw InputError(fmt::format("{}: the run did not save its last transform; run it again with --report",
+                                   job.folder.string()));
+    }
+    found = load_transform(job.folder / summary.at("transform").get<std::string>(), dimension).of_pair();
+    run.warn(found->warnings);
+  }
+  return page_text(summary.dump(-1, ' ', false, SavedJson::error_handler_t::replace),
+                   draw_pictures(images[0].image, images[1].image, found ? &*found : nullptr));
+}
+
+void write_report(const ReportJob& job, Run& run) {
+  // The lock keeps a rerun from changing the folder between the reading and the writing.
+  ResultsFolder& folder = run.use_folder(job.folder, ResultsFolder::Role::addition);
+  const fs::path summary = job.folder / kSummaryName;
+  std::string page;
+  try {
+    page = saved_page(job, read_pair_summary(summary), run);
+  } catch (const SavedJson::exception& error) {
+    throw InputError(fmt::format("{}: is damaged: {}", summary.string(), error.what()));
+  }
+  run.start_writing();
+  folder.write_text(kPageName, page);
+  folder.commit();
+  Record& record = run.record();
+  record.is_brief = true;
+  record.files = folder.names();
+  record.remarks = {fmt::format("{:10}{}", "Report", (job.folder / kPageName).string())};
+}
+
+}  // namespace
+}  // namespace voxwarp::library
+
+namespace voxwarp {
+
+Result Context::run(const ReportJob& job, Observer* observer) {
+  return library::Run::perform(*this, "report", observer, nullptr,
+                               [&](library::Run& run) { library::write_report(job, run); });
+}
+
+}  // namespace voxwarp

@@ -1,0 +1,91 @@
+#include "job/resampling.h"
+
+#include "exchange/itk_transform.h"
+
+namespace voxwarp::library {
+namespace {
+
+/// Gives each displacement of a series one more component, for time, which is 0.
+class FieldWithTime : public VoxelSink {
+ public:
+  FieldWithTime(VoxelSink& sink, int dimension) : sink_(sink), bytes_(dimension * sizeof(float)) {}
+
+  void append(std::span<const std::byte> rows) override {
+    std::vector<std::byte> wider(rows.size() / bytes_ * (bytes_ + sizeof(float)));
+    for (std::size_t voxel = 0; voxel < rows.size() / bytes_; ++voxel)
+      std::copy_n(&rows[voxel * bytes_], bytes_, &wider[voxel * (bytes_ + sizeof(float))]);
+    sink_.append(wider);
+  }
+
+ private:
+  VoxelSink& sink_;
+  std::size_t bytes_;
+};
+
+/// Of the caller's pixels that are copied as they are, those that float would round must go as labels.
+const io::LoadedLabels* exact_values(const WarpSource& source, const WarpOptions& options) {
+  if (source.are_labels || source.input.views.size() != 1 || source.frames.size() != 1) return nullptr;
+  auto& view = Internals::of(source.input.views.front());
+  const bool copies = options.interpolation.spline_order() == 0 && options.pixel_type == view.type &&
+                      !is_integer(options.internal_type);
+  const bool rounds = view.pixels != nullptr && view.type != PixelType::float32 && size_of(view.type) >= 4;
+  return copies && rounds ? view.as_labels() : nullptr;
+}
+
+}  // namespace
+
+void Resampling::apply(const WarpSettings& settings) {
+  constexpr std::array<Interpolation, 3> kInterpolations{
+      {{InterpolatorKind::nearest, 0}, {InterpolatorKind::linear, 1}, {InterpolatorKind::spline, 3}}};
+  options.default_value = settings.outside.value_or(options.default_value);
+  if (!settings.interpolator) return;
+  options.interpolation = kInterpolations.at(static_cast<std::size_t>(*settings.interpolator));
+  options.rays.reset();
+}
+
+Operation Resampling::outline(const Chain& chain, const WarpSource* source, std::int64_t held_bytes) const {
+  const bool image = kind == ResampleOutput::image;
+  Operation frame = outline_warp(
+      name,
+      {layout.frame, chain, kind, image ? std::optional(source->layout.frame) : std::nullopt,
+       options.interpolation, image ? source->header.channels : 1, inverse, image && options.rays},
+      held_bytes);
+  frame.core_seconds *= static_cast<double>(layout.time.count);
+  frame.gpu_seconds *= static_cast<double>(layout.time.count);
+  return frame;
+}
+
+WarpJob Resampling::frame_job(Chain chain, const WarpSource* source, std::int64_t frame) const {
+  WarpJob job{.name = name,
+              .grid = layout.frame,
+              .chain = std::move(chain),
+              .output = kind,
+              .options = options,
+              .inverse = inverse,
+              .region = region,
+              .field_type = options.pixel_type};
+  if (from_itk && !inverse) exchange::take_in_outer_voxels(job.chain, job.grid);
+  if (kind != ResampleOutput::image) return job;
+  const Channels& channels = source->frames[frame];
+  job.moving = channels.front();
+  job.other_channels.assign(channels.begin() + 1, channels.end());
+  job.labels = source->labels;
+  if (const io::LoadedLabels* exact = exact_values(*source, options)) {
+    job.moving = std::make_shared<const Image>(source->layout.frame, exact->ranks->voxels.data());
+    job.labels = exact->values;
+  }
+  return job;
+}
+
+void Resampling::make(Engine& engine, const StackChain& stacks, const WarpSource* source, VoxelSink& sink,
+                      bool last_use) const {
+  FieldWithTime field(sink, layout.frame.dimension);
+  for (std::int64_t frame = 0; frame < layout.time.count; ++frame) {
+    WarpJob job = frame_job(chain_at(stacks, layout.time.at(frame)), source, frame);
+    job.may_overwrite_moving =
+        last_use && job.moving && !source->input.file.empty() && layout.time.count == 1;
+    engine.warp(job, layout.is_series && kind == ResampleOutput::displacement ? field : sink);
+  }
+}
+
+}  // namespace voxwarp::library

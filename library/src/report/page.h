@@ -1,0 +1,10 @@
+#pragma once
+
+#include "report/planes.h"
+
+namespace voxwarp::library {
+
+/// report.html, from the text of summary.json.
+std::string page_text(const std::string& summary, const Pictures& pictures);
+
+}  // namespace voxwarp::library

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "job/resampling.h"
+
+namespace voxwarp::library {
+
+/// The first of `formats`, such as "nii.gz", that is the file's extension in any letter case.
+std::optional<std::string> format_among(const fs::path& file, std::initializer_list<std::string> formats);
+/// The image's own format, if that holds any pixel type and geometry.
+std::string format_like(const fs::path& image);
+
+/// An image file that a job will write. Making one checks that the format can hold it.
+struct ImageOutput {
+  /// The voxels of `source` need not be loaded. It is null for a pyramid's image.
+  ImageOutput(const fs::path& stem, const FrameLayout& layout, ResampleOutput kind,
+              const params::ResultSettings& settings, const params::KeyLines& keys,
+              const WarpSource* source = nullptr);
+
+  Operation outline(const Chain& chain, const WarpSource* source, std::int64_t other_bytes = 0) const;
+
+  fs::path file;
+  io::ImageHeader header;
+  bool compress;
+  Resampling resampling;
+  Warnings warnings;  ///< What the format will change or lose.
+};
+
+}  // namespace voxwarp::library
