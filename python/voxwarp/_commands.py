@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 from . import __version__
+from ._batch.columns import FILE_COLUMNS
 from ._errors import Error
 from ._method import Preset, Quality
 from ._transform import Interpolation
@@ -60,7 +61,7 @@ def batch() -> int:
         "table",
         type=Path,
         help="a CSV file with id, fixed and moving; "
-        "optionally fixed_mask, moving_mask, fixed_labels and moving_labels",
+        f"optionally {', '.join(name for name in FILE_COLUMNS if name not in ('fixed', 'moving'))}",
     )
     parser.add_argument("--preset", type=str.lower, choices=get_args(Preset), help="default: deformable")
     parser.add_argument("--quality", type=str.lower, choices=get_args(Quality), help="default: fast")

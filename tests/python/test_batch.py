@@ -1,6 +1,8 @@
 import csv
 import json
+import os
 import re
+import shutil
 import sys
 import threading
 import time
@@ -14,9 +16,12 @@ from pairs import QUICK, write_parameters
 
 import voxwarp
 from voxwarp import _cluster, _commands
+from voxwarp._batch import pair as batch_pair
 from voxwarp._batch.listing import page
 from voxwarp._batch.outcome import Outcome
-from voxwarp._batch.table import read_table
+from voxwarp._batch.record import Settings, digest, request_of
+from voxwarp._batch.table import LOCK, Row, read_table
+from voxwarp._lock import locked
 
 
 @pytest.fixture
@@ -99,6 +104,137 @@ def test_masks_and_labels_are_used(batch, pair):
     assert "mask" in results[1]["error"]
 
 
+def test_landmarks_are_scored_and_an_unused_column_is_named(batch, pair):
+    moved = pair.points @ pair.matrix[:3, :3].T + pair.matrix[:3, 3]
+    for name, points in (("f", pair.points), ("m", moved)):
+        np.savetxt(f"scans/{name}.txt", points, header=f"point\n{len(points)}", comments="")
+    header = "id,fixed,moving,Fixed landmarks,moving_landmarks,brain mask,"
+    with pytest.warns(voxwarp.VoxwarpWarning, match="not used: 'brain mask', number 7"):
+        _, (result,) = batch(["a,fixed.mha,moving.mha,f.txt,m.txt,b.mha,x"], "-p", "quick.txt", header=header)
+    assert float(result["landmark_error"]) == pytest.approx(
+        pair.error(voxwarp.load_transform("out/a")), abs=1e-3
+    )
+
+
+def test_the_warnings_of_the_summary_are_listed_and_printed_once(batch, capsys):
+    write_parameters(Path("quick.txt"), QUICK | {"NumberOfSpatialSample": 5})
+    _, results = batch([f"{name},fixed.mha,moving.mha" for name in "ab"], "-p", "quick.txt")
+    (warning,) = json.loads(Path("out/a/summary.json").read_text())["warnings"]
+    assert [row["warnings"] for row in results] == [warning] * 2
+    assert capsys.readouterr().err.count(warning) == 1
+
+
+def test_a_rerun_notices_every_file_that_a_row_reads(batch, pair):
+    pair.moving.save("scans/moving.mhd")
+    still = voxwarp.register(pair.fixed, pair.fixed, parameters=[QUICK, QUICK], warp=False).transform
+    still.save("scans/start")
+
+    def rerun():
+        row = "a,fixed.mha,moving.mhd,start/TransformParameters.1.txt"
+        assert batch([row], "-p", "quick.txt", header="id,fixed,moving,initial_transform")[0] == 0
+        return written("a")
+
+    before = rerun()
+    assert rerun() == before
+    for file in (Path("scans/moving.raw"), Path("scans/start/TransformParameters.0.txt")):
+        # As `cp -p` would, this leaves the size and the modification time as they were.
+        status = file.stat()
+        file.write_bytes(file.read_bytes())
+        os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
+        assert rerun() > before
+        before = written("a")
+    Path("out/a/summary.json").write_text("{}")
+    rerun()
+    assert json.loads(Path("out/a/summary.json").read_text())["verdict"] == "ok"
+
+
+def test_a_rerun_notices_a_slice_of_a_folder(flat_pair):
+    Path("scans/slices").mkdir(parents=True)
+    picture = voxwarp.Image(flat_pair.fixed.array.astype(np.int16))
+    picture.save("scans/slices/1.dcm")
+    settings, row = Settings(Path("out"), [], []), Row("a", {"moving": "scans/slices"})
+    before = request_of(settings, row)
+    assert request_of(settings, row) == before
+    with open("scans/slices/1.dcm", "r+b") as file:
+        file.seek(-2, os.SEEK_END)
+        file.write(b"\1\1")
+    assert request_of(settings, row) != before
+
+
+def test_a_record_of_version_1_still_counts(batch):
+    rows = ["a,fixed.mha,moving.mha"]
+    batch(rows, "-p", "quick.txt")
+    request = {"method": [digest("quick.txt")]}
+    for column in ("fixed", "moving"):
+        file = Path(f"scans/{column}.mha").resolve()
+        request[column] = [str(file), file.stat().st_size, file.stat().st_mtime_ns]
+    outcome = {"verdict": "ok", "seconds": 77, "error": "", "reasons": [], "device": "cpu", "dice": None}
+    record = {"request": request, "files": ["TransformParameters.0.txt", "summary.json"], "outcome": outcome}
+    Path("out/a/batch.json").write_text(json.dumps(record))
+    assert batch(rows, "-p", "quick.txt")[1][0]["seconds"] == "77.000"
+    os.utime("scans/moving.mha", (0, 0))
+    assert batch(rows, "-p", "quick.txt")[1][0]["seconds"] != "77.000"
+
+
+def test_no_row_destroys_an_input_in_a_results_folder(batch):
+    batch(["a,fixed.mha,moving.mha"], "-p", "quick.txt", "-p", "quick.txt")
+    result = Path("out/a/result.1.mhd").absolute()
+    files = [result, result.with_suffix(".raw")]
+    before = [file.read_bytes() for file in files]
+    _, (first, second) = batch(["a,fixed.mha,moving.mha", f"b,fixed.mha,{result}"], "-p", "quick.txt")
+    assert "the row b reads it" in first["error"]
+    assert second["verdict"] == "ok"
+    for stages in (2, 1):
+        batch([f"a,fixed.mha,{result}"], *["-p", "quick.txt"] * stages)
+        assert [file.read_bytes() for file in files] == before
+
+    # No summary lists this one, but it has a result's name. Any other input may lie in a row's folder.
+    Path("out/c").mkdir()
+    Path("out/d").mkdir()
+    for name in ("c/result.0.mha", "d/scan.mha"):
+        shutil.copy("scans/moving.mha", Path("out", name))
+    rows = ["c,fixed.mha,../out/d/scan.mha", "d,../out/c/result.0.mha,../out/d/scan.mha"]
+    _, (first, second) = batch(rows, "-p", "quick.txt")
+    assert "the row d reads it" in first["error"]
+    assert second["verdict"] == "ok"
+
+
+def test_a_second_batch_is_refused_and_links_are_not_written_through(batch, capsys):
+    Path("out/a").mkdir(parents=True)
+    Path("thesis.txt").write_text("mine")
+    for name in ("results.csv", "index.html", "a/batch.json"):
+        Path("out", name).symlink_to(Path("thesis.txt").absolute())
+    with locked(Path("out", LOCK)):
+        assert batch(["a,fixed.mha,moving.mha"], "-p", "quick.txt")[0] == 1
+    assert "another job" in capsys.readouterr().err
+    assert not Path("out/a/summary.json").exists()
+    assert batch(["a,fixed.mha,moving.mha"], "-p", "quick.txt")[0] == 0
+    assert Path("thesis.txt").read_text() == "mine"
+
+
+def test_the_verdict_comes_from_this_runs_summary(pair):
+    pair.fixed.save("fixed.mha")
+    pair.fixed.with_array(np.random.default_rng(0).random(pair.fixed.array.shape, np.float32)).save(
+        "noise.mha"
+    )
+    quick = str(write_parameters(Path("quick.txt").absolute(), QUICK))
+
+    def run(moving, *flags):
+        shared = Settings(Path("out").absolute(), list(flags), [quick]), _cluster.Resources("cpu", 1)
+        return batch_pair.register_pair(shared, Row("a", {"fixed": "fixed.mha", "moving": moving}))
+
+    against = run("noise.mha", "--strict")  # The program ends with status 3.
+    assert (against.verdict != "ok", against.error) == (True, "")
+    assert against.reasons == json.loads(Path("out/a/summary.json").read_text())["reasons"]
+    assert Path("out/a/batch.json").exists()
+
+    assert run("fixed.mha").verdict == "ok"
+    refused = run("fixed.mha", "--no-such-flag")
+    assert refused.verdict == "failed"
+    assert "--no-such-flag" in refused.error
+    assert not Path("out/a/batch.json").exists()
+
+
 def test_ids_stay_text_and_inside_the_folder(batch, tmp_path):
     Path("out").mkdir()
     Path("out/linked").symlink_to(tmp_path / "scans")
@@ -160,7 +296,7 @@ def test_doubtful_pairs_come_first():
     ("text", "encoding"),
     [
         ("ID;Fixed;Moving\r\nZoë, 1;a b.nii;c.nii\r\n;;\r\n", "utf-8-sig"),
-        ('sep=,\nid,fixed,moving,age,\n"Zoë, 1",a b.nii,c.nii,61,\n', "utf-8"),
+        ('sep=,\nid,fixed,moving,age,\n"Zoë, 1",a b.nii,c.nii,,\n', "utf-8"),
         ("moving\tid\tfixed\r\nc.nii\tZoë, 1\ta b.nii\r\n", "utf-8-sig"),
         ('\r,,\r"id", "fixed", "moving"\r\r"Zoë, 1", a b.nii , c.nii', "utf-8"),
     ],
@@ -179,6 +315,7 @@ def test_a_table_may_be_as_a_spreadsheet_saves_it(text, encoding, tmp_path):
         (b"id,fixed,moving\n", "no pair"),
         (b"a,b.nii,c.nii\n", "no column id"),
         (b"id,fixed,moving,fixed_msk\n", "did you mean fixed_mask"),
+        (b"id,fixed,moving,fixed_landmark\n", "did you mean fixed_landmarks"),
         (b"id,fixed,moving,Fixed\n", "two columns"),
         (b'id,fixed,moving\n"a,b,c\nd,e,f\n', "pairs.csv:2: .*quotation"),
         (b"PK\3\4", "workbook"),

@@ -25,7 +25,7 @@ td, th {{ padding: .3em .8em; border-bottom: 1px solid #8885; text-align: left; 
 </style>
 <h1>{tally}</h1>
 <p><a href="results.csv">results.csv</a></p>
-<table><tr><th>Id<th>Verdict<th>Seconds<th>Dice<th>Why
+<table><tr><th>Id<th>Verdict<th>Seconds<th>Dice<th>Landmark error<th>Why
 {rows}
 </table></html>
 """
@@ -48,11 +48,15 @@ def figure(value: float | None) -> str:
 def table(outcomes: Outcomes) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(["id", "verdict", "seconds", "error", "reasons", "dice", "device"])
+    writer.writerow(
+        ["id", "verdict", "seconds", "error", "reasons", "dice", "device", "landmark_error", "warnings"]
+    )
     for name, outcome in outcomes:
         error, reasons = as_text(outcome.error), as_text(" | ".join(outcome.reasons))
         seconds, dice = figure(outcome.seconds), figure(outcome.dice)
-        writer.writerow([as_text(name), outcome.verdict, seconds, error, reasons, dice, outcome.device])
+        landmark_error, warnings = figure(outcome.landmark_error), as_text(" | ".join(outcome.warnings))
+        cells = [outcome.verdict, seconds, error, reasons, dice, outcome.device, landmark_error, warnings]
+        writer.writerow([as_text(name), *cells])
     return text.getvalue()
 
 
@@ -62,10 +66,12 @@ def page(outcomes: Outcomes, target: str) -> str:
         shown = html.escape(name)
         if outcome.verdict != "pending" and not outcome.error:
             shown = f'<a href="./{quote(name, safe="")}/{target}">{shown}</a>'
-        why = "<br>".join(map(html.escape, [outcome.error] if outcome.error else outcome.reasons))
+        reasons = [outcome.error] if outcome.error else outcome.reasons
+        why = "<br>".join(map(html.escape, reasons + [f"Warning: {text}" for text in outcome.warnings]))
         rows.append(
             f'<tr><td>{shown}<td class="{outcome.verdict}">{outcome.verdict}'
-            f"<td>{figure(outcome.seconds)}<td>{figure(outcome.dice)}<td>{why}"
+            f"<td>{figure(outcome.seconds)}<td>{figure(outcome.dice)}"
+            f"<td>{figure(outcome.landmark_error)}<td>{why}"
         )
     return PAGE.format(tally=tally(outcomes), rows="\n".join(rows))
 

@@ -14,6 +14,8 @@ class Outcome:
     reasons: list[str] = field(default_factory=list)
     device: str = ""
     dice: float | None = None
+    landmark_error: float | None = None
+    warnings: list[str] = field(default_factory=list)
 
 
 def failure(error: str, seconds: float | None = None) -> Outcome:
@@ -21,6 +23,7 @@ def failure(error: str, seconds: float | None = None) -> Outcome:
 
 
 def write_atomically(file: Path, text: str, encoding: str = "utf-8") -> None:
+    """The rename replaces a symbolic link of this name, and never writes through it."""
     hidden = file.with_name(f".voxwarp-{uuid.uuid4().hex}")
     try:
         hidden.write_bytes(text.encode(encoding, "backslashreplace"))

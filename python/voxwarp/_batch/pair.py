@@ -1,4 +1,4 @@
-"""One pair, on a worker. The program runs it, so its folder is that of `voxwarp register`."""
+"""One pair, on a worker. `voxwarp register` runs it, and owns everything in its folder but batch.json."""
 
 import json
 import os
@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 import time
-from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,18 +13,13 @@ import voxwarp_program
 
 from .._cluster import Resources
 from .._errors import Error
-from .outcome import Outcome, failure, write_atomically
+from .columns import FILE_COLUMNS
+from .outcome import Outcome, failure
+from .record import RECORD, SUMMARY, Settings, request_of, stamp, write_record
 from .table import Row
 
-RECORD = "batch.json"
-FLAGS = {
-    "fixed": "-f",
-    "moving": "-m",
-    "fixed_mask": "-fMask",
-    "moving_mask": "-mMask",
-    "fixed_labels": "--fixed-labels",
-    "moving_labels": "--moving-labels",
-}
+# With status 3, every result was written, but the verdict is against them.
+FINISHED_STATUSES = (0, 3)
 
 # Has Linux end the program along with its worker, or it would race the worker that takes over. If the
 # worker has ended already, the program does not start.
@@ -36,95 +30,75 @@ TIED_TO_PARENT = (
 )
 
 
-@dataclass(frozen=True)
-class Settings:
-    out: Path
-    flags: list[str]
-    """Of `voxwarp register`, for every pair."""
-    method: list[str]
-    """The same, with the digest of each parameter file in place of its name."""
-
-
-def stamp(path: str) -> list[Any]:
-    status = os.stat(path)
-    return [os.path.realpath(path), status.st_size, status.st_mtime_ns]
-
-
-def request_of(settings: Settings, row: Row) -> dict[str, Any]:
-    """All that the results depend on."""
-    return {"method": settings.method} | {column: stamp(path) for column, path in row.files.items()}
-
-
-def record_in(folder: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads((folder / RECORD).read_bytes()))
-    except (OSError, ValueError, TypeError):
-        return {}
-
-
-def finished(settings: Settings, row: Row) -> Outcome | None:
-    folder = settings.out / row.id
-    record = record_in(folder)
-    try:
-        if record["request"] == request_of(settings, row) and set(record["files"]) <= set(os.listdir(folder)):
-            return Outcome(**record["outcome"])
-    except (OSError, ValueError, KeyError, TypeError):
-        pass
-    return None
-
-
-def run_program(words: list[str]) -> None:
+def run_program(arguments: list[str]) -> subprocess.CompletedProcess[bytes]:
     """A crash ends this pair alone. A kill need not be its fault, so it gets a second try."""
-    command = [
-        sys.executable,
-        "-I",
-        "-S",
-        "-c",
-        TIED_TO_PARENT,
-        str(os.getpid()),
-        voxwarp_program.path(),
-        *words,
-    ]
+    launcher = [sys.executable, "-I", "-S", "-c", TIED_TO_PARENT, str(os.getpid())]
     for _ in range(2):
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+        done = subprocess.run(
+            [*launcher, voxwarp_program.path(), *arguments],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            check=False,
+        )
         if done.returncode not in (-signal.SIGKILL, -signal.SIGTERM, 128 + signal.SIGTERM):
             break
+    return done
+
+
+def message_of(done: subprocess.CompletedProcess[bytes]) -> str:
+    """Explains a failure that left no summary."""
     if done.returncode < 0:
         hint = ", perhaps for want of memory; use fewer workers" * (done.returncode == -signal.SIGKILL)
-        raise Error(f"voxwarp ended by the signal {signal.Signals(-done.returncode).name}{hint}")
-    if done.returncode > 0:
-        lines = done.stderr.decode(errors="backslashreplace").splitlines() or [f"status {done.returncode}"]
-        raise Error(lines[-1].removeprefix("voxwarp: error: "))
+        return f"voxwarp ended by the signal {signal.Signals(-done.returncode).name}{hint}"
+    lines = done.stderr.decode(errors="backslashreplace").splitlines()
+    return (
+        lines[-1].removeprefix("voxwarp: error: ")
+        if lines
+        else f"voxwarp ended with status {done.returncode}"
+    )
+
+
+def outcome_of(summary: dict[str, Any], seconds: float) -> Outcome:
+    return Outcome(
+        summary["verdict"],
+        seconds,
+        reasons=summary["reasons"],
+        device=f"opencl:{summary['opencl']['index']}" if summary["opencl"] else "cpu",
+        dice=summary.get("labels", {}).get("after"),
+        landmark_error=summary.get("landmarks", {}).get("after", {}).get("mean"),
+        warnings=summary["warnings"],
+    )
+
+
+def stamp_if_present(file: Path) -> list[Any] | None:
+    return stamp(str(file)) if file.exists() else None
 
 
 def register(settings: Settings, resources: Resources, row: Row) -> Outcome:
     started, folder = time.perf_counter(), settings.out / row.id
-    request = request_of(settings, row)
     if folder.is_symlink():
         raise Error(f"{folder} is a link, and results stay inside {settings.out}")
-    earlier = record_in(folder).get("files", [])
-    if earlier:  # They are about to be overwritten, one by one.
-        write_atomically(folder / RECORD, json.dumps({"files": earlier}))
+    # The inputs are stamped first, so that one that changes during the run is noticed by the next.
+    request = request_of(settings, row)
+    (folder / RECORD).unlink(missing_ok=True)
+    earlier = stamp_if_present(folder / SUMMARY)
 
-    words = ["register", "-out", str(folder), *settings.flags]
-    words += [word for column, path in row.files.items() for word in (FLAGS[column], path)]
+    arguments = ["register", "-out", str(folder), *settings.flags]
+    arguments += [word for file in settings.parameters for word in ("-p", file)]
+    arguments += [word for column, path in row.files.items() for word in (FILE_COLUMNS[column].flag, path)]
     with resources.acquire() as acquired:
-        run_program([*words, "--device", acquired["device"], "-threads", str(resources.threads)])
+        done = run_program([*arguments, "--device", acquired["device"], "-threads", str(resources.threads)])
+    if stamp_if_present(folder / SUMMARY) in (None, earlier):
+        raise Error(message_of(done))
 
-    summary = json.loads((folder / "summary.json").read_bytes())
-    files = sorted({*summary["files"], "summary.json"})
-    for name in set(earlier).intersection(os.listdir(folder)).difference(files):
-        (folder / name).unlink()
-    outcome = Outcome(
-        summary["verdict"],
-        time.perf_counter() - started,
-        reasons=summary["reasons"],
-        device=f"opencl:{summary['opencl']['index']}" if summary["opencl"] else "cpu",
-        dice=summary.get("labels", {}).get("after"),
-    )
-    write_atomically(
-        folder / RECORD, json.dumps({"request": request, "files": files, "outcome": asdict(outcome)})
-    )
+    summary = (folder / SUMMARY).read_bytes()
+    outcome = outcome_of(json.loads(summary), time.perf_counter() - started)
+    if done.returncode in FINISHED_STATUSES:
+        write_record(folder, request, summary, outcome)
+    elif outcome.verdict == "failed" and outcome.reasons:  # The optimisation could not go on.
+        outcome.error = "; ".join(outcome.reasons)
+    else:  # The summary was written before the failure, or by another run.
+        raise Error(message_of(done))
     return outcome
 
 

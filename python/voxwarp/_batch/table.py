@@ -9,21 +9,19 @@ import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .._errors import InputError
+from .._errors import InputError, warn
+from .columns import FILE_COLUMNS
 
 REQUIRED = ("id", "fixed", "moving")
-COLUMNS = {name.replace("_", ""): name for name in REQUIRED} | {
-    "fixedmask": "fixed_mask",
+COLUMNS = {name.replace("_", ""): name for name in ("id", *FILE_COLUMNS)} | {
     "fmask": "fixed_mask",
-    "movingmask": "moving_mask",
     "mmask": "moving_mask",
-    "fixedlabels": "fixed_labels",
     "fixedlabel": "fixed_labels",
-    "movinglabels": "moving_labels",
     "movinglabel": "moving_labels",
     "labels": "moving_labels",
 }
-OWN_NAMES = ("results.csv", "index.html")
+LISTINGS = ("results.csv", "index.html")
+LOCK = ".voxwarp-batch-lock"
 MOST_BYTES = 256 << 20
 
 
@@ -82,7 +80,7 @@ def records_of(file: Path) -> list[tuple[int, list[str]]]:
 
 
 def columns_of(titles: list[str], place: str) -> list[str | None]:
-    """Other columns are the user's own, unless one looks like a slip."""
+    """Other columns are the user's own, unless one looks like a misspelling."""
     columns = [COLUMNS.get(simplified(title)) for title in titles]
     if missing := [name for name in REQUIRED if name not in columns]:
         raise InputError(f"{place}: the header has no column {missing[0]}; it needs id, fixed and moving")
@@ -97,6 +95,18 @@ def columns_of(titles: list[str], place: str) -> list[str | None]:
     return columns
 
 
+def warn_of_unused(records: list[tuple[int, list[str]]], columns: list[str | None], file: Path) -> None:
+    """Names each column that holds something, and that no pair will use."""
+    unused = [
+        repr(title) if title else f"number {number + 1}"
+        for number, (title, column) in enumerate(zip(records[0][1], columns, strict=True))
+        if not column and any(any(cells[number : number + 1]) for _, cells in records[1:])
+    ]
+    if unused:
+        known = ", ".join(["id", *FILE_COLUMNS])
+        warn([f"{file}: these columns are not used: {', '.join(unused)}. Those that count are {known}"])
+
+
 def id_problem(name: str) -> str:
     if not name:
         return "the id is empty"
@@ -104,7 +114,7 @@ def id_problem(name: str) -> str:
         return "an id names one folder, so it cannot be . or .., or hold a slash or a control character"
     if len(name.encode()) > 255:
         return "an id has at most 255 bytes"
-    return "the id is the name of one of the batch's own files" if name.lower() in OWN_NAMES else ""
+    return "the id is the name of one of the batch's own files" if name.lower() in (*LISTINGS, LOCK) else ""
 
 
 def located(cell: str, folder: Path) -> str:
@@ -122,6 +132,7 @@ def read_table(file: Path) -> list[Row]:
     columns = columns_of(records[0][1], f"{file}:{records[0][0]}")
     if len(records) == 1:
         raise InputError(f"{file}: the table has a header, but no pair")
+    warn_of_unused(records, columns, file)
     rows, folder = [], file.absolute().parent
     lines: dict[str, int] = {}
     for line, cells in records[1:]:
@@ -136,6 +147,8 @@ def read_table(file: Path) -> list[Row]:
             f"the id is that of line {first} too" * (first != line),
             *(f"{column} is empty" for column in REQUIRED[1:] if column not in given),
             "fixed_labels need moving_labels" * ("fixed_labels" in given and "moving_labels" not in given),
+            "moving_landmarks need fixed_landmarks"
+            * ("moving_landmarks" in given and "fixed_landmarks" not in given),
         ]
         problem = next(filter(None, problems), "")
         files = {column: located(cell, folder) for column, cell in given.items()}
