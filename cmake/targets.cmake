@@ -24,7 +24,7 @@ function(voxwarp_library name)
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 endfunction()
 
-# A library that the current folder's opens on first use, with io/module.h. It must not link to the others.
+# A library that the current folder's opens on first use, with core/platform/module.h. It must not link to the others.
 function(voxwarp_module name owner)
   add_library(voxwarp_${name}_module MODULE ${ARGN})
   voxwarp_settings(voxwarp_${name}_module)

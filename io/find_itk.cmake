@@ -11,5 +11,5 @@ endmacro()
 function(voxwarp_includes_itk)
   set_source_files_properties(${ARGN} PROPERTIES
     SKIP_UNITY_BUILD_INCLUSION ON  # ITK brings its own Eigen.
-    COMPILE_OPTIONS "-include;${CMAKE_CURRENT_FUNCTION_LIST_DIR}/src/itk_with_clang.h")
+    COMPILE_OPTIONS "-include;${CMAKE_CURRENT_FUNCTION_LIST_DIR}/src/formats/itk/itk_with_clang.h")
 endfunction()

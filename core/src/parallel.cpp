@@ -1,11 +1,12 @@
 #include "core/parallel.h"
 
-#include <pthread.h>
 #include <tbb/info.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
 #include <atomic>
+
+#include "core/platform/fork.h"
 
 #ifdef __SSE__
 #include <xmmintrin.h>
@@ -64,8 +65,7 @@ class FlushDenormals {
 
 // NOLINTNEXTLINE(*-non-const-global-variables): a handler has nowhere else to write.
 std::atomic<bool> pool_used = false, pool_lost = false;
-[[maybe_unused]] const int kForkHandler =
-    pthread_atfork(nullptr, nullptr, [] { pool_lost = pool_used.load(); });
+[[maybe_unused]] const bool kForkHandler = platform::call_after_fork([] { pool_lost = pool_used.load(); });
 
 /// A forked process has none of its parent's threads, and their locks may stay shut for ever. So if the
 /// parent had used TBB, the child must not.

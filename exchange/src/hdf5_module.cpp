@@ -75,7 +75,10 @@ std::vector<double> read_numbers(hid_t group, const std::string& suffix, hsize_t
 }
 
 void read_records(const char* path, std::vector<Record>& records) {
-  const Handle file(H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT));
+  // Locks fail on some network file systems, and a reader needs none.
+  const Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  checked(H5Pset_file_locking(access, false, true));
+  const Handle file(H5Fopen(path, H5F_ACC_RDONLY, access));
   if (!has(file, "TransformGroup")) throw Hdf5Failure{Hdf5Outcome::no_transforms};
   hsize_t file_bytes = 0;
   checked(H5Fget_filesize(file, &file_bytes));

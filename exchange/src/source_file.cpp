@@ -1,22 +1,15 @@
 #include "source_file.h"
 
-#include <cerrno>
-#include <fstream>
+#include <algorithm>
 
 #include "core/error.h"
+#include "core/platform/file.h"
 
 namespace voxwarp::exchange {
 
 std::string SourceFile::read(std::size_t most) const {
-  std::error_code error;
-  if (std::filesystem::is_directory(path_, error)) refuse("is a folder; name a file in it");
-  const std::uintmax_t size = std::filesystem::file_size(path_, error);
-  if (error) refuse("cannot be opened: {}", error.message());
-  std::ifstream stream(path_, std::ios::binary);
-  if (!stream) refuse("cannot be opened: {}", std::generic_category().message(errno));
-  std::string bytes(std::min<std::uintmax_t>(size, most), '\0');
-  if (!stream.read(bytes.data(), std::ssize(bytes))) refuse("cannot be read to its end");
-  return bytes;
+  const InputFile file(path_);
+  return file.text(0, static_cast<std::int64_t>(std::min<std::uint64_t>(file.size(), most)));
 }
 
 std::string SourceFile::message(std::string_view text) const {

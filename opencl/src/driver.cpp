@@ -1,9 +1,9 @@
 #include "driver.h"
 
-#include <dlfcn.h>
 #include <fmt/core.h>
-#include <unistd.h>
 
+#include "core/platform/module.h"
+#include "core/platform/process.h"
 #include "opencl/opencl_backend.h"
 
 namespace voxwarp::opencl {
@@ -39,10 +39,7 @@ DeviceInfo describe(const cl::Device& device, int index) {
 
 }  // namespace
 
-void* find_function(const char* name) {
-  static void* const kLibrary = dlopen(kLoader, RTLD_NOW | RTLD_LOCAL);
-  return kLibrary != nullptr ? dlsym(kLibrary, name) : nullptr;
-}
+void* find_function(const char* name) { return platform::library_function(kLoader, name); }
 
 std::vector<cl::Device> all_devices() {
   std::vector<cl::Device> devices;
@@ -56,8 +53,9 @@ std::vector<cl::Device> all_devices() {
 
 DeviceList list_devices() {
   // A driver's threads do not survive a fork, and a command would wait for them for ever.
-  static const pid_t kFirstUser = getpid();
-  if (getpid() != kFirstUser) return {{}, "this process was forked after its parent had started OpenCL"};
+  static const int kFirstUser = platform::process_id();
+  if (platform::process_id() != kFirstUser)
+    return {{}, "this process was forked after its parent had started OpenCL"};
   DeviceList list;
   for (const cl::Device& device : all_devices())
     list.devices.push_back(describe(device, static_cast<int>(list.devices.size())));

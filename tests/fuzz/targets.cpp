@@ -4,9 +4,11 @@
 
 #include <stdexcept>
 
+#include "core/platform/file.h"
 #include "exchange/itk_transform.h"
 #include "exchange/mesh.h"
 #include "exchange/meshes.h"
+#include "io/bytes.h"
 #include "io/image_file.h"
 #include "io/text_file.h"
 #include "params/point_file.h"
@@ -111,8 +113,13 @@ void seed_meshes(const fs::path& folder, std::string_view ending) {
 
 /// A sound header may promise more voxels than a fuzzer can afford to read.
 void read_small_image(const fs::path& file) {
-  const io::ImageHeader header = io::read_header(file);
-  if (header.grid.count() <= 100'000 / header.channels) io::read_channels(file);
+  for (const io::Calibration calibration : {io::Calibration::declared, io::Calibration::itk_in_plane}) {
+    const io::ReadOptions options{.calibration = calibration, .guess_colour = false};
+    const io::ImageHeader header = io::read_header(file, io::Frames4D::piled, options);
+    if (header.voxel_count() > 100'000 / header.channels) return;
+    io::read_channels(file, io::Frames4D::piled, options);
+    io::channel_structure(file, options);
+  }
 }
 
 void seed_images(const fs::path& folder, std::string_view ending) {
@@ -125,6 +132,35 @@ void seed_images(const fs::path& folder, std::string_view ending) {
     writer->append(std::vector<std::byte>(header.grid.count(), std::byte{7}));
     writer->commit();
   }
+}
+
+/// With channels, times and a calibration.
+void seed_stacks(const fs::path& folder, std::string_view ending) {
+  seed_images(folder, ending);
+  const io::ImageHeader header{{3, {2, 1, 2}}, PixelType::uint8, 2, false, TimeAxis{2}, {1e-3}};
+  const std::unique_ptr<io::ImageWriter> writer = io::open_image(seed_name(folder, ending), header);
+  writer->append(std::vector<std::byte>(header.voxel_count() * header.channels, std::byte{7}));
+  writer->commit();
+}
+
+void seed_nrrds(const fs::path& folder, std::string_view ending) {
+  seed_stacks(folder, ending);
+  const std::string start = "NRRD0004\ntype: float\nencoding: ascii\n";
+  write_each(
+      folder, ending,
+      {start +
+           "dimension: 4\nsizes: 7 1 1 1\nspace: LAS\nkinds: 3D-masked-symmetric-matrix space space space\n"
+           "space directions: none (0,1,0) (1,0,0) (0,0,1)\nspace units: \"um\" \"um\" \"mm\"\n"
+           "measurement frame: (1,0,0) (0,1,0) (0,0,1)\nSegment0_Name:=a\n\n1 2 3 4 5 6 7\n",
+       start +
+           "dimension: 3\nsizes: 2 2 1\nkinds: list domain domain\naxis mins: nan 0 0\naxis maxs: nan 1 1\n"
+           "line skip: 1\naxis 0 index type:=numeric\n\nx\n1 2 3 4\n"});
+}
+
+void seed_jpegs(const fs::path& folder, std::string_view ending) {
+  const fs::path first = seed_name(folder, ending);
+  seed_images(folder, ending);
+  write_each(folder, ending, {with_exif(InputFile(first).text(0, 1 << 20), 6)});
 }
 
 }  // namespace
@@ -140,12 +176,14 @@ const std::vector<FuzzTarget>& fuzz_targets() {
       {"tfm", ".tfm", read_itk, seed_itk},
       {"mat", ".mat", read_itk, seed_itk},
       {"mha", ".mha", read_small_image, seed_images},
-      {"nii", ".nii", read_small_image, seed_images},
-      {"nrrd", ".nrrd", read_small_image, seed_images},
+      {"nii", ".nii", read_small_image, seed_stacks},
+      {"nrrd", ".nrrd", read_small_image, seed_nrrds},
       {"gipl", ".gipl", read_small_image, seed_images},
-      {"tif", ".tif", read_small_image, seed_images},
+      {"tif", ".tif", read_small_image, seed_stacks},
+      {"ome", ".ome.tif", read_small_image, seed_stacks},
+      {"mgh", ".mgh", read_small_image, seed_images},
       {"png", ".png", read_small_image, seed_images},
-      {"jpg", ".jpg", read_small_image, seed_images},
+      {"jpg", ".jpg", read_small_image, seed_jpegs},
       {"dcm", ".dcm", read_small_image, seed_images},
   };
   return targets;

@@ -30,7 +30,8 @@ TEST_P(EveryFormatDamaged, IsCalledTruncatedAtAnyLength) {
 TEST_P(EveryFormatDamaged, IsReadOrRefusedInSilence) {
   const auto file = write_noise(GetParam(), {oblique_grid(2, {13, 7, 1}), PixelType::uint8});
   const std::string whole = contents_of(file);
-  for (std::size_t at = 0; at < whole.size(); ++at) {
+  // Each reading of DICOM starts two processes.
+  for (std::size_t at = 0; at < whole.size(); at += GetParam().name == "a.dcm" ? 5 : 1) {
     replace_file(GetParam().name,
                  patched(whole, at, static_cast<char>(at % 2 == 0 ? ~whole[at] : whole[at] ^ 1)));
     ::testing::internal::CaptureStderr();
@@ -70,13 +71,14 @@ TEST_F(BadInput, AJpegWithAGapIsNotFilledIn) {
 TEST_F(BadInput, WhatIsNoImage) {
   expect_refusal(folder.path(), "is a folder without DICOM");
   expect_refusal(folder / "absent.mha", "No such file");
-  expect_refusal(folder.write("a.txt", "words"), "unknown ending");
+  expect_refusal(folder.write("a.txt", "words"), "unknown extension");
   expect_refusal(folder.write("IM0001", std::string(128, '\0') + "DICM"), "truncated");
   ASSERT_EQ(mkfifo((folder / "pipe.mha").c_str(), 0600), 0);
   expect_refusal(folder / "pipe.mha", "not a regular file");
   for (const std::string name :
        {"a.mha", "a.nii", "a.nii.gz", "a.hdr", "a.nrrd", "a.gipl", "a.dcm", "a.tif", "a.png", "a.jpg"}) {
-    expect_refusal(folder.write(name, "<html>\n" + std::string(500, 'x')), "is not a");
+    expect_refusal(folder.write(name, "words\n" + std::string(500, 'x')), "is not a");
+    expect_refusal(folder.write(name, "<html>\n" + std::string(500, 'x')), "is an HTML page");
   }
 }
 
@@ -112,7 +114,6 @@ TEST_F(BadInput, ImpossibleMetaImageHeaders) {
   expect(local_meta("TransformMatrix = 1 0 0 1 0 0 0 0 1\n"), "singular");
   expect(local_meta("TransformMatrix = 0 0 0 0 0 0 0 0 0\n"), "singular");
   expect(local_meta("ElementNumberOfChannels = 0\n"), "channels");
-  expect(local_meta("Comment = " + std::string(300, 'x') + "\n"), "Comment");
   expect(local_meta("BinaryData = False\n", "1 2 three 4"), "corrupt");
   expect(replaced(local_meta(), "MET_SHORT", "MET_QUAD"), "pixel type");
   expect(replaced(local_meta(), "ElementType", "Type"), "ElementType");
@@ -146,8 +147,3 @@ TEST_F(BadInput, AnImpossibleNrrdHeader) {
 
 }  // namespace
 }  // namespace voxwarp::testing
-
-/// ITK's copy of NrrdIO leaks a few bytes when it refuses a header.
-extern "C" [[gnu::visibility("default")]] const char* __lsan_default_suppressions() {
-  return "leak:libITKNrrdIO";
-}

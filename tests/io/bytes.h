@@ -24,6 +24,15 @@ inline std::string replaced(std::string text, std::string_view old, std::string_
   return text.replace(text.find(old), old.size(), replacement);
 }
 
+/// A JPEG file with a segment of EXIF data that holds only an orientation.
+inline std::string with_exif(std::string jpeg, char orientation) {
+  const std::string segment(
+      "\xff\xe1\0\x22"
+      "Exif\0\0MM\0*\0\0\0\x08\0\1\1\x12\0\3\0\0\0\1\0?\0\0\0\0\0\0",
+      36);
+  return jpeg.insert(2, patched(segment, segment.find('?'), orientation));
+}
+
 /// A MetaImage header for 2 x 1 x 2 shorts, up to ElementDataFile.
 inline std::string meta_start(const std::string& more_fields = "") {
   return "ObjectType = Image\nNDims = 3\nDimSize = 2 1 2\nElementType = MET_SHORT\n" + more_fields;

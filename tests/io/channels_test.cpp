@@ -119,10 +119,12 @@ TEST_F(Channels, NrrdWithItsVectorsLastAndInRas) {
       "NRRD0004\ntype: signed char\ndimension: 4\nspace: RAS\nsizes: 2 1 1 3\nencoding: raw\n"
       "space directions: (1,0,0) (0,1,0) (0,0,1) none\n";
   const auto file = folder.write("a.nrrd", start + "kinds: domain domain domain vector\n\n\1\2\3\4\5\6");
-  EXPECT_EQ(displacements_of(file), read_with_itk(file).values);
-  EXPECT_THAT(io::read_field(file).warnings, ElementsAre(HasSubstr("taken as LPS")));
+  EXPECT_EQ(channel_values_of(file), read_with_itk(file).values);
+  EXPECT_THAT(displacements_of(file), ElementsAre(-1, -3, 5, -2, -4, 6));
+  EXPECT_THAT(io::read_field(file).warnings, IsEmpty());
+  EXPECT_THAT(io::read_field(file, io::Calibration::itk).field->vectors[0], ElementsAre(1, 3, 5, 0));
   EXPECT_THAT(displacements_of(folder.write("b.nrrd", start + "\n\1\2\3\4\5\6")),
-              ElementsAre(1, 3, 5, 2, 4, 6));
+              ElementsAre(-1, -3, 5, -2, -4, 6));
 }
 
 TEST_F(Channels, WhatIsNoField) {
@@ -132,7 +134,7 @@ TEST_F(Channels, WhatIsNoField) {
   };
   expect({{3, {2, 2, 2}}}, "is 3D, but has 1 value in");
   expect({{2, {2, 2, 1}}, float32, 3}, "is 2D, but has 3 values");
-  expect({{3, {2, 2, 2}}, uint8, 3}, "colour");
+  expect({{3, {2, 2, 2}}, uint8, 3, true}, "colour");
 }
 
 TEST(StorableType, IsTheNearest) {

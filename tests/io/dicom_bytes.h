@@ -42,14 +42,38 @@ inline std::string dicom_item(const DicomTags& tags) {
   return dicom_elements({{dicom::kItem, dicom_elements(tags)}});
 }
 
-inline std::string dicom_file(const DicomTags& tags) {
+inline std::string dicom_start(const DicomTags& tags, const std::string& syntax) {
   const auto uid = [](std::size_t element, std::string value) {
     value.resize(value.size() + value.size() % 2);
     return shorts({2, element}) + "UI" + shorts({value.size()}) + value;
   };
-  const std::string meta = uid(2, tags.at(dicom::kClass)) + uid(0x10, "1.2.840.10008.1.2");
-  return std::string(128, '\0') + "DICM" + shorts({2, 0}) + "UL" + shorts({4, meta.size(), 0}) + meta +
-         dicom_elements(tags);
+  const std::string meta = uid(2, tags.at(dicom::kClass)) + uid(0x10, syntax);
+  return std::string(128, '\0') + "DICM" + shorts({2, 0}) + "UL" + shorts({4, meta.size(), 0}) + meta;
+}
+
+inline std::string dicom_file(const DicomTags& tags) {
+  return dicom_start(tags, "1.2.840.10008.1.2") + dicom_elements(tags);
+}
+
+/// The same for two pixels of 16 bits, in the explicit syntax that compresses their upper and lower bytes
+/// apart.
+inline std::string run_length_file(const DicomTags& tags) {
+  std::string bytes = dicom_start(tags, "1.2.840.10008.1.2.5");
+  for (const auto& [tag, value] : tags) {
+    if (tag == dicom::kPixels) break;
+    const std::string padded = dicom_elements({{tag, value}}).substr(8);
+    const char* form = value.starts_with("1.2.")    ? "UI"
+                       : tag == dicom::kPhotometric ? "CS"
+                       : value.size() == 2          ? "US"
+                                                    : "DS";
+    bytes += shorts({tag >> 16, tag}) + form + shorts({padded.size()}) + padded;
+  }
+  const std::string& pixels = tags.at(dicom::kPixels);
+  std::string fragment = shorts({2, 0, 64, 0, 68, 0});
+  fragment.resize(64);
+  fragment += {1, pixels[1], pixels[3], 0, 1, pixels[0], pixels[2], 0};
+  return bytes + shorts({0x7fe0, 0x10}) + "OB" + shorts({0, 0xffff, 0xffff}) +
+         dicom_elements({{dicom::kItem, ""}}) + dicom_elements({{dicom::kItem, fragment}, {0xfffe'e0dd, ""}});
 }
 
 }  // namespace voxwarp::testing

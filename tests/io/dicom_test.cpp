@@ -165,6 +165,7 @@ TEST_F(Dicom, WhatFormsNoOneImage) {
   expect({{dicom::kPosition, ""}}, "have no position");
   expect({{dicom::kPosition, R"(1\two\3)"}}, "in place of a number");
   expect({{dicom::kImageType, R"(ORIGINAL\MOSAIC)"}}, "mosaic");
+  expect({{dicom::kImageType, R"(ORIGINAL\VFRAME)"}}, "mosaic");
   expect({{dicom::kAllocated, shorts({24})}}, "24 bits");
   expect({{dicom::kPixels, shorts({1})}}, "truncated");
 }
@@ -200,8 +201,99 @@ TEST_F(Dicom, ResultsAreReadBackAndByItk) {
       expect_agreement_with_itk(file, 1e-6);
     }
   }
-  EXPECT_EQ(io::storable_type("a.dcm", {volume, float32}), int32);
   EXPECT_THROW(io::check_writable("a.dcm", {{3, {2048, 2048, 512}}, int16}), OutputError);
+}
+
+TEST_F(Dicom, FloatsAreWrittenWithASlope) {
+  for (const std::vector<float>& values : std::vector<std::vector<float>>{{0, 1.8F, 0.25F, 1e-3F},
+                                                                          {-1024.5F, 0, 3071.25F, 7},
+                                                                          {1.8F, 1.8F, 1.8F, 1.8F},
+                                                                          {-3e-9F, -1e-9F, -2e-9F, 0},
+                                                                          {-5, 0, 100'000, 1}}) {
+    for (const Grid& grid : {Grid{2, {2, 2, 1}}, Grid{3, {2, 1, 2}}}) {
+      const auto file = write_values({"a.dcm"}, {grid, PixelType::float32}, values);
+      const float range = std::ranges::max(values) - std::min(std::ranges::min(values), 0.F);
+      const auto close = ::testing::Pointwise(::testing::FloatNear(range > 1e4 ? 0 : range / 1e5F), values);
+      EXPECT_THAT(voxels_of(file), close);
+      EXPECT_THAT(read_with_itk(file).values, close);
+    }
+  }
+}
+
+TEST_F(Dicom, ADosesOwnScaleCounts) {
+  for (const char* slope : {"1", "0.5"})
+    EXPECT_THAT(
+        voxels_of(put("a.dcm", slice_at(0, 10), {{dicom::kDoseScale, "0.5"}, {dicom::kSlope, slope}})),
+        ElementsAre(5, 5.5));
+}
+
+TEST_F(Dicom, CompressedRadiographsAreInvertedToo) {
+  const DicomTags radiograph = with_tags(slice_at(0, 10), {{dicom::kPhotometric, "MONOCHROME1"}});
+  EXPECT_THAT(voxels_of(put("a.dcm", radiograph)), ElementsAre(4085, 4084));
+  const std::string packed = run_length_file(radiograph);
+  EXPECT_THAT(voxels_of(folder.write("b.dcm", packed)), ElementsAre(4085, 4084));
+  expect_refusal(folder.write("c.dcm", packed.substr(0, packed.size() - 10)), "truncated");
+}
+
+TEST_F(Dicom, APixelSpacingOf0IsAbsent) {
+  const io::LoadedImage loaded = io::read_image(put("a.dcm", slice_at(0, 10), {{dicom::kSpacing, R"(0\0)"}}));
+  EXPECT_EQ(loaded.image->grid.spacing[0], 1);
+  EXPECT_THAT(loaded.warnings, ElementsAre(HasSubstr("no pixel spacing")));
+  EXPECT_EQ(io::read_header(
+                put("a.dcm", slice_at(0, 10), {{dicom::kSpacing, R"(0\0)"}, {0x0018'1164, R"(0.2\0.2)"}}))
+                .grid.spacing[0],
+            0.2);
+}
+
+TEST_F(Dicom, ASeriesIsReadBesideItsDoseAndStructures) {
+  const auto structures =
+      put("RS.dcm", {{dicom::kClass, "1.2.840.10008.5.1.4.1.1.481.3"}, {dicom::kSeriesUid, "1.2.6"}});
+  expect_refusal(structures, "is an RT structure set");
+  expect_series_refusal("holds an RT structure set");
+  put("RD.dcm", slice_at(0, 50),
+      {{dicom::kClass, "1.2.840.10008.5.1.4.1.1.481.2"}, {dicom::kSeriesUid, "1.2.5"}});
+  EXPECT_THAT(voxels_of(folder.path()), ElementsAre(50, 51));
+  put("SEG.dcm", slice_at(0, 60),
+      {{dicom::kClass, "1.2.840.10008.5.1.4.1.1.66.4"},
+       {dicom::kSeriesUid, "1.2.7"},
+       {dicom::kAllocated, shorts({1})}});
+  put("1.img", slice_at(0, 10));
+  put("2.nii", slice_at(2, 20));
+  EXPECT_THAT(voxels_of(folder.path()), ElementsAre(10, 11, 20, 21));
+  EXPECT_THAT(voxels_of(folder / "1.img"), ElementsAre(10, 11));
+}
+
+TEST_F(Dicom, TimesAndEchoesAreFrames) {
+  constexpr std::uint32_t kEchoTime = 0x0018'0081, kTriggerTime = 0x0018'1060,
+                          kTemporalPosition = 0x0020'0100;
+  for (const std::uint32_t tag : {kEchoTime, kTriggerTime, kTemporalPosition, dicom::kNumber}) {
+    for (std::size_t i = 0; i < 6; ++i)
+      put(fmt::format("IM{}", i), slice_at(2.0 * (i % 2), 10 * i),
+          {{tag, fmt::format("{}", 100 - 40 * (i / 2))}});
+    const io::ImageHeader header = io::read_header(folder.path(), io::Frames4D::piled);
+    expect_same_grid(header.grid, coronal(2, 2, 0), 1e-12);
+    EXPECT_NEAR(header.time.value().spacing, tag == kTriggerTime ? 0.04 : 1, 1e-12);
+    EXPECT_THAT(channel_values_of(folder.path()), ElementsAre(40, 41, 50, 51, 20, 21, 30, 31, 0, 1, 10, 11));
+  }
+  expect_series_refusal("is a 4D image");
+  std::filesystem::remove(folder / "IM3");
+  expect_series_refusal("lie in the same plane");
+}
+
+TEST_F(Dicom, GatedSpectIsASeriesOrRefused) {
+  constexpr std::uint32_t kStep = 0x0018'0088, kGates = 0x0054'0070, kSlices = 0x0054'0080,
+                          kViews = 0x0054'0090;
+  const DicomTags gated =
+      with_tags(slice_at(0, 0), {{dicom::kImageType, R"(ORIGINAL\PRIMARY\RECON GATED TOMO)"},
+                                 {dicom::kFrames, "4"},
+                                 {kStep, "3"},
+                                 {kGates, shorts({1, 2, 1, 2})},
+                                 {kSlices, shorts({1, 1, 2, 2})},
+                                 {dicom::kPixels, shorts({1, 2, 3, 4, 5, 6, 7, 8})}});
+  expect_same_grid(io::read_header(put("a.dcm", gated), io::Frames4D::piled).grid, coronal(2, 3, 0), 1e-12);
+  EXPECT_THAT(channel_values_of(folder / "a.dcm"), ElementsAre(1, 2, 5, 6, 3, 4, 7, 8));
+  expect_refusal(put("a.dcm", gated, {{kSlices, ""}}), "gated SPECT");
+  expect_refusal(put("a.dcm", gated, {{kViews, shorts({1, 1, 2, 2})}}), "projections");
 }
 
 TEST_F(Dicom, AMirroredResultKeepsItsOrderAndIsFlagged) {

@@ -65,8 +65,8 @@ std::vector<float> voxels_of(const std::filesystem::path& file) {
   return {image->voxels.span().begin(), image->voxels.span().end()};
 }
 
-std::vector<float> channel_values_of(const std::filesystem::path& file) {
-  const auto channels = io::read_channels(file).channels;
+std::vector<float> channel_values_of(const std::filesystem::path& file, const io::ReadOptions& options) {
+  const auto channels = io::read_channels(file, io::Frames4D::piled, options).channels;
   std::vector<float> values;
   for (std::size_t i = 0; i < channels[0]->voxels.size(); ++i) {
     for (const auto& channel : channels) values.push_back(channel->voxels[i]);
@@ -87,7 +87,7 @@ void expect_same_grid(const Grid& actual, const Grid& expected, double tolerance
 
 void expect_agreement_with_itk(const std::filesystem::path& file, double tolerance) {
   const ItkImage theirs = read_with_itk(file);
-  const Grid ours = io::read_header(file).grid;
+  const Grid ours = io::read_header(file, io::Frames4D::refused, kAsItk).grid;
   expect_same_grid(ours,
                    {ours.dimension,
                     theirs.size,

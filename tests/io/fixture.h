@@ -12,6 +12,9 @@
 
 namespace voxwarp::testing {
 
+inline const io::ReadOptions kDeclared{.calibration = io::Calibration::declared, .guess_colour = false};
+inline const io::ReadOptions kAsItk{.calibration = io::Calibration::itk_in_plane, .guess_colour = true};
+
 /// A file name, and whether to ask for compression.
 struct Variant {
   std::string name;
@@ -36,7 +39,8 @@ void feed(io::ImageWriter& writer, const io::ImageHeader& header, const std::vec
 std::vector<float> voxels_of(const std::filesystem::path& file);
 
 /// With the channels side by side.
-std::vector<float> channel_values_of(const std::filesystem::path& file);
+std::vector<float> channel_values_of(const std::filesystem::path& file,
+                                     const io::ReadOptions& options = kAsItk);
 
 /// `tolerance` is relative to each number.
 void expect_same_grid(const Grid& actual, const Grid& expected, double tolerance);

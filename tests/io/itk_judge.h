@@ -24,4 +24,7 @@ ItkImage read_with_itk(const std::filesystem::path& file);
 /// Writes a 3D image of floats.
 void write_with_itk(const std::filesystem::path& file, const ItkImage& image, bool compress);
 
+/// Writes a 2D or 3D image of unsigned bytes.
+void write_bytes_with_itk(const std::filesystem::path& file, const ItkImage& image);
+
 }  // namespace voxwarp::testing

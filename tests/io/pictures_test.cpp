@@ -11,8 +11,6 @@ namespace voxwarp::testing {
 namespace {
 
 using ::testing::ElementsAre;
-using ::testing::HasSubstr;
-using ::testing::IsEmpty;
 
 class Pictures : public ImageFiles {
  protected:
@@ -35,16 +33,6 @@ class Pictures : public ImageFiles {
 
   static void put_strip(TIFF* tiff, std::string bytes, int strip = 0) {
     TIFFWriteEncodedStrip(tiff, strip, bytes.data(), std::ssize(bytes));
-  }
-
-  std::filesystem::path write_stack(const std::string& description, int unit, double resolution) const {
-    return write_tiff(1, 1, 8, 4, [&](TIFF* tiff) {
-      TIFFSetField(tiff, TIFFTAG_IMAGEDESCRIPTION, description.c_str());
-      TIFFSetField(tiff, TIFFTAG_RESOLUTIONUNIT, unit);
-      TIFFSetField(tiff, TIFFTAG_XRESOLUTION, resolution);
-      TIFFSetField(tiff, TIFFTAG_YRESOLUTION, resolution);
-      put_strip(tiff, "x");
-    });
   }
 
   /// One row of two pixels, with a palette of red and blue if the type calls for one.
@@ -119,33 +107,25 @@ TEST_F(Pictures, TiffHoldsAnyChannels) {
   }
 }
 
-TEST_F(Pictures, ASliceSpacingIsUsedOnlyInTheUnitOfThePlane) {
-  const std::string imagej = "ImageJ=1.54\nimages=4\nslices=4\nunit=um\nspacing=3\n";
-  const std::string ome =
-      R"(<OME><Pixels SizeZ="4" PhysicalSizeX="0.5" PhysicalSizeY="0.5" PhysicalSizeZ="3000" PhysicalSizeZUnit="nm"/></OME>)";
-  for (const std::string& description : {ome, std::string("ImageJ=1.54\nunit=cm\nspacing=3e-4\n")}) {
-    const io::LoadedImage loaded = io::read_image(write_stack(description, RESUNIT_CENTIMETER, 2e4));
-    expect_same_grid(loaded.image->grid, {3, {1, 1, 4}, {5e-4, 5e-4, 3e-3}}, 1e-6);
-    EXPECT_THAT(loaded.warnings, IsEmpty());
-  }
-  EXPECT_EQ(io::read_header(write_stack(imagej, RESUNIT_NONE, 1)).grid.spacing[2], 3);
-  for (const std::string& description : {ome, imagej}) {
-    EXPECT_THAT(
-        io::read_image(write_stack(description, RESUNIT_NONE, 2)).warnings,
-        ElementsAre(HasSubstr("0.5 x 0.5 x 3 um, which its resolution tags do not; 1 x 1 x 1 is used")));
-    expect_agreement_with_itk(folder / "a.tif");
-  }
-  EXPECT_THAT(io::read_image(write_stack("", RESUNIT_INCH, 254)).warnings,
-              ElementsAre(HasSubstr(
-                  "no slice spacing in the unit of x and y, so its spacing is taken as 0.1 x 0.1 x 1")));
+TEST_F(Pictures, AMaskOfOneBitIsNotInverted) {
+  const auto file = write_tiff(2, 1, 1, 1, [](TIFF* tiff) {
+    TIFFSetField(tiff, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISWHITE);
+    put_strip(tiff, "\x40");
+  });
+  EXPECT_THAT(voxels_of(file), ElementsAre(0, 255));
 }
 
-TEST_F(Pictures, PagesThatAreNoSlices) {
-  expect_refusal(write_stack("ImageJ=1.54\nimages=4\nchannels=2\nslices=2\n", RESUNIT_NONE, 1),
-                 "2 channels or times");
-  expect_refusal(write_stack("ImageJ=1.54\nimages=9\n", RESUNIT_NONE, 1), "describes 9 slices");
-  EXPECT_THAT(io::read_image(write_stack("ImageJ=1.54\nimages=4\nframes=4\n", RESUNIT_NONE, 1)).warnings,
-              ElementsAre(HasSubstr("taken as slices")));
+TEST_F(Pictures, OnlyADeclaredAlphaIsAlpha) {
+  for (const std::uint16_t extra : {EXTRASAMPLE_UNSPECIFIED, EXTRASAMPLE_UNASSALPHA}) {
+    const auto file = write_tiff(1, 1, 8, 1, [&](TIFF* tiff) {
+      TIFFSetField(tiff, TIFFTAG_SAMPLESPERPIXEL, 4);
+      TIFFSetField(tiff, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_RGB);
+      TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, 1, &extra);
+      put_strip(tiff, std::string("\7\7\7\0", 4));
+    });
+    EXPECT_EQ(io::read_image(file, io::Frames4D::refused, kDeclared).image->voxels[0],
+              extra == EXTRASAMPLE_UNSPECIFIED ? 7 : 0);
+  }
 }
 
 }  // namespace

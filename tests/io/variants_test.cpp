@@ -41,6 +41,14 @@ TEST_F(Variants, MetaImageEncodings) {
   expect_shorts("a.mha", meta_start("\r\nNote = a: b\r\n") + "ElementDataFile = LOCAL\r\n" + little_shorts());
 }
 
+TEST_F(Variants, MetaImageSynonyms) {
+  expect_shorts("a.mha",
+                local_meta("ElementSize = 1 2 3\nPosition = 4 5 6\nOrientation = 0 1 0 -1 0 0 0 0 1\n"));
+  expect_shorts("a.mha",
+                local_meta("ElementSpacing = 2 2 2\nElementSize = 1 2 3\nOrigin = 7 8 9\nOffset = 4 5 6\n"));
+  expect_shorts("a.mha", local_meta("AnatomicalOrientation = LPI\nImagePosition = 1 2 3\n"));
+}
+
 TEST_F(Variants, MetaImageDataFiles) {
   folder.write("a b.raw", "junk" + little_shorts());
   expect_shorts("a.mhd", meta_start("HeaderSize = 4\nElementDataFile = a b.raw\n"));
@@ -74,16 +82,30 @@ TEST_F(Variants, NrrdEncodings) {
   expect_shorts("a.nrrd", start + "endian: big\nencoding: raw\n\n" + big_shorts());
   expect_shorts("a.nrrd", start + "encoding: ascii\n\n1 2 3 -2\n");
   expect_shorts("a.nrrd", start + "endian: little\nencoding: raw\nbyte skip: 4\n\njunk" + little_shorts());
+  expect_shorts("a.nrrd", start + "endian: big\nencoding: hex\nline skip: 1\n\njunk\n0001 0002\n0003FFfe");
+  folder.write("s03.raw", little_shorts().substr(0, 4));
+  folder.write("s05.raw", little_shorts().substr(4));
+  expect_shorts("a.nhdr", start + "endian: little\nencoding: raw\ndata file: LIST\ns03.raw\ns05.raw\n");
+  expect_shorts("a.nhdr", start + "endian: little\nencoding: raw\ndatafile: s%02d.raw 3 5 2\n");
   expect_refusal(folder.write("a.nrrd", start + "encoding: ascii\n\n1 2"), "truncated");
 }
 
 TEST_F(Variants, NiftiScales) {
-  for (const float slope : {0.25F, -3.F, 0.F, std::nanf("")}) {
+  for (const float slope : {0.25F, -3.F}) {
     SCOPED_TRACE(slope);
     const std::string bytes =
         patched(patched(nifti_bytes(), nifti::kSlope, slope), nifti::kIntercept, -1024.5F);
     expect_agreement_with_itk(folder.write("a.nii", bytes));
     EXPECT_EQ(io::read_header(folder / "a.nii").pixel_type, PixelType::float32);
+  }
+}
+
+TEST_F(Variants, NiftiWithoutASlopeHasNoIntercept) {
+  for (const float slope : {0.F, std::nanf("")}) {
+    const auto file = folder.write(
+        "a.nii", patched(patched(nifti_bytes(), nifti::kSlope, slope), nifti::kIntercept, -1024.F));
+    EXPECT_EQ(voxels_of(file), noise(grid.count()));
+    EXPECT_EQ(io::read_header(file).pixel_type, PixelType::int16);
   }
 }
 
@@ -138,6 +160,7 @@ TEST_F(Variants, AnalyzeWithCompressedVoxels) {
   folder.write("b.hdr", patched(header, nifti::kMagic, 0));
   write_gzip("b.img.gz", contents_of(folder / "a.img"));
   EXPECT_EQ(voxels_of(folder / "b.hdr"), noise(grid.count()));
+  EXPECT_EQ(voxels_of(folder / "b.img.gz"), noise(grid.count()));
 }
 
 }  // namespace

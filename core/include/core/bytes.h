@@ -31,7 +31,8 @@ template <class Number>
 void set_binary(std::string& bytes, std::size_t offset, Number value, std::endian order) {
   auto raw = std::bit_cast<std::array<char, sizeof(Number)>>(value);
   if (order != std::endian::native) std::reverse(raw.begin(), raw.end());
-  bytes.replace(offset, raw.size(), raw.data(), raw.size());
+  bytes.resize(std::max(bytes.size(), offset + raw.size()));
+  std::ranges::copy(raw, &bytes[offset]);
 }
 
 template <class Number>

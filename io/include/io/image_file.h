@@ -9,26 +9,34 @@
 
 #include "core/field.h"
 #include "core/image.h"
-#include "core/pixel.h"
-#include "core/time_axis.h"
+#include "io/image_header.h"
+#include "voxwarp/calibration.h"
 
 namespace voxwarp::io {
 
-struct ImageHeader {
-  Grid grid;
-  PixelType pixel_type = PixelType::float32;
-  int channels = 1;
-  bool colour = false;           ///< The channels are grey and alpha, RGB, or RGB and alpha.
-  std::optional<TimeAxis> time;  ///< Of a 4D image, whose frames each have `grid`.
+using voxwarp::Calibration;
 
-  std::int64_t frames() const { return time ? time->count : 1; }
-  std::int64_t voxel_count() const { return grid.count() * frames(); }
+struct ReadOptions {
+  Calibration calibration = Calibration::itk_in_plane;
+  /// Takes three or four plain channels for colours, as ITK does, and has no scalar image for other counts.
+  bool guess_colour = true;
+  /// In millimetres, in place of the header's: one for all axes, or one for each. Of a pyramid's finest
+  /// level.
+  std::vector<double> spacing;
+  /// Of a pyramid, from 0 for the finest. By default it is the finest that memory allows to be registered.
+  std::optional<int> level;
+  /// The one that read_image takes, from 0. By default it takes the luminance of a colour image, and
+  /// otherwise the channel with the most structure.
+  std::optional<int> channel;
+  /// Takes the place of the header's grid, and must have its size.
+  std::optional<Grid> grid;
 };
 
 struct LoadedImage {
   std::shared_ptr<Image> image;
   PixelType pixel_type = PixelType::float32;  ///< Of the file.
   std::vector<std::string> warnings;
+  std::optional<int> channel;  ///< The one that was taken, if it is one of several.
 };
 
 struct LoadedChannels {
@@ -49,29 +57,50 @@ struct LoadedField {
   std::vector<std::string> warnings;
 };
 
-/// Whether a reader takes a 4D image too. Its frames then come as one image, piled up along z.
+/// Whether a reader takes a 4D image too. Its frames then come as one image, stacked along z.
 enum class Frames4D { refused, piled };
 
-// The readers take a 2D or 3D image file, or a folder of DICOM slices. Several threads may read at once.
+// The readers take an image file, or a folder of DICOM slices or numbered planes. Several threads may read at
+// once.
 
 /// Reads no voxels.
-ImageHeader read_header(const std::filesystem::path& file, Frames4D frames = Frames4D::refused);
+ImageHeader read_header(const std::filesystem::path& file, Frames4D frames = Frames4D::refused,
+                        const ReadOptions& options = {});
 
-/// Reads a scalar image, or the luminance of a colour image over a black background.
-LoadedImage read_image(const std::filesystem::path& file, Frames4D frames = Frames4D::refused);
+/// Reads a scalar image, one channel of several, or the luminance of a colour image over a black background.
+LoadedImage read_image(const std::filesystem::path& file, Frames4D frames = Frames4D::refused,
+                       const ReadOptions& options = {});
 
 /// Reads any image, with its channels as they are stored.
-LoadedChannels read_channels(const std::filesystem::path& file, Frames4D frames = Frames4D::refused);
+LoadedChannels read_channels(const std::filesystem::path& file, Frames4D frames = Frames4D::refused,
+                             const ReadOptions& options = {});
 
 /// Reads a scalar image without rounding its values to float.
-LoadedLabels read_labels(const std::filesystem::path& file, Frames4D frames = Frames4D::refused);
+LoadedLabels read_labels(const std::filesystem::path& file, Frames4D frames = Frames4D::refused,
+                         const ReadOptions& options = {});
 
-/// Reads an image with a channel for each dimension, as displacements in LPS.
-LoadedField read_field(const std::filesystem::path& file);
+/// Reads an image with a channel for each dimension, as displacements in LPS millimetres. Vectors in another
+/// frame, and SPM's and NiftyReg's positions, are converted. With a calibration of ITK's they are taken as
+/// elastix takes them, with a warning.
+LoadedField read_field(const std::filesystem::path& file, Calibration calibration = Calibration::declared);
+
+/// How much each channel shows, in bits: what a voxel tells of its near neighbours, beyond what it tells of
+/// far ones. Noise, a few bright spots and uneven lighting all give little.
+std::vector<double> channel_structure(const std::filesystem::path& file, const ReadOptions& options = {});
+
+/// The same for pixels in memory, whose channels lie side by side.
+std::vector<double> channel_structure(const ImageHeader& header, const std::byte* pixels);
+
+/// Whether a file's format is one that the calibrations may read differently. Cheap, and never throws.
+bool depends_on_calibration(const std::filesystem::path& file);
 
 /// Every file that reading `image` opens: itself, the data files that a header names, or a folder's slices.
 /// Reads no voxels and never throws; for an image that cannot be read it gives at least `image`.
 std::vector<std::filesystem::path> files_of(const std::filesystem::path& image);
+
+/// What a file's first bytes show it to be, such as "a NIfTI image", for a message that says why it will not
+/// do. Never throws.
+std::optional<std::string> kind_of_file(const std::filesystem::path& file);
 
 /// Rec. 709's luminance with ITK's rounding of the weights, over a black background. In `colours`, voxels and
 /// channels are the given steps apart.
@@ -88,7 +117,7 @@ class ImageWriter : public VoxelSink {
   virtual void commit() = 0;
 };
 
-/// Throws the OutputError that open_image would, if no format has this name's ending or the format cannot
+/// Throws the OutputError that open_image would, if no format has this name's extension or the format cannot
 /// hold such an image. Touches no file.
 void check_writable(const std::filesystem::path& file, const ImageHeader& header);
 
@@ -105,6 +134,7 @@ bool writes_in_pieces(const std::filesystem::path& file, bool compress);
 /// The files that open_image would create: `file`, and the other half of a header and its voxels.
 std::vector<std::filesystem::path> files_written(const std::filesystem::path& file, bool compress = false);
 
+/// Vectors and tensors are supplied as `header.values` describes them, and converted to the format's custom.
 std::unique_ptr<ImageWriter> open_image(const std::filesystem::path& file, const ImageHeader& header,
                                         bool compress = false);
 

@@ -6,7 +6,7 @@
 #include <array>
 #include <memory>
 
-#include "refuse.h"
+#include "files/refuse.h"
 #include "files/zlib_inflater.h"
 
 namespace voxwarp::io {
@@ -36,9 +36,10 @@ bool inflate_quickly(std::span<const std::byte> packed, std::span<std::byte> pla
 }
 
 void inflate_carefully(const std::filesystem::path& file, std::span<const std::byte> packed,
-                       std::span<std::byte> plain, bool to_checksum) {
+                       std::span<std::byte> plain, bool to_checksum,
+                       int framing = ZlibInflater::kZlibOrGzip) {
   constexpr std::size_t kMostPerCall = 1 << 30;  // zlib counts in 32 bits.
-  ZlibInflater inflater(ZlibInflater::kZlibOrGzip);
+  ZlibInflater inflater(framing);
   z_stream& stream = inflater.stream;
   std::array<std::byte, 1 << 14> surplus;
   while (to_checksum || !plain.empty()) {
@@ -70,6 +71,11 @@ void inflate_carefully(const std::filesystem::path& file, std::span<const std::b
 void inflate_whole(const std::filesystem::path& file, std::span<const std::byte> packed,
                    std::span<std::byte> plain) {
   if (!inflate_quickly(packed, plain)) inflate_carefully(file, packed, plain, true);
+}
+
+void check_deflate_stream(const InputFile& file, std::int64_t offset) {
+  const std::string packed = file.text(offset, file.size());
+  inflate_carefully(file.path(), std::as_bytes(std::span(packed)), {}, true, ZlibInflater::kBareDeflate);
 }
 
 bool starts_as_gzip(const InputFile& file) {

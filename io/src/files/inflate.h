@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "files/input_file.h"
+#include "core/platform/file.h"
 
 namespace voxwarp::io {
 
@@ -13,6 +13,9 @@ namespace voxwarp::io {
 /// stream holds beyond that is dropped. Throws an InputError that names `file`.
 void inflate_whole(const std::filesystem::path& file, std::span<const std::byte> packed,
                    std::span<std::byte> plain);
+
+/// Throws an InputError unless the bare deflate stream at `offset` ends properly.
+void check_deflate_stream(const InputFile& file, std::int64_t offset);
 
 bool starts_as_gzip(const InputFile& file);
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "files/input_file.h"
+#include "core/platform/file.h"
 
 namespace voxwarp::io {
 

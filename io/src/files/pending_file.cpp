@@ -1,47 +1,33 @@
 #include "files/pending_file.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
 #include <random>
-#include <system_error>
 #include <utility>
 
-#include "files/input_file.h"
-#include "refuse.h"
+#include "core/platform/process.h"
+#include "files/refuse.h"
 
 namespace voxwarp::io {
 
-PendingFile::PendingFile(std::filesystem::path destination, std::string_view ending)
-    : destination_(std::move(destination)) {
-  std::error_code ignored;
-  if (std::filesystem::is_directory(destination_, ignored)) fail(EISDIR);
-  // mkstemp would make the file private to its owner, whatever the umask.
+PendingFile::PendingFile(std::filesystem::path destination) : destination_(std::move(destination)) {
+  std::error_code error;
+  if (std::filesystem::is_directory(destination_, error)) require(make_error_code(std::errc::is_a_directory));
   std::random_device random;
   do {
-    hidden_ = destination_.parent_path() / fmt::format(".voxwarp-{}-{:08x}{}", getpid(), random(), ending);
-    descriptor_ = open(hidden_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  } while (descriptor_ < 0 && errno == EEXIST);
-  if (descriptor_ < 0) fail(errno);
+    hidden_ =
+        destination_.parent_path() / fmt::format(".voxwarp-{}-{:08x}.part", platform::process_id(), random());
+    error = file_.create(hidden_);
+  } while (error == std::errc::file_exists);
+  require(error);
 }
 
 PendingFile::~PendingFile() {
-  if (descriptor_ >= 0) close(descriptor_);
-  if (!committed_) unlink(hidden_.c_str());
+  if (std::error_code ignored; !committed_) std::filesystem::remove(hidden_, ignored);
 }
 
 void PendingFile::write(std::int64_t offset, std::span<const std::byte> bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = pwrite(descriptor_, bytes.data(), bytes.size(), offset);
-    if (count < 0 && errno == EINTR) continue;
-    if (count <= 0) fail(count < 0 ? errno : ENOSPC);
-    bytes = bytes.subspan(count);
-    offset += count;
-  }
-  size_ = std::max(size_, offset);
+  require(file_.write(offset, bytes));
+  size_ = std::max(size_, offset + std::ssize(bytes));
 }
 
 void PendingFile::append(const PendingFile& other) {
@@ -55,33 +41,31 @@ void PendingFile::append(const PendingFile& other) {
 }
 
 void PendingFile::commit() {
-  finish_writing();
-  if (std::rename(hidden_.c_str(), destination_.c_str()) != 0) fail(errno);
+  require(file_.close());
+  std::error_code error;
+  std::filesystem::rename(hidden_, destination_, error);
+  require(error);
   committed_ = true;
 }
 
 void commit_pair(PendingFile& header, PendingFile& voxels) {
-  header.finish_writing();
-  voxels.finish_writing();
+  header.require(header.file_.close());
+  voxels.require(voxels.file_.close());
   const PendingFile old_header(header.destination_);
-  const bool had_header = std::rename(header.destination_.c_str(), old_header.hidden_.c_str()) == 0;
-  if (!had_header && errno != ENOENT) header.fail(errno);
+  std::error_code absent;
+  std::filesystem::rename(header.destination_, old_header.hidden_, absent);
+  if (absent != std::errc::no_such_file_or_directory) header.require(absent);
   try {
     voxels.commit();
   } catch (const OutputError&) {
-    if (had_header) std::rename(old_header.hidden_.c_str(), header.destination_.c_str());
+    if (!absent) std::filesystem::rename(old_header.hidden_, header.destination_, absent);
     throw;
   }
   header.commit();
 }
 
-// Network file systems report a full disk only on closing.
-void PendingFile::finish_writing() {
-  if (descriptor_ >= 0 && close(std::exchange(descriptor_, -1)) != 0) fail(errno);
-}
-
-void PendingFile::fail(int error) const {
-  refuse_output(destination_, "{}", std::generic_category().message(error));
+void PendingFile::require(std::error_code error) const {
+  if (error) refuse_output(destination_, "{}", error.message());
 }
 
 }  // namespace voxwarp::io

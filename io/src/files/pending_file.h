@@ -6,14 +6,15 @@
 #include <span>
 #include <string_view>
 
+#include "core/platform/file.h"
+
 namespace voxwarp::io {
 
 /// A new file under a hidden name beside its destination. It is deleted unless it is committed.
 /// Failures are OutputError, and name the destination.
 class PendingFile {
  public:
-  /// `ending` ends the hidden name, for libraries that tell formats by it.
-  explicit PendingFile(std::filesystem::path destination, std::string_view ending = ".part");
+  explicit PendingFile(std::filesystem::path destination);
   PendingFile(const PendingFile&) = delete;
   PendingFile& operator=(const PendingFile&) = delete;
   ~PendingFile();
@@ -37,12 +38,11 @@ class PendingFile {
   friend void commit_pair(PendingFile& header, PendingFile& voxels);
 
  private:
-  void finish_writing();
-  [[noreturn]] void fail(int error) const;
+  void require(std::error_code error) const;
 
   std::filesystem::path destination_;
   std::filesystem::path hidden_;
-  int descriptor_ = -1;
+  NewFile file_;
   std::int64_t size_ = 0;
   bool committed_ = false;
 };

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "core/limits.h"
-#include "refuse.h"
+#include "files/refuse.h"
 
 namespace voxwarp::io {
 namespace {
@@ -38,17 +38,11 @@ void check_placement(const std::filesystem::path& file, const Grid& grid) {
   }
 }
 
-TimeAxis checked_time(const std::filesystem::path& file, const StatedHeader& stated, const Grid& grid) {
+TimeAxis checked_time(const std::filesystem::path& file, const StatedHeader& stated) {
   const StatedAxis& axis = stated.axes[3];
-  if (axis.size < 1 || axis.size > kMaxAxisVoxels || axis.size * grid.count() > kMaxImageVoxels ||
-      axis.size * grid.size[2] > kMaxPlaneVoxels) {
-    refuse_input(file, "claims {} frames of {} voxels; the limits are {} frames and {} voxels in all",
-                 axis.size, grid.count(), kMaxAxisVoxels, kMaxImageVoxels);
-  }
   for (int a = 0; a < 3; ++a) {
-    const std::vector<double>& spatial = stated.axes[a].direction;
     if (std::abs(axis.direction[a]) > kLeastDeterminant ||
-        (spatial.size() > 3 && std::abs(spatial[3]) > kLeastDeterminant))
+        std::abs(stated.axes[a].direction[3]) > kLeastDeterminant)
       refuse_input(file, "has a direction matrix that mixes its fourth axis, time, with those of space");
   }
   if (!std::isfinite(axis.origin)) refuse_input(file, "has an origin in time that is not finite");
@@ -65,9 +59,6 @@ ImageHeader checked_header(const std::filesystem::path& file, const StatedHeader
     refuse_input(file, "is a {}D image; only 2D, 3D and 4D are read", dimension);
   const bool timed = dimension == 4;
   if (timed) dimension = 3;
-  if (stated.channels < 1 || stated.channels > kMaxChannels) {
-    refuse_input(file, "claims {} channels", stated.channels);
-  }
 
   Grid grid{.dimension = dimension};
   for (int a = 0; a < dimension; ++a) {
@@ -79,26 +70,34 @@ ImageHeader checked_header(const std::filesystem::path& file, const StatedHeader
       grid.direction(row, a) = axis.spacing < 0 ? -axis.direction[row] : axis.direction[row];
     }
   }
+  ImageHeader header{grid, stated.pixel_type, stated.channels,
+                     stated.colour && stated.channels >= 2 && stated.channels <= 4,
+                     timed ? std::optional(checked_time(file, stated)) : std::nullopt};
+  check_limits(file, header);
+  return header;
+}
+
+void check_limits(const std::filesystem::path& file, const ImageHeader& header) {
+  const Grid& grid = header.grid;
+  if (header.channels < 1 || header.channels > kMaxChannels)
+    refuse_input(file, "claims {} channels", header.channels);
   check_size(file, grid);
   check_placement(file, grid);
-  const bool called_colour = stated.colour && stated.channels >= 2 && stated.channels <= 4;
-  return {grid, stated.pixel_type, stated.channels,
-          called_colour || passes_for_colour(dimension, stated.pixel_type, stated.channels),
-          timed ? std::optional(checked_time(file, stated, grid)) : std::nullopt};
-}
-
-StatedHeader as_stated(const ImageHeader& header) {
-  const Grid& grid = header.grid;
-  StatedHeader stated{{}, header.pixel_type, header.channels, header.colour};
-  for (int a = 0; a < grid.dimension; ++a) {
-    const double* direction = &grid.direction(0, a);
-    stated.axes.push_back({grid.size[a], grid.spacing[a], grid.origin.mm[a], {direction, direction + 3}});
+  const std::int64_t frames = header.frames();
+  if (frames < 1 || frames > kMaxAxisVoxels || frames * grid.count() > kMaxImageVoxels ||
+      frames * grid.size[2] > kMaxPlaneVoxels) {
+    refuse_input(file, "claims {} frames of {} voxels; the limits are {} frames and {} voxels in all", frames,
+                 grid.count(), kMaxAxisVoxels, kMaxImageVoxels);
   }
-  return stated;
 }
 
-bool passes_for_colour(int dimension, PixelType type, int channels) {
-  return is_integer(type) ? channels == 3 || channels == 4 : channels == 3 && dimension == 2;
+bool is_origin_rounded(const Grid& grid) {
+  constexpr double kSameVoxel = 0.01;
+  return std::ranges::any_of(std::span(grid.origin.mm.data(), 3), [&](double exact) {
+    // The vectoriser of g++ 12 drops a conversion to float and back.
+    const volatile auto rounded = static_cast<float>(exact);
+    return std::abs(exact - rounded) > kSameVoxel * grid.spacing.minCoeff();
+  });
 }
 
 bool is_sheared(const Grid& grid) {

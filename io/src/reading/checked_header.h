@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <filesystem>
 
+#include "formats/stated_header.h"
 #include "io/image_file.h"
-#include "stated_header.h"
 
 namespace voxwarp::io {
 
@@ -15,14 +15,14 @@ constexpr int kMaxChannels = 32'767;
 /// InputError if what remains is not a 2D, 3D or 4D grid within the limits.
 ImageHeader checked_header(const std::filesystem::path& file, const StatedHeader& stated);
 
-StatedHeader as_stated(const ImageHeader& header);
-
-/// Most programs save colours as plain vectors, and MetaImage knows no other way. Three or four channels are
-/// taken for colours unless they may be a field or a matrix.
-bool passes_for_colour(int dimension, PixelType type, int channels);
+/// The same test of a header that has been changed since.
+void check_limits(const std::filesystem::path& file, const ImageHeader& header);
 
 /// Whether a grid's axes are not at right angles.
 bool is_sheared(const Grid& grid);
+
+/// Whether single precision would move the origin by a noticeable part of a voxel.
+bool is_origin_rounded(const Grid& grid);
 
 inline std::int64_t pixel_bytes(const ImageHeader& header) {
   return header.channels * static_cast<std::int64_t>(size_of(header.pixel_type));

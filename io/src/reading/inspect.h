@@ -1,37 +1,17 @@
-// Reading headers. Where ITK gives the geometry, each format's own code first makes sure that ITK will not
-// print complaints about the header, and finds the voxels.
+// Reading headers, whatever the format.
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "reading/checked_header.h"
-#include "format.h"
-#include "files/input_file.h"
-#include "io/image_file.h"
-#include "reading/storage.h"
+#include "formats/format.h"
 
 namespace voxwarp::io {
 
-struct Inspection {
-  ImageHeader header;
-  Storage storage;
-  std::vector<std::string> warnings;
-  bool ras_vectors = false;  ///< As a displacement field, its x and y run the other way from ITK's.
-  std::vector<std::string> field_warnings;  ///< Those that matter only to a displacement field.
-};
+/// What a file's format makes of it, before a spacing or a guess of colour is applied.
+Inspection inspect_file(const std::filesystem::path& path, const ReadOptions& options);
 
-/// Of an image file in any format, or a folder of DICOM slices.
-Inspection inspect(const std::filesystem::path& path, Frames4D frames = Frames4D::refused);
+/// Of an image file or a folder, with all of the options applied and the length of its files checked.
+Inspection inspect(const std::filesystem::path& path, Frames4D frames, const ReadOptions& options);
+
 /// The same, with any frames counted among the planes.
-Inspection inspect_piled(const std::filesystem::path& path, Frames4D frames);
-
-Inspection inspect_meta(const InputFile& file);
-Inspection inspect_nifti(const InputFile& file, const Ending& ending);
-Inspection inspect_nrrd(const InputFile& file);
-Inspection inspect_gipl(const InputFile& file);
-Inspection inspect_tiff(const InputFile& file);
-/// Of one file, or a folder of them.
-Inspection inspect_dicom(const std::filesystem::path& path);
+Inspection inspect_stacked(const std::filesystem::path& path, Frames4D frames, const ReadOptions& options);
 
 }  // namespace voxwarp::io

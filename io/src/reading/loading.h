@@ -1,12 +1,12 @@
 // What the readers of voxels share.
 #pragma once
 
-#include <unistd.h>
-
+#include <atomic>
 #include <new>
 
+#include "core/platform/memory.h"
+#include "files/refuse.h"
 #include "reading/inspect.h"
-#include "refuse.h"
 
 namespace voxwarp::io {
 
@@ -17,9 +17,9 @@ auto within_memory(const std::filesystem::path& file, const Inspection& found, i
   const std::int64_t passing = found.storage.encoding == Encoding::raw ? 0 : image_bytes(found.header);
   const double needed_gb = static_cast<double>(kept + passing) / 1e9;
   // Linux grants more memory than it has, and kills the process that uses it.
-  const double present_gb = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) / 1e9;
+  const double present_gb = static_cast<double>(host_memory()) / 1e9;
   if (needed_gb > present_gb) {
-    refuse_input(file, "needs {:.1f} GB of memory to load, and this machine has {:.1f} GB", needed_gb,
+    refuse_input(file, "needs {:.1f} GB of memory to load, and {:.1f} GB is available", needed_gb,
                  present_gb);
   }
   try {
@@ -28,6 +28,23 @@ auto within_memory(const std::filesystem::path& file, const Inspection& found, i
     refuse_input(file, "needs {:.1f} GB of memory to load, which is not available", needed_gb);
   }
 }
+
+/// Passes chunks of values to `take(first, values)`, and returns how many were not finite. Channels that lie
+/// side by side stay in one chunk.
+template <class Take>
+std::size_t load_chunks(const Inspection& found, const Take& take) {
+  std::atomic<std::size_t> not_finite = 0;
+  const int channels = found.header.channels;
+  read_chunks(found.storage, found.header.grid.count() * channels, channels, [&](const Chunk& chunk) {
+    std::vector<float> values(chunk.count);
+    not_finite += to_scaled_float(found.storage, chunk.bytes, values);
+    take(chunk.first, values);
+  });
+  return not_finite;
+}
+
+/// channel_structure() of an image whose frames are counted among its planes.
+std::vector<double> structure_of(const Inspection& found);
 
 /// The header's warnings, and one for the values that were not finite.
 inline std::vector<std::string> loading_warnings(const std::filesystem::path& file, const Inspection& found,

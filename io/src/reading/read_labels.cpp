@@ -163,8 +163,8 @@ std::optional<LoadedLabels> rank_labels(const std::byte* pixels, PixelType type,
   });
 }
 
-LoadedLabels read_labels(const std::filesystem::path& file, Frames4D frames) {
-  const Inspection found = inspect_piled(file, frames);
+LoadedLabels read_labels(const std::filesystem::path& file, Frames4D frames, const ReadOptions& options) {
+  const Inspection found = inspect_stacked(file, frames, options);
   if (found.header.channels != 1) {
     refuse_input(file, "has {} channels, but a label image has one; save it as grey values",
                  found.header.channels);

@@ -9,10 +9,11 @@
 #include "core/geometry.h"
 #include "core/host_array.h"
 #include "core/parallel.h"
-#include "files/inflate.h"
-#include "files/input_file.h"
-#include "refuse.h"
+#include "core/platform/file.h"
+#include "core/platform/memory.h"
 #include "core/text.h"
+#include "files/inflate.h"
+#include "files/refuse.h"
 
 namespace voxwarp::io {
 namespace {
@@ -43,6 +44,7 @@ std::int64_t least_bytes(const Storage& storage, std::int64_t count) {
   switch (storage.encoding) {
     case Encoding::raw: return bytes_of(storage, count);
     case Encoding::text: return 2 * count - 1;
+    case Encoding::hex: return 2 * bytes_of(storage, count);
     default: break;
   }
   return std::max(storage.packed_bytes,
@@ -117,10 +119,22 @@ void parse_text(PixelType type, const InputFile& file, std::int64_t offset, std:
   }
 }
 
+void parse_hex(const InputFile& file, std::int64_t offset, std::span<std::byte> bytes) {
+  std::string digits = file.text(offset, file.size());
+  std::erase_if(digits, [](char c) { return c == ' ' || is_control(c); });
+  if (digits.size() < 2 * bytes.size()) refuse_input(file.path(), "is truncated: it has too few digits");
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    std::uint8_t value = 0;
+    if (std::from_chars(&digits[2 * i], &digits[2 * i + 2], value, 16).ptr != &digits[2 * i + 2])
+      refuse_input(file.path(), "is corrupt: byte {} of its voxels is not hexadecimal", i);
+    bytes[i] = std::byte{value};
+  }
+}
+
 /// For the encodings that `unpack` must undo in one go.
-template <class Unpack>
+template <class Memory, class Unpack>
 void pass_unpacked(const Storage& storage, const Share& share, const Unpack& unpack) {
-  HostArray<std::byte> plain(storage.inflated_offset + bytes_of(storage, share.count));
+  Memory plain(storage.inflated_offset + bytes_of(storage, share.count));
   unpack(plain.span());
   pass_chunks(storage, share, [&](std::int64_t offset, std::span<std::byte> scratch) {
     return plain.span().subspan(storage.inflated_offset + offset, scratch.size());
@@ -135,7 +149,8 @@ void pass_file(const Storage& storage, const InputFile& file, const Share& share
       return scratch;
     });
   }
-  pass_unpacked(storage, share, [&](std::span<std::byte> plain) {
+  pass_unpacked<HostArray<std::byte>>(storage, share, [&](std::span<std::byte> plain) {
+    if (storage.encoding == Encoding::hex) return parse_hex(file, start, plain);
     if (storage.encoding == Encoding::text) return parse_text(storage.type, file, start, plain);
     HostArray<std::byte> packed(file.size() - start);
     file.read(start, packed.span());
@@ -146,18 +161,27 @@ void pass_file(const Storage& storage, const InputFile& file, const Share& share
 }  // namespace
 
 void check_length(const Storage& storage, std::int64_t count) {
+  if (storage.encoding == Encoding::library) return;
   for (const auto& path : storage.files)
     checked_offset(storage, InputFile(path), count / std::ssize(storage.files));
 }
 
 void read_chunks(const Storage& storage, std::int64_t count, int unit,
                  const std::function<void(const Chunk&)>& take) {
+  if (storage.sandboxed) return pass_unpacked<SharedMemory>(storage, {0, count, unit, take}, storage.decode);
   if (storage.encoding == Encoding::library)
-    return pass_unpacked(storage, {0, count, unit, take}, storage.decode);
+    return pass_unpacked<HostArray<std::byte>>(storage, {0, count, unit, take}, storage.decode);
   const std::int64_t each = count / std::ssize(storage.files);
   for (std::int64_t i = 0; i < std::ssize(storage.files); ++i) {
     pass_file(storage, InputFile(storage.files[i]), {i * each, each, unit, take});
   }
+}
+
+void read_stored(const Storage& storage, std::span<std::byte> pixels) {
+  if (storage.encoding == Encoding::library && !storage.sandboxed) return storage.decode(pixels);
+  read_chunks(storage, std::ssize(pixels) / bytes_of(storage, 1), 1, [&](const Chunk& chunk) {
+    std::memcpy(&pixels[bytes_of(storage, chunk.first)], chunk.bytes, bytes_of(storage, chunk.count));
+  });
 }
 
 std::size_t to_scaled_float(const Storage& storage, const std::byte* bytes, std::span<float> values) {

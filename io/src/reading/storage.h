@@ -2,6 +2,7 @@
 // image, and return truncated or corrupt MetaImage and NIfTI data without complaint.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -12,13 +13,13 @@
 
 namespace voxwarp::io {
 
-enum class Encoding { raw, deflate, text, library };
+enum class Encoding { raw, deflate, text, hex, library };
 
 struct Storage {
   /// As an offset: the voxels are the file's last bytes.
   static constexpr std::int64_t kAtEnd = -1;
 
-  std::vector<std::filesystem::path> files;  ///< Each holds an equal share of the voxels.
+  std::vector<std::filesystem::path> files;  ///< Unless a library reads them, each holds an equal share.
   std::int64_t offset = 0;                   ///< In each file.
   Encoding encoding = Encoding::raw;
   std::int64_t packed_bytes = 0;     ///< The length of the compressed data, or 0 if the header does not say.
@@ -29,6 +30,7 @@ struct Storage {
   double intercept = 0;
   bool planar = false;  ///< One channel follows another, instead of lying side by side with it.
   std::function<void(std::span<std::byte>)> decode;  ///< For Encoding::library: fills in every pixel.
+  bool sandboxed = false;  ///< `decode` does so from a child process, and needs SharedMemory.
 
   bool is_scaled() const { return slope != 1 || intercept != 0; }
 };
@@ -38,6 +40,17 @@ void check_length(const Storage& storage, std::int64_t count);
 
 inline Storage decoded_by(PixelType type, std::function<void(std::span<std::byte>)> decode) {
   return {.encoding = Encoding::library, .type = type, .decode = std::move(decode)};
+}
+
+/// For voxels that follow a header in a file that may be gzipped whole.
+inline Storage after_header(const std::filesystem::path& file, std::int64_t header_bytes, bool gzip,
+                            PixelType type, std::endian order) {
+  return {.files = {file},
+          .offset = gzip ? 0 : header_bytes,
+          .encoding = gzip ? Encoding::deflate : Encoding::raw,
+          .inflated_offset = gzip ? header_bytes : 0,
+          .type = type,
+          .swapped = order != std::endian::native};
 }
 
 /// Values of the stored type, in this machine's byte order.
@@ -50,6 +63,9 @@ struct Chunk {
 /// Passes all `count` values to `take`, from several threads, in chunks that are multiples of `unit`.
 void read_chunks(const Storage& storage, std::int64_t count, int unit,
                  const std::function<void(const Chunk&)>& take);
+
+/// Fills `pixels` with all values, unscaled.
+void read_stored(const Storage& storage, std::span<std::byte> pixels);
 
 /// Applies the slope and intercept. NaN and infinite values become 0; returns how many there were.
 std::size_t to_scaled_float(const Storage& storage, const std::byte* bytes, std::span<float> values);

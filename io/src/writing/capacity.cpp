@@ -1,6 +1,4 @@
 // What each format can hold, and what it loses.
-#include "writing/capacity.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,55 +7,16 @@
 #include <tuple>
 #include <vector>
 
-#include "reading/checked_header.h"
-#include "codecs.h"
-#include "core/limits.h"
-#include "pixel_names.h"
-#include "refuse.h"
+#include "formats/pixel_names.h"
+#include "writing/writers.h"
 
 namespace voxwarp::io {
 namespace {
 
-struct Capacity {
-  int dimension = 3;
-  std::int64_t axis_voxels = kMaxAxisVoxels;
-  std::int64_t slices = kMaxAxisVoxels;
-  std::int64_t bytes = std::numeric_limits<std::int64_t>::max();
-  bool any_channels = true;
-  std::vector<int> colour_channels;  ///< The counts that it holds otherwise, besides 1.
-  std::vector<PixelType> types;      ///< Empty for all. Only those that ITK reads back.
-};
-
-Capacity capacity_of(Format format, int channels) {
-  using enum PixelType;
-  switch (format) {
-    case Format::nifti: return {.axis_voxels = 32'767};
-    case Format::gipl:
-      return {.axis_voxels = 65'535,
-              .any_channels = false,
-              .types = {int8, uint8, int16, uint16, float32, float64}};
-    case Format::dicom:
-      return {.axis_voxels = 65'535,
-              .bytes = 0xfffffffe,
-              .any_channels = false,
-              .colour_channels = {3},
-              .types = channels > 1 ? std::vector{uint8, uint16}
-                                    : std::vector{int8, uint8, int16, uint16, int32, uint32}};
-    case Format::tiff: return {.slices = 65'535, .types = {int8, uint8, int16, uint16, float32}};
-    case Format::png:
-      return {.dimension = 2,
-              .axis_voxels = 1'000'000,
-              .any_channels = false,
-              .colour_channels = {2, 3, 4},
-              .types = {uint8, uint16}};
-    case Format::jpeg:
-      return {.dimension = 2,
-              .axis_voxels = 65'500,
-              .any_channels = false,
-              .colour_channels = {3},
-              .types = {uint8}};
-    default: return {};
-  }
+Capacity capacity_of(const Format& format, int channels) {
+  Capacity capacity = format.capacity;
+  if (channels > 1 && !capacity.colour_types.empty()) capacity.types = capacity.colour_types;
+  return capacity;
 }
 
 bool holds_type(const Capacity& capacity, PixelType type) {
@@ -93,54 +52,30 @@ std::tuple<double, int, std::size_t> distance_between(PixelType wanted, PixelTyp
           is_integer(stored) ? 0 : std::max(from.digits - to.digits, 0), size_of(stored)};
 }
 
-double rounding_to_float(const Vec3& vector) {
-  double most = 0;
-  for (const double exact : vector) {
-    // The vectoriser of g++ 12 drops a conversion to float and back.
-    const volatile auto rounded = static_cast<float>(exact);
-    most = std::max(most, std::abs(exact - rounded));
-  }
-  return most;
+}  // namespace
+
+std::vector<std::string_view> lost_direction(const std::filesystem::path& /*file*/,
+                                             const ImageHeader& header) {
+  constexpr double kSameDirection = 1e-6;
+  if (header.grid.direction.isIdentity(kSameDirection)) return {};
+  return {"the direction"};
 }
 
-/// The parts of a grid's geometry that a format will not give back.
-std::vector<std::string_view> lost_parts(Format format, const Grid& grid) {
-  constexpr double kSameDirection = 1e-6, kSameSpacing = 1e-3, kSameVoxel = 0.01;
-  const bool placed = !grid.origin.mm.isZero(0);
-  const bool turned = !grid.direction.isIdentity(kSameDirection);
-  std::vector<std::string_view> parts;
-  const auto lose = [&](bool condition, std::string_view part) {
-    if (condition) parts.push_back(part);
-  };
-  if (format == Format::nifti) {
-    lose(rounding_to_float(grid.origin.mm) > kSameVoxel * grid.spacing.minCoeff(),
-         "the last digits of the origin");
-    lose(is_sheared(grid), "the shear of the axes, except in the sform, which ITK then passes over");
-  } else if (format == Format::gipl) {
-    lose(turned, "the direction");
-  } else if (format == Format::dicom && grid.dimension == 3) {
-    lose(is_sheared(grid) || determinant(grid.direction) < 0,
-         "the direction of the third axis, except in the frames' positions, which some readers pass over");
-  } else if (format == Format::dicom || is_picture(format)) {
-    lose(placed, "the origin");
-    lose(turned, "the direction");
-    lose(grid.dimension == 3 && grid.spacing[2] != 1, "the slice spacing");
-    if (format == Format::jpeg) {
-      const auto [x, y] = jpeg_spacing(grid.spacing[0], grid.spacing[1]);
-      lose(std::max(std::abs(x / grid.spacing[0] - 1), std::abs(y / grid.spacing[1] - 1)) > kSameSpacing,
-           "the exact spacing");
-    }
-  }
+std::vector<std::string_view> lost_placement(const std::filesystem::path& file, const ImageHeader& header) {
+  std::vector<std::string_view> parts = lost_direction(file, header);
+  if (!header.grid.origin.mm.isZero(0)) parts.insert(parts.begin(), "the origin");
   return parts;
 }
 
-}  // namespace
-
-Ending writable_ending(const std::filesystem::path& file, const ImageHeader& header) {
-  const std::optional<Ending> ending = ending_of(file);
-  if (!ending) refuse_output(file, "no format has this ending; choose {}", kEndings);
-  const Capacity capacity = capacity_of(ending->format, header.channels);
-  const std::string_view format = name_of(ending->format);
+const Format& writable_format(const std::filesystem::path& file, const ImageHeader& header) {
+  const Format* found = format_to_write(file);
+  if (found == nullptr) {
+    refuse_output(file, "{}; choose {}",
+                  format_named(file) == nullptr ? "no format has this extension" : "this format is only read",
+                  kUsualExtensions);
+  }
+  const Capacity capacity = capacity_of(*found, header.channels);
+  const std::string_view format = found->name;
   const Grid& grid = header.grid;
 
   if (std::ranges::min(grid.size) < 1 || header.channels < 1) refuse_output(file, "the image has no voxels");
@@ -152,8 +87,7 @@ Ending writable_ending(const std::filesystem::path& file, const ImageHeader& hea
   if (grid.dimension > capacity.dimension) {
     refuse_output(file, "{} holds only 2D images; choose mha, nii, nrrd or tif", format);
   }
-  if (header.time && ending->format != Format::meta && ending->format != Format::nifti &&
-      ending->format != Format::nrrd)
+  if (header.time && capacity.dimension < 4)
     refuse_output(file, "{} holds no 4D images; choose mha, nii or nrrd", format);
   if (!holds_channels(capacity, header)) {
     refuse_output(file, "{} cannot hold these {} values in a voxel; choose mha, nii or nrrd", format,
@@ -177,29 +111,29 @@ Ending writable_ending(const std::filesystem::path& file, const ImageHeader& hea
                   R"({} cannot hold "{}" pixels; choose the pixel type "{}", or the format mha, nii or nrrd)",
                   format, names_of(header.pixel_type).elastix, fmt::join(names, R"(" or ")"));
   }
-  return *ending;
+  return *found;
 }
 
 void check_writable(const std::filesystem::path& file, const ImageHeader& header) {
-  writable_ending(file, header);
+  writable_format(file, header);
 }
 
 PixelType storable_type(const std::filesystem::path& file, const ImageHeader& header) {
-  const std::optional<Ending> ending = ending_of(file);
-  if (!ending) return header.pixel_type;
-  const Capacity capacity = capacity_of(ending->format, header.channels);
+  const Format* format = format_to_write(file);
+  if (format == nullptr) return header.pixel_type;
+  const Capacity capacity = capacity_of(*format, header.channels);
   if (holds_type(capacity, header.pixel_type) || !holds_channels(capacity, header)) return header.pixel_type;
   return std::ranges::min(capacity.types, {},
                           [&](PixelType stored) { return distance_between(header.pixel_type, stored); });
 }
 
 std::optional<std::string> lost_geometry(const std::filesystem::path& file, const ImageHeader& header) {
-  const std::optional<Ending> ending = ending_of(file);
-  if (!ending) return std::nullopt;
-  const std::vector<std::string_view> parts = lost_parts(ending->format, header.grid);
+  const Format* format = format_to_write(file);
+  if (format == nullptr || format->losses == nullptr) return std::nullopt;
+  const std::vector<std::string_view> parts = format->losses(file, header);
   if (parts.empty()) return std::nullopt;
   const std::string others = fmt::format("{}", fmt::join(parts.begin(), parts.end() - 1, ", "));
-  return about(file, "{} loses {}{}{}; mha and nrrd keep the whole geometry", name_of(ending->format), others,
+  return about(file, "{} loses {}{}{}; mha and nrrd keep the whole geometry", format->name, others,
                others.empty() ? "" : " and ", parts.back());
 }
 

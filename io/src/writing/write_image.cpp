@@ -1,10 +1,6 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "writing/capacity.h"
-#include "reading/checked_header.h"
-#include "io/image_file.h"
-#include "refuse.h"
 #include "writing/writers.h"
 
 namespace voxwarp::io {
@@ -23,14 +19,33 @@ void check_complete(const std::filesystem::path& file, const ImageHeader& header
 }
 
 bool writes_in_pieces(const std::filesystem::path& file, bool /*compress*/) {
-  const std::optional<Ending> ending = ending_of(file);
-  return ending && !is_picture(ending->format);
+  const Format* format = format_to_write(file);
+  return format != nullptr && format->layout != nullptr;
+}
+
+std::vector<std::filesystem::path> files_written(const std::filesystem::path& file, bool compress) {
+  if (!writes_in_pieces(file, compress)) return {file};
+  const VolumeLayout layout = format_to_write(file)->layout(file, {}, compress);
+  if (layout.header_file == layout.data_file) return {file};
+  return {file, layout.header_file == file ? layout.data_file : layout.header_file};
 }
 
 std::unique_ptr<ImageWriter> open_image(const std::filesystem::path& file, const ImageHeader& header,
                                         bool compress) {
-  const Ending ending = writable_ending(file, header);
-  return (is_picture(ending.format) ? open_picture : open_volume)(file, ending, header, compress);
+  const Format& format = writable_format(file, header);
+  ImageHeader stored = header;
+  const int n = header.grid.dimension;
+  const Content content = header.values.content;
+  const bool in_frame = content != Content::intensities && content != Content::labels;
+  if (in_frame && header.channels != (content == Content::tensors ? n * (n + 1) / 2 : n)) {
+    stored.values = {};  // It is some of the channels alone.
+  } else if (in_frame) {
+    stored.values = format.stored_values != nullptr ? format.stored_values(header) : ValueInfo{content};
+  }
+  auto writer = format.open != nullptr ? format.open(file, stored, compress)
+                                       : open_volume(format.layout(file, stored, compress), stored);
+  return in_frame && stored.values.content == content ? convert_values(header, stored, std::move(writer))
+                                                      : std::move(writer);
 }
 
 void write_image(const std::filesystem::path& file, const Image& image, PixelType pixel_type) {

@@ -6,7 +6,7 @@ FrameLayout FrameLayout::of_image(const io::ImageHeader& header, bool use_direct
   return {{header.grid, header.time},
           as_seen(header.grid, use_direction_cosines),
           header.time.value_or(TimeAxis{}),
-          use_direction_cosines};
+          use_direction_cosines, false, header.space};
 }
 
 FrameLayout FrameLayout::of_series(const io::ImageHeader& header, bool use_direction_cosines,
@@ -19,7 +19,7 @@ FrameLayout FrameLayout::of_series(const io::ImageHeader& header, bool use_direc
                      ": its direction matrix tilts or reverses the last axis, which is time; set "
                      "(UseDirectionCosines \"false\") to ignore that");
   }
-  return {{header.grid, header.time}, seen.frame(), seen.time(), use_direction_cosines, true};
+  return {{header.grid, header.time}, seen.frame(), seen.time(), use_direction_cosines, true, header.space};
 }
 
 StackChain stacks_of(Chain chain) {

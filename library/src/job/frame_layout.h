@@ -20,6 +20,7 @@ struct FrameLayout {
   TimeAxis time;
   bool directed = true;
   bool is_series = false;
+  io::SpaceInfo space;
 };
 
 /// A pair's chain, as stacks that are the same at every moment.

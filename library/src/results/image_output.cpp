@@ -62,6 +62,7 @@ ImageOutput::ImageOutput(const fs::path& stem, const FrameLayout& layout, Resamp
     header.grid = layout.stated.stated;
     if (!layout.is_series) resampling.layout.time = source->layout.time;  // One transform serves every frame.
   }
+  header.space = layout.space;
   if (layout.is_series) header.time = layout.stated.fourth;
   if (layout.is_series && kind == ResampleOutput::displacement) ++header.channels;
 

@@ -9,6 +9,7 @@
 #include <limits>
 
 #include "core/error.h"
+#include "io/image_file.h"
 
 namespace voxwarp::params {
 namespace {
@@ -46,7 +47,14 @@ std::string read_bytes(const std::filesystem::path& file, std::size_t limit) {
 std::string read_text(const std::filesystem::path& file, std::size_t limit) {
   std::string text = read_bytes(file, limit);
   if (text.find('\0') != std::string::npos) {
-    fail(file, "holds a NUL byte, so it is UTF-16 or not text; save it as UTF-8");
+    const std::optional<std::string> kind = io::kind_of_file(file);
+    // Without its mark, UTF-16 shows by a NUL beside each ASCII character.
+    const bool wide = kind ? kind->starts_with("UTF-16")
+                           : text.size() >= 4 && (text[0] == 0) != (text[1] == 0) &&
+                                 (text[0] == 0) == (text[2] == 0) && (text[1] == 0) == (text[3] == 0);
+    if (wide) fail(file, "is UTF-16; save it as UTF-8");
+    fail(file, kind ? fmt::format("is {}, not a text file", *kind)
+                    : "holds a NUL byte, so it is not a text file in UTF-8");
   }
   if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
   return text;

@@ -169,7 +169,7 @@ auto read_named(const Lookup& lookup, std::string_view key, TransformFile& resul
 
 FieldLink read_field_link(const Lookup& lookup, TransformFile& result) {
   return read_named(lookup, "DeformationFieldFileName", result, [&](const std::filesystem::path& file) {
-    const io::LoadedField loaded = io::read_field(file);
+    const io::LoadedField loaded = io::read_field(file, io::Calibration::itk_in_plane);
     loaded.field->grid = as_seen(lookup, loaded.field->grid);
     FieldLink link{loaded.field, 0, file.string()};
     lookup.read("DeformationFieldInterpolationOrder", link.order);

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "core/footprint.h"
+#include "core/platform/memory.h"
 #include "registration/options.h"
 
 namespace voxwarp {
@@ -43,9 +44,6 @@ RegistrationOutline outline_registration(std::span<const PairGrids> pairs, const
 
 /// `held_bytes` is the host memory that stays in use meanwhile, input images included.
 Operation outline_warp(const std::string& name, ResampleShape shape, std::int64_t held_bytes);
-
-/// The memory that this process could have: the machine's, or less if a control group or ulimit says so.
-std::int64_t host_memory();
 
 /// Throws InputError, with the figure, if an operation needs more than `available`.
 void check_host_memory(std::span<const Operation> operations, std::int64_t available);

@@ -6,8 +6,8 @@
 #include <future>
 
 #include "core/footprint.h"
-#include "core/huge_pages.h"
 #include "core/parallel.h"
+#include "core/platform/memory.h"
 #include "cpu/cpu_backend.h"
 #include "warp/residual.h"
 #include "xray/ray_scene.h"

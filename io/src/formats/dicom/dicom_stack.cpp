@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include "core/geometry.h"
-#include "refuse.h"
+#include "files/refuse.h"
 
 namespace voxwarp::io {
 namespace {
@@ -68,9 +69,9 @@ class Stacker {
     const Vec3 &x = steps_[0], &y = steps_[1];
     normal_ =
         Vec3(x[1] * y[2] - x[2] * y[1], x[2] * y[0] - x[0] * y[2], x[0] * y[1] - x[1] * y[0]).normalized();
-    if (!(normal_.norm() > 0.5))
-      refuse_input(path_, "has a pixel spacing of 0, or an orientation that spans no plane");
-    if (!frame.spacing) stack_.warnings.push_back(about(path_, "has no pixel spacing; it is taken as 1"));
+    if (!(normal_.norm() > 0.5)) refuse_input(path_, "has an orientation that spans no plane");
+    if (!frame.spacing)
+      stack_.spacing_warnings.push_back(about(path_, "has no pixel spacing, or one of 0; it is taken as 1"));
     if (frame.position && !frame.orientation) {
       stack_.warnings.push_back(about(path_, "has no orientation; its slices are taken as axial"));
     }
@@ -89,9 +90,7 @@ class Stacker {
   }
 
   Vec3 step_without_positions() {
-    const auto number = [&](const Slice& slice) {
-      return files_[slice.file].description.instance_number.value_or(0);
-    };
+    const auto number = [&](const Slice& slice) { return frame_of(slice).order.back(); };
     std::ranges::stable_sort(slices_, {}, number);
     const auto& position = first_.frames[0].position;
     if (position) slices_[0].position = Vec3(position->data());
@@ -113,6 +112,8 @@ class Stacker {
     if (files_.size() > 1 || !std::ranges::is_sorted(slices_, std::greater<>(), &Slice::height)) {
       std::ranges::stable_sort(slices_, {}, &Slice::height);
     }
+    split_times();
+    if (slices_.size() == 1) return normal_ * std::abs(first_.frame_step.value_or(1));
     check_gaps();
     const Vec3 span = slices_.back().position - slices_.front().position;
     const Vec3 upright = normal_ * span.dot(normal_);
@@ -129,16 +130,51 @@ class Stacker {
     return step;
   }
 
-  void check_gaps() const {
-    constexpr double kSamePlace = 1e-3, kMissing = 1.5;
-    std::vector<double> gaps;
-    for (std::size_t k = 1; k < slices_.size(); ++k) {
-      gaps.push_back(std::abs(slices_[k].height - slices_[k - 1].height));
-      if (gaps.back() < kSamePlace * pixel_) {
-        refuse_input(path_, "{} and {} lie in the same plane; keep the slices of one time, echo or phase",
-                     name_of(slices_[k - 1]), name_of(slices_[k]));
+  /// Where every plane has as many frames, they are times, echoes or phases. Only the first stays in
+  /// `slices_`.
+  void split_times() {
+    constexpr double kSamePlace = 0.01;
+    const auto same_plane = [&](const Slice& one, const Slice& other) {
+      return std::abs(one.height - other.height) < kSamePlace * pixel_;
+    };
+    const auto twin = std::ranges::adjacent_find(slices_, same_plane);
+    if (twin == slices_.end()) return;
+    const auto refuse = [&](const Slice& one, const Slice& other) {
+      refuse_input(path_,
+                   "{} and {} lie in the same plane, but the slices form no whole series of times, echoes or "
+                   "phases; keep those of one",
+                   name_of(one), name_of(other));
+    };
+    for (auto first = slices_.begin(); first != slices_.end();) {
+      const auto end = std::find_if_not(first, slices_.end(),
+                                        [&](const Slice& slice) { return same_plane(slice, *first); });
+      std::vector<Slice>& plane = planes_.emplace_back(std::exchange(first, end), end);
+      if (plane.size() != planes_[0].size() || first_.overlay) refuse(twin[0], twin[1]);
+      std::ranges::sort(plane, {},
+                        [&](const Slice& slice) { return std::pair(frame_of(slice).order, slice.frame); });
+      for (std::size_t t = 1; t < plane.size(); ++t) {
+        const bool tied =
+            frame_of(plane[t]).order == frame_of(plane[t - 1]).order && plane[t].file != plane[t - 1].file;
+        if (tied || (plane[t].position - plane[0].position).norm() > kToleratedVoxels * pixel_)
+          refuse(plane[t - 1], plane[t]);
       }
     }
+    slices_.clear();
+    for (const std::vector<Slice>& plane : planes_) slices_.push_back(plane[0]);
+  }
+
+  StatedAxis time_axis() const {
+    const std::vector<Slice>& plane = planes_[0];
+    const double span =
+        frame_of(plane.back()).seconds.value_or(0) - frame_of(plane.front()).seconds.value_or(0);
+    return plain_axis(3, std::ssize(plane), span > 0 ? span / static_cast<double>(plane.size() - 1) : 1);
+  }
+
+  void check_gaps() const {
+    constexpr double kMissing = 1.5;
+    std::vector<double> gaps;
+    for (std::size_t k = 1; k < slices_.size(); ++k)
+      gaps.push_back(std::abs(slices_[k].height - slices_[k - 1].height));
     const auto widest = std::ranges::max_element(gaps) - gaps.begin();
     const double gap = gaps[widest];
     std::ranges::sort(gaps);
@@ -176,6 +212,11 @@ class Stacker {
       stack_.axes.push_back({size[a], step.norm(), slices_[0].position[a], {unit[0], unit[1], unit[2]}});
     }
     for (std::int64_t k = 0; k < size[2]; ++k) stack_.slice_of[slices_[k].file][slices_[k].frame] = k;
+    for (std::int64_t k = 0; k < std::ssize(planes_); ++k) {
+      for (std::int64_t t = 1; t < std::ssize(planes_[k]); ++t)
+        stack_.slice_of[planes_[k][t].file][planes_[k][t].frame] = t * size[2] + k;
+    }
+    if (!planes_.empty()) stack_.axes.push_back(time_axis());
     return stack_;
   }
 
@@ -183,6 +224,7 @@ class Stacker {
   const std::vector<DicomFile>& files_;
   const DicomDescription& first_;
   std::vector<Slice> slices_;
+  std::vector<std::vector<Slice>> planes_;  ///< Of a series in time: the frames of each slice.
   std::array<Vec3, 2> steps_;
   Vec3 normal_;
   double pixel_ = 1;

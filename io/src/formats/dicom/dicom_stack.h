@@ -16,8 +16,9 @@ struct DicomFile {
 
 struct DicomStack {
   std::vector<StatedAxis> axes;
-  std::vector<std::vector<std::int64_t>> slice_of;  ///< For each frame of each file.
+  std::vector<std::vector<std::int64_t>> slice_of;  ///< For each frame of each file; later times follow.
   std::vector<std::string> warnings;
+  std::vector<std::string> spacing_warnings;
 };
 
 /// `files` are of one series. Throws an InputError that names `path` if their frames form no even grid.

@@ -6,63 +6,52 @@
 #include <cstring>
 #include <limits>
 #include <map>
-#include <mutex>
 
+#include "core/archive.h"
+#include "core/bytes.h"
+#include "core/platform/module.h"
+#include "core/platform/sandbox.h"
+#include "core/text.h"
+#include "files/inflate.h"
+#include "formats/dicom/dicom.h"
 #include "formats/dicom/dicom_stack.h"
-#include "formats/dicom/dicom_structure.h"
-#include "reading/inspect.h"
-#include "isolated.h"
-#include "module_calls.h"
 
 namespace voxwarp::io {
 namespace {
 
-/// A child that started while another thread was inside GDCM could wait for that thread for ever.
-std::mutex gdcm_turn;
-
-/// Nothing for a file that is DICOM but no image.
-std::optional<DicomFile> describe_dicom(const InputFile& file) {
-  const DicomExtent extent = check_dicom(file);
-  if (!extent.has_pixels && extent.should_have_pixels)
-    refuse_input(file.path(), "is truncated: it ends before its pixels");
-  if (!extent.has_pixels) return std::nullopt;
-  const std::scoped_lock lock(gdcm_turn);
-  DicomDescription description =
-      reading(file.path(), [&] { return dicom_module().describe(file.path(), file.size()); });
-  if (!description.is_image && extent.should_have_pixels)
-    refuse_input(file.path(), "is corrupt: it has no rows or no columns");
-  if (!description.is_image) return std::nullopt;
-  if (extent.pixel_bytes && *extent.pixel_bytes < description.plain_bytes) {
-    refuse_input(file.path(), "is truncated: it has {} bytes of pixels, but its header calls for {}",
-                 *extent.pixel_bytes, description.plain_bytes);
-  }
-  return DicomFile{file.path(), std::move(description)};
+const DicomModule& dicom_module() {
+  static const DicomModule& table = platform::module_table<DicomModule>("dicom", "voxwarp_dicom");
+  return table;
 }
 
-/// In the order of their names. Hidden files are left out: macOS puts a `._` file beside each one that it
-/// copies.
-std::vector<DicomFile> images_in(const std::filesystem::path& folder) {
-  std::vector<std::filesystem::path> paths;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error)) {
-    std::error_code ignored;
-    if (entry->is_regular_file(ignored) && !entry->path().filename().string().starts_with('.'))
-      paths.push_back(entry->path());
-  }
-  if (error) refuse_input(folder, "cannot be listed: {}", error.message());
-  std::ranges::sort(paths);
-  std::vector<DicomFile> files;
+std::vector<DicomFile> describe_dicom(const std::vector<std::filesystem::path>& paths) {
+  std::int64_t largest = 0;
   for (const std::filesystem::path& path : paths) {
-    if (path.filename() == "DICOMDIR") continue;
     const InputFile file(path);
-    const std::optional<Ending> ending = ending_of(path);
-    if (ending ? ending->format != Format::dicom : !starts_as_dicom(file)) continue;
-    if (auto image = describe_dicom(file)) files.push_back(std::move(*image));
+    if (!starts_as_dicom(file))
+      refuse_input(path, "{}",
+                   file.size() < 132 ? "is truncated, or not a DICOM file" : "is not a DICOM file");
+    largest = std::max(largest, file.size());
   }
-  if (files.empty())
-    refuse_input(folder,
-                 "is a folder without DICOM images; name a file, or the folder that holds the slices");
+  const DicomModule& module = dicom_module();
+  const platform::SandboxResult result =
+      platform::run_sandboxed(std::ssize(paths), {largest, largest}, [&](std::int64_t i) {
+        const InputFile file(paths[i]);
+        const DicomDescription found =
+            naming_file(paths[i], [&] { return module.describe(paths[i], file.size()); });
+        // The first element gives the length of those that are not compressed.
+        constexpr std::int64_t kMetaLength = 140;
+        if (found.deflated)
+          check_deflate_stream(
+              file,
+              kMetaLength + 4 + binary_at<std::uint32_t>(file.text(kMetaLength, 4), 0, std::endian::little));
+        return archived(found);
+      });
+  if (result.fatal_item)
+    refuse_input(paths[*result.fatal_item], "is truncated or corrupt: its DICOM header cannot be parsed");
+  std::vector<DicomFile> files;
+  for (std::size_t i = 0; i < paths.size(); ++i)
+    files.push_back({paths[i], unarchived<DicomDescription>(result.replies[i])});
   return files;
 }
 
@@ -151,39 +140,43 @@ void rescale_frame(const DicomFrame& frame, PixelType stored_type, const std::by
 }
 
 void decode_series(const std::vector<DicomFile>& files, const DicomStack& stack, PixelType type,
-                   std::span<std::byte> result) {
-  const std::scoped_lock lock(gdcm_turn);
-  const auto died = run_isolated(std::ssize(files), result, [&](std::int64_t i, std::span<std::byte> pixels) {
-    const DicomDescription& stored = files[i].description;
-    const std::size_t values = stored.columns * stored.rows * stored.channels;
-    HostArray<std::byte> frames(stored.frames.size() * values * size_of(stored.type));
-    reading(files[i].path, [&] { dicom_module().decode(files[i].path, frames.span()); });
-    for (std::size_t k = 0; k < stored.frames.size(); ++k) {
-      rescale_frame(stored.frames[k], stored.type, &frames[k * values * size_of(stored.type)], type,
-                    pixels.subspan(stack.slice_of[i][k] * values * size_of(type), values * size_of(type)));
-    }
-  });
-  if (died) refuse_input(files[*died].path, "is corrupt: its pixels cannot be decoded");
-}
-
-}  // namespace
-
-const DicomModule& dicom_module() {
-  static const DicomModule& table = module_table<DicomModule>("dicom", "voxwarp_dicom");
-  return table;
-}
-
-Inspection inspect_dicom(const std::filesystem::path& path) {
-  std::vector<DicomFile> files;
-  std::error_code ignored;
-  if (std::filesystem::is_directory(path, ignored)) {
-    files = images_in(path);
-  } else if (auto image = describe_dicom(InputFile(path))) {
-    files.push_back(std::move(*image));
-  } else {
-    refuse_input(path, "is a DICOM file without pixels: it is truncated, or not an image");
+                   std::span<std::byte> pixels) {
+  platform::SandboxSizes sizes;
+  for (const DicomFile& file : files) {
+    sizes.input_bytes = std::max(sizes.input_bytes, InputFile(file.path).size());
+    sizes.output_bytes = std::max(sizes.output_bytes, 4 * file.description.plain_bytes);
   }
+  const DicomModule& module = dicom_module();
+  const platform::SandboxResult result =
+      platform::run_sandboxed(std::ssize(files), sizes, [&](std::int64_t i) {
+        const DicomDescription& stored = files[i].description;
+        const std::size_t values = stored.columns * stored.rows * stored.channels;
+        HostArray<std::byte> frames(stored.frames.size() * values * size_of(stored.type));
+        naming_file(files[i].path, [&] { module.decode(files[i].path, frames.span()); });
+        for (std::size_t k = 0; k < stored.frames.size(); ++k) {
+          rescale_frame(
+              stored.frames[k], stored.type, &frames[k * values * size_of(stored.type)], type,
+              pixels.subspan(stack.slice_of[i][k] * values * size_of(type), values * size_of(type)));
+        }
+        return std::string();
+      });
+  if (result.fatal_item)
+    refuse_input(files[*result.fatal_item].path, "is corrupt: its pixels cannot be decoded");
+}
+
+/// A planning system exports a series together with its structures, plan and dose.
+Inspection inspect_series(const std::filesystem::path& path, std::vector<DicomFile> files) {
+  const DicomFile first = files[0];
+  std::erase_if(files, [](const DicomFile& file) { return !file.description.other_kind.empty(); });
+  if (files.empty())
+    refuse_input(path, "{} {} in DICOM, not an image", path == first.path ? "is" : "holds",
+                 first.description.other_kind);
+  const auto is_overlay = [](const DicomFile& file) { return file.description.overlay; };
+  if (!std::ranges::all_of(files, is_overlay)) std::erase_if(files, is_overlay);
   check_one_series(path, files);
+  for (const DicomFile& file : files) {
+    if (!file.description.problem.empty()) refuse_input(file.path, "{}", file.description.problem);
+  }
   const std::size_t copies = drop_copies(files);
   DicomStack stack = stack_frames(path, files);
   if (copies > 0) {
@@ -191,9 +184,47 @@ Inspection inspect_dicom(const std::filesystem::path& path) {
         about(path, "{} duplicate file{} left out", copies, copies == 1 ? " was" : "s were"));
   }
   const PixelType type = rescaled_type(files);
-  return {checked_header(path, {stack.axes, type, files[0].description.channels, true}),
-          decoded_by(type, [=](std::span<std::byte> pixels) { decode_series(files, stack, type, pixels); }),
-          stack.warnings};
+  Inspection found{
+      checked_header(path, {stack.axes, type, files[0].description.channels, true}),
+      decoded_by(type, [=](std::span<std::byte> pixels) { decode_series(files, stack, type, pixels); }),
+      stack.warnings, stack.spacing_warnings};
+  found.storage.sandboxed = true;
+  if (files[0].description.frames[0].spacing) found.header.space.unit_mm = 1;
+  return found;
+}
+
+}  // namespace
+
+// Without a signature, the first element is of group 2 or 8, in either byte order, and has a form or a short
+// length.
+bool starts_as_dicom(const InputFile& file) {
+  const std::string start = file.text(0, 132);
+  if (start.size() < 8 || has_dicom_signature(start)) return start.size() >= 8;
+  const auto group_is = [&](std::size_t low) {
+    return (start[low] == 2 || start[low] == 8) && start[1 - low] == 0;
+  };
+  const std::string form = start.substr(4, 2);
+  return ((group_is(0) && start[3] == 0) || (group_is(1) && start[2] == 0)) &&
+         (form == "UL" || form == "OB" || form == "UI" || form == "CS" || form == "DA" ||
+          start.substr(5, 3) == std::string(3, '\0'));
+}
+
+Inspection inspect_dicom(const InputFile& file, const ReadOptions& /*options*/) {
+  return inspect_series(file.path(), describe_dicom({file.path()}));
+}
+
+std::optional<Inspection> inspect_dicom_folder(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> paths = files_in(folder);
+  // Bare voxels may start as an old DICOM file does.
+  std::erase_if(paths, [](const std::filesystem::path& path) {
+    if (has_extension(path, ".dcm")) return false;
+    const InputFile file(path);
+    const bool bare = has_extension(path, ".raw") ||
+                      (has_extension(path, ".img") && std::filesystem::exists(sibling(path, ".hdr")));
+    return bare || path.filename() == "DICOMDIR" || !starts_as_dicom(file);
+  });
+  if (paths.empty()) return std::nullopt;
+  return inspect_series(folder, describe_dicom(paths));
 }
 
 }  // namespace voxwarp::io

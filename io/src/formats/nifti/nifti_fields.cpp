@@ -5,8 +5,9 @@
 #include <cmath>
 #include <cstring>
 
+#include "core/bytes.h"
 #include "files/inflate.h"
-#include "refuse.h"
+#include "files/refuse.h"
 
 namespace voxwarp::io {
 namespace {
@@ -14,7 +15,6 @@ namespace {
 constexpr int kNifti1Bytes = sizeof(nifti_1_header);
 constexpr int kNifti2Bytes = 540;
 
-/// niftilib would replace some of these numbers in silence, and ITK's matrix code aborts on others.
 void check_numbers(const std::filesystem::path& file, const nifti_1_header& fields) {
   constexpr float kLargest = 1e15F;
   const auto require = [&](std::string_view name, std::span<const float> numbers) {
@@ -29,7 +29,6 @@ void check_numbers(const std::filesystem::path& file, const nifti_1_header& fiel
   if (!possible) refuse_input(file, "is corrupt: its header gives an impossible size");
   require("spacing", std::span(fields.pixdim).subspan(1, std::min(axes, 3)));
   require("vox_offset", std::array{fields.vox_offset});
-  if (NIFTI_VERSION(fields) == 0) return;
   if (fields.qform_code > 0) {
     require("qform", std::array{fields.quatern_b, fields.quatern_c, fields.quatern_d, fields.qoffset_x,
                                 fields.qoffset_y, fields.qoffset_z});
@@ -39,17 +38,13 @@ void check_numbers(const std::filesystem::path& file, const nifti_1_header& fiel
   }
 }
 
-/// ITK's singular value decomposition fails on subnormal numbers, and says so on the terminal.
-bool zero_subnormals(nifti_1_header& fields) {
-  bool found = false;
-  for (float* row : {fields.srow_x, fields.srow_y, fields.srow_z}) {
-    for (float& number : std::span(row, 4)) {
-      if (std::fpclassify(number) != FP_SUBNORMAL) continue;
-      number = 0;
-      found = true;
-    }
-  }
-  return found;
+/// Analyze has other things where NIfTI has its placement, units, intent and scale.
+void clear_analyze(nifti_1_header& fields) {
+  nifti_1_header kept{
+      .sizeof_hdr = kNifti1Bytes, .datatype = fields.datatype, .vox_offset = fields.vox_offset};
+  std::ranges::copy(fields.dim, kept.dim);
+  std::ranges::copy(fields.pixdim, kept.pixdim);
+  fields = kept;
 }
 
 std::string header_bytes(const InputFile& file, bool gzip, int count) {
@@ -60,10 +55,8 @@ std::string header_bytes(const InputFile& file, bool gzip, int count) {
 
 template <class Number>
 Number nifti_number(const std::string& header, std::size_t offset, bool swapped) {
-  std::array<char, sizeof(Number)> bytes{};
-  header.copy(bytes.data(), bytes.size(), offset);
-  if (swapped) std::ranges::reverse(bytes);
-  return std::bit_cast<Number>(bytes);
+  constexpr bool kLittle = std::endian::native == std::endian::little;
+  return binary_at<Number>(header, offset, swapped == kLittle ? std::endian::big : std::endian::little);
 }
 
 /// NIfTI-2 has the same fields, wider and in another order. The offsets are those of its nifti2.h.
@@ -85,6 +78,9 @@ void narrow_nifti2(const std::string& bytes, NiftiFields& raw) {
   }
   raw.voxel_offset = whole(168);
   fields.vox_offset = static_cast<float>(raw.voxel_offset);
+  fields.intent_p1 = real(80);
+  fields.intent_p2 = real(88);
+  fields.intent_p3 = real(96);
   fields.scl_slope = real(176);
   fields.scl_inter = real(184);
   fields.toffset = real(216);
@@ -111,17 +107,19 @@ NiftiFields read_nifti_fields(const InputFile& file) {
   const auto is_known = [](int length) { return length == kNifti1Bytes || length == kNifti2Bytes; };
   raw.swapped = !is_known(nifti_number<std::int32_t>(bytes, 0, false));
   raw.header_bytes = nifti_number<std::int32_t>(bytes, 0, raw.swapped);
-  raw.mended = raw.header_bytes == kNifti2Bytes;
-  if (!is_known(raw.header_bytes) || (raw.mended && (bytes[4] != 'n' || bytes[6] != '2'))) {
+  const bool second = raw.header_bytes == kNifti2Bytes;
+  if (!is_known(raw.header_bytes) || (second && (bytes[4] != 'n' || bytes[6] != '2'))) {
     refuse_input(file.path(), "is not a NIfTI file");
   }
   nifti_1_header& fields = raw.fields;
-  if (raw.mended) {
+  if (second) {
     narrow_nifti2(header_bytes(file, raw.gzip, kNifti2Bytes), raw);
     check_numbers(file.path(), fields);
   } else {
     std::memcpy(&fields, bytes.data(), sizeof fields);
     if (raw.swapped) swap_nifti_header(&fields, NIFTI_VERSION(fields));
+    raw.analyze = NIFTI_VERSION(fields) == 0;
+    if (raw.analyze) clear_analyze(fields);
     check_numbers(file.path(), fields);
     std::copy_n(&fields.dim[1], raw.sizes.size(), raw.sizes.begin());
     raw.voxel_offset = static_cast<std::int64_t>(fields.vox_offset);
@@ -129,7 +127,6 @@ NiftiFields read_nifti_fields(const InputFile& file) {
   for (int a = 0; a < std::ssize(raw.sizes); ++a) {
     if (a >= fields.dim[0] || raw.sizes[a] == 0) raw.sizes[a] = 1;
   }
-  if (NIFTI_VERSION(fields) != 0 && zero_subnormals(fields)) raw.mended = true;
   return raw;
 }
 

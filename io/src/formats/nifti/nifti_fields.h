@@ -1,4 +1,4 @@
-// The fields of a NIfTI-1, NIfTI-2 or Analyze header, in the one form that ITK reads.
+// The fields of a NIfTI-1, NIfTI-2 or Analyze header, in the form of NIfTI-1.
 #pragma once
 
 #include <nifti1_io.h>
@@ -6,7 +6,7 @@
 #include <array>
 #include <cstdint>
 
-#include "files/input_file.h"
+#include "core/platform/file.h"
 
 namespace voxwarp::io {
 
@@ -18,7 +18,7 @@ struct NiftiFields {
   int header_bytes;
   bool swapped;
   bool gzip;
-  bool mended;  ///< The fields differ from the file's.
+  bool analyze;  ///< The fields that Analyze lacks are 0.
 };
 
 /// Throws an InputError if the header is not one of those, or holds impossible numbers.

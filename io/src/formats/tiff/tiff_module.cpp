@@ -1,21 +1,22 @@
+#include "formats/tiff/tiff_module.h"
+
 #include <tiffio.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
+#include <fstream>
 #include <memory>
 #include <stdexcept>
 #include <system_error>
-
-#include "formats/tiff/tiff_module.h"
+#include <utility>
 
 namespace voxwarp::io {
 namespace {
 
-constexpr double kInchMm = 25.4;
-
-/// An open file whose messages stay off the terminal.
+/// An open file whose messages stay off the terminal. libtiff would read a truncated stack as a shorter one,
+/// so it reads through this, which notices when it passes the end.
 class TiffFile {
  public:
   TiffFile(const std::string& file, const char* mode) : writing_(mode[0] == 'w') {
@@ -24,18 +25,24 @@ class TiffFile {
     TIFFOpenOptionsSetErrorHandlerExtR(options, keep_error, this);
     TIFFOpenOptionsSetWarningHandlerExtR(
         options, [](TIFF*, void*, const char*, const char*, va_list) { return 1; }, nullptr);
-    tiff_ = TIFFOpenExt(file.c_str(), mode, options);
+    if (writing_) {
+      tiff_.reset(TIFFOpenExt(file.c_str(), mode, options));
+    } else if (bytes_.open(file, std::ios::in | std::ios::binary) != nullptr) {
+      size_ = bytes_.pubseekoff(0, std::ios::end);
+      tiff_.reset(TIFFClientOpenExt(
+          "", mode, this, read, [](thandle_t, void*, tmsize_t) { return tmsize_t{-1}; }, seek,
+          [](thandle_t) { return 0; }, [](thandle_t self) { return static_cast<TiffFile*>(self)->size_; },
+          nullptr, nullptr, options));
+    }
     TIFFOpenOptionsFree(options);
     require(tiff_ != nullptr);
   }
-  TiffFile(const TiffFile&) = delete;
-  TiffFile& operator=(const TiffFile&) = delete;
-  ~TiffFile() { TIFFClose(tiff_); }
 
-  operator TIFF*() const { return tiff_; }  // NOLINT(google-explicit-constructor)
+  operator TIFF*() const { return tiff_.get(); }  // NOLINT(google-explicit-constructor)
 
   /// Throws with libtiff's last message, or the system's if writing failed.
   void require(bool success) const {
+    if (truncated_) fail_as_truncated();
     if (success) return;
     if (writing_)
       throw std::runtime_error(cause_ != 0 ? std::generic_category().message(cause_) : error_.data());
@@ -44,13 +51,40 @@ class TiffFile {
     throw std::runtime_error("is corrupt or of an unusual kind: " + reason);
   }
 
+  void require_within(std::uint64_t offset, std::uint64_t length) const {
+    if (offset > size_ || length > size_ - offset) fail_as_truncated();
+  }
+
   template <class Value>
   Value field(std::uint32_t tag, Value otherwise) const {
-    TIFFGetField(tiff_, tag, &otherwise);
+    TIFFGetField(*this, tag, &otherwise);
     return otherwise;
   }
 
  private:
+  [[noreturn]] void fail_as_truncated() const {
+    throw std::runtime_error("is truncated: a page reaches past its " + std::to_string(size_) + " bytes");
+  }
+
+  static tmsize_t read(thandle_t self, void* target, tmsize_t count) noexcept {
+    TiffFile& file = *static_cast<TiffFile*>(self);
+    tmsize_t got = 0;
+    try {
+      if (file.at_ < file.size_ && file.bytes_.pubseekpos(static_cast<std::streamoff>(file.at_)) >= 0)
+        got = file.bytes_.sgetn(static_cast<char*>(target), count);
+    } catch (const std::exception&) {
+      return -1;  // No exception may pass through libtiff.
+    }
+    file.at_ += got;
+    file.truncated_ |= got < count;
+    return got;
+  }
+
+  static toff_t seek(thandle_t self, toff_t offset, int whence) {
+    TiffFile& file = *static_cast<TiffFile*>(self);
+    return file.at_ = offset + (whence == SEEK_SET ? 0 : whence == SEEK_CUR ? file.at_ : file.size_);
+  }
+
   static int keep_error(TIFF* /*tiff*/, void* self, const char* /*place*/, const char* format,
                         va_list arguments) {
     TiffFile& file = *static_cast<TiffFile*>(self);
@@ -60,25 +94,16 @@ class TiffFile {
   }
 
   bool writing_;
-  TIFF* tiff_ = nullptr;
+  std::filebuf bytes_;
+  toff_t size_ = 0;
+  toff_t at_ = 0;
+  bool truncated_ = false;
   std::array<char, 200> error_{"its pixels end too soon"};
   int cause_ = 0;
+  std::unique_ptr<TIFF, decltype(&TIFFClose)> tiff_{nullptr, TIFFClose};
 };
 
-struct Page {
-  std::size_t width;
-  std::size_t height;
-  int channels;
-  PixelType type;
-  bool colour;
-  bool rendered;  ///< Its samples are not its values, and libtiff turns them into RGBA.
-
-  std::size_t pixel_bytes() const { return channels * size_of(type); }
-  std::size_t bytes() const { return width * height * pixel_bytes(); }
-  bool operator==(const Page&) const = default;
-};
-
-PixelType sample_type(int format, int bits) {
+std::optional<PixelType> sample_type(int format, int bits) {
   using enum PixelType;
   const bool sign = format == SAMPLEFORMAT_INT;
   if (format == SAMPLEFORMAT_IEEEFP) {
@@ -89,172 +114,219 @@ PixelType sample_type(int format, int bits) {
     if (bits == 32) return sign ? int32 : uint32;
     if (bits == 64) return sign ? int64 : uint64;
   }
-  throw std::runtime_error("has " + std::to_string(bits) +
-                           "-bit samples of a kind that is not read; save it with 8, 16 or 32-bit ones");
+  return std::nullopt;
 }
 
-Page current_page(const TiffFile& tiff) {
+/// The current page, and how to decode it.
+struct PageCoding {
+  TiffShape shape;
+  int meaning;
+  bool apart;     ///< Each channel has blocks of its own.
+  bool rendered;  ///< Its samples are not its values, and libtiff turns them into RGBA.
+};
+
+PageCoding coding_of(const TiffFile& tiff, bool indices) {
   const int bits = tiff.field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE, 1);
   const int meaning = tiff.field<std::uint16_t>(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
-  const bool grey = meaning == PHOTOMETRIC_MINISBLACK || meaning == PHOTOMETRIC_MINISWHITE;
-  Page page{tiff.field<std::uint32_t>(TIFFTAG_IMAGEWIDTH, 0),
-            tiff.field<std::uint32_t>(TIFFTAG_IMAGELENGTH, 0),
-            grey ? 1 : 3,
-            PixelType::uint8,
-            !grey,
-            bits < 8 || !(grey || meaning == PHOTOMETRIC_RGB)};
+  const bool apart = tiff.field<std::uint16_t>(TIFFTAG_PLANARCONFIG, 0) == PLANARCONFIG_SEPARATE;
+  const bool grey = meaning == PHOTOMETRIC_MINISBLACK || meaning == PHOTOMETRIC_MINISWHITE ||
+                    (meaning == PHOTOMETRIC_PALETTE && indices && bits >= 8);
+  // libjpeg converts to RGB block by block, which spares a slide a second copy.
+  const bool rgb =
+      meaning == PHOTOMETRIC_RGB || (meaning == PHOTOMETRIC_YCBCR && !apart &&
+                                     tiff.field<std::uint16_t>(TIFFTAG_COMPRESSION, 0) == COMPRESSION_JPEG &&
+                                     TIFFSetField(tiff, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB) != 0);
+  PageCoding page{{tiff.field<std::uint32_t>(TIFFTAG_IMAGEWIDTH, 0),
+                   tiff.field<std::uint32_t>(TIFFTAG_IMAGELENGTH, 0), grey ? 1 : 3, PixelType::uint8, !grey},
+                  meaning,
+                  apart,
+                  bits < 8 || !(grey || rgb)};
   if (page.rendered) return page;
-  page.channels = tiff.field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL, 1);
-  page.type = sample_type(tiff.field<std::uint16_t>(TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT), bits);
+  TiffShape& shape = page.shape;
+  shape.channels = tiff.field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL, 1);
+  const auto type = sample_type(tiff.field<std::uint16_t>(TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT), bits);
+  shape.type = type.value_or(PixelType::uint8);
+  shape.unread_bits = type ? 0 : bits;
   std::uint16_t count = 0;
   const std::uint16_t* extras = nullptr;
   TIFFGetField(tiff, TIFFTAG_EXTRASAMPLES, &count, &extras);
-  page.colour |= count == 1 && extras[0] != EXTRASAMPLE_UNSPECIFIED;
+  const bool alpha = count == 1 && extras[0] != EXTRASAMPLE_UNSPECIFIED;
+  shape.colour = shape.channels == (grey ? 1 : 3) + (alpha ? 1 : 0) && shape.channels > 1;
   return page;
 }
 
-void render_page(const TiffFile& tiff, const Page& page, int orientation, std::byte* pixels) {
-  const auto raster = std::make_unique_for_overwrite<std::uint32_t[]>(page.width * page.height);
-  tiff.require(TIFFReadRGBAImageOriented(tiff, page.width, page.height, raster.get(), orientation, 1) != 0);
-  for (std::size_t i = 0; i < page.width * page.height; ++i) {
-    for (int c = 0; c < page.channels; ++c) *pixels++ = static_cast<std::byte>(raster[i] >> 8 * c);
+TiffPage list_page(const TiffFile& tiff, bool indices) {
+  const PageCoding coding = coding_of(tiff, indices);
+  TiffPage page{
+      TIFFCurrentDirOffset(tiff), coding.shape,
+      (tiff.field<std::uint32_t>(TIFFTAG_SUBFILETYPE, 0) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) != 0,
+      TIFFIsTiled(tiff) != 0};
+  bool plain = !page.tiled && !coding.rendered && !(coding.apart && coding.shape.channels > 1) &&
+               tiff.field<std::uint16_t>(TIFFTAG_COMPRESSION, COMPRESSION_NONE) == COMPRESSION_NONE;
+  std::uint64_t end = TIFFGetStrileOffset(tiff, 0);
+  for (std::uint32_t i = 0, count = page.tiled ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
+       i < count; ++i) {
+    const std::uint64_t offset = TIFFGetStrileOffset(tiff, i), length = TIFFGetStrileByteCount(tiff, i);
+    tiff.require_within(offset, length);
+    plain &= offset == std::exchange(end, offset + length);
+  }
+  if (plain) page.plain_offset = TIFFGetStrileOffset(tiff, 0);
+  std::uint16_t count = 0;
+  const std::uint64_t* offsets = nullptr;
+  TIFFGetField(tiff, TIFFTAG_SUBIFD, &count, &offsets);
+  for (const std::uint64_t offset : std::span(offsets, count)) {
+    if (offset != 0) page.subpages.push_back({offset});
+  }
+  return page;
+}
+
+TiffListing list(const std::string& file, bool indices) {
+  const TiffFile tiff(file, "rm");
+  TiffListing found{.description = tiff.field<const char*>(TIFFTAG_IMAGEDESCRIPTION, ""),
+                    .orientation = tiff.field<std::uint16_t>(TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT),
+                    .swapped = TIFFIsByteSwapped(tiff) != 0};
+  const double x = tiff.field<float>(TIFFTAG_XRESOLUTION, 0), y = tiff.field<float>(TIFFTAG_YRESOLUTION, 0);
+  if (x > 0 && y > 0) {
+    found.resolution = {x, y};
+    found.unit = static_cast<TiffUnit>(tiff.field<std::uint16_t>(TIFFTAG_RESOLUTIONUNIT, RESUNIT_NONE));
+  }
+  for (bool more = true; more;) {
+    found.pages.push_back(list_page(tiff, indices));
+    more = TIFFLastDirectory(tiff) == 0;
+    tiff.require(!more || TIFFReadDirectory(tiff) != 0);
+  }
+  for (TiffPage& page : found.pages) {
+    for (TiffPage& subpage : page.subpages) {
+      tiff.require(TIFFSetSubDirectory(tiff, subpage.offset) != 0);
+      subpage = list_page(tiff, indices);
+    }
+  }
+  return found;
+}
+
+/// The rows stay in the file's order, and stored bits keep their sense: programs mark a mask's 1 as black.
+void render_page(const TiffFile& tiff, const PageCoding& page, std::byte* pixels) {
+  const TiffShape& shape = page.shape;
+  const auto raster = std::make_unique_for_overwrite<std::uint32_t[]>(shape.width * shape.height);
+  const int orientation = tiff.field<std::uint16_t>(TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT);
+  tiff.require(TIFFReadRGBAImageOriented(tiff, shape.width, shape.height, raster.get(), orientation, 1) != 0);
+  const std::uint32_t flip = page.meaning == PHOTOMETRIC_MINISWHITE ? ~0U : 0;
+  for (std::int64_t i = 0; i < shape.width * shape.height; ++i) {
+    for (int c = 0; c < shape.channels; ++c) *pixels++ = static_cast<std::byte>((raster[i] ^ flip) >> 8 * c);
   }
 }
 
 /// A strip is a tile as wide as the page. Either holds all channels, or one.
-void read_blocks(const TiffFile& tiff, const Page& page, std::byte* pixels) {
+void read_blocks(const TiffFile& tiff, const PageCoding& page, const TiffBand& part) {
+  const TiffShape& shape = page.shape;
   const bool tiled = TIFFIsTiled(tiff) != 0;
-  const std::size_t width = tiled ? tiff.field<std::uint32_t>(TIFFTAG_TILEWIDTH, 0) : page.width;
-  const std::size_t height =
-      tiff.field<std::uint32_t>(tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, page.height);
-  const bool apart = tiff.field<std::uint16_t>(TIFFTAG_PLANARCONFIG, 0) == PLANARCONFIG_SEPARATE;
-  const int planes = apart ? page.channels : 1;
-  const std::size_t unit = page.pixel_bytes() / planes;
+  const std::int64_t width = tiled ? tiff.field<std::uint32_t>(TIFFTAG_TILEWIDTH, 0) : shape.width;
+  const std::int64_t height =
+      tiff.field<std::uint32_t>(tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, shape.height);
+  const int planes = page.apart ? shape.channels : 1;
+  const std::int64_t unit = shape.pixel_bytes() / planes;
   const tmsize_t room = tiled ? TIFFTileSize(tiff) : TIFFStripSize(tiff);
   tiff.require(width > 0 && height > 0 && room > 0);
-  const auto block = std::make_unique_for_overwrite<std::byte[]>(room);
+  const bool direct = !tiled && planes == 1;
+  const auto block = std::make_unique_for_overwrite<std::byte[]>(direct ? 0 : room);
+  const auto first_row = [&](std::int64_t band) {
+    return (shape.height + height - 1) / height * band / part.bands * height;
+  };
 
   for (int plane = 0; plane < planes; ++plane) {
-    for (std::size_t y = 0; y < page.height; y += height) {
-      for (std::size_t x = 0; x < page.width; x += width) {
-        const std::size_t rows = std::min(height, page.height - y);
-        const std::size_t columns = std::min(width, page.width - x);
-        const tmsize_t length =
-            tiled ? TIFFReadTile(tiff, block.get(), x, y, 0, plane)
-                  : TIFFReadEncodedStrip(tiff, TIFFComputeStrip(tiff, y, plane), block.get(), room);
-        tiff.require(length >= static_cast<tmsize_t>(rows * width * unit));
-        const std::size_t run = planes == 1 ? columns : 1;
-        for (std::size_t row = 0; row < rows; ++row) {
-          std::byte* target = pixels + ((y + row) * page.width + x) * page.pixel_bytes() + plane * unit;
-          for (std::size_t i = 0; i < columns; i += run) {
-            std::memcpy(target + i * page.pixel_bytes(), &block[(row * width + i) * unit], run * unit);
-          }
+    for (std::int64_t y = first_row(part.band); y < first_row(part.band + 1); y += height) {
+      for (std::int64_t x = 0; x < shape.width; x += width) {
+        const std::int64_t rows = std::min(height, shape.height - y),
+                           columns = std::min(width, shape.width - x);
+        std::byte* corner = part.pixels + (y * shape.width + x) * shape.pixel_bytes() + plane * unit;
+        const std::uint32_t number =
+            tiled ? TIFFComputeTile(tiff, x, y, 0, plane) : TIFFComputeStrip(tiff, y, plane);
+        tmsize_t length = room;
+        if (tiled && TIFFGetStrileByteCount(tiff, number) == 0) {
+          std::memset(block.get(), 0, room);  // Scanners leave out the tiles that they did not visit.
+        } else if (tiled) {
+          length = TIFFReadEncodedTile(tiff, number, block.get(), room);
+        } else {
+          length = TIFFReadEncodedStrip(tiff, number, direct ? corner : block.get(),
+                                        direct ? rows * width * unit : room);
+        }
+        tiff.require(length >= rows * width * unit);
+        const std::int64_t run = planes == 1 ? columns : 1;
+        for (std::int64_t row = 0; !direct && row < rows; ++row) {
+          for (std::int64_t i = 0; i < columns; i += run)
+            std::memcpy(corner + (row * shape.width + i) * shape.pixel_bytes(),
+                        &block[(row * width + i) * unit], run * unit);
         }
       }
     }
   }
 }
 
-/// The first row is the top one, as in ITK.
-void read_page(const TiffFile& tiff, const Page& page, std::byte* pixels) {
-  const int orientation = tiff.field<std::uint16_t>(TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT);
-  if (orientation != ORIENTATION_TOPLEFT && orientation != ORIENTATION_BOTLEFT) {
-    throw std::runtime_error("is marked as turned or mirrored; save it with its rows from left to right");
-  }
-  page.rendered ? render_page(tiff, page, orientation, pixels) : read_blocks(tiff, page, pixels);
-  const std::size_t row = page.width * page.pixel_bytes();
-  for (std::size_t y = 0; orientation == ORIENTATION_BOTLEFT && y < page.height / 2; ++y) {
-    std::swap_ranges(pixels + y * row, pixels + (y + 1) * row, pixels + (page.height - 1 - y) * row);
-  }
-}
-
-TiffDescription describe(const TiffFile& tiff, const Page& page) {
-  TiffDescription found{{{}, page.type, page.channels, page.colour}};
-  found.text = tiff.field<const char*>(TIFFTAG_IMAGEDESCRIPTION, "");
-  const double x = tiff.field<float>(TIFFTAG_XRESOLUTION, 0);
-  const double y = tiff.field<float>(TIFFTAG_YRESOLUTION, 0);
-  const int unit = tiff.field<std::uint16_t>(TIFFTAG_RESOLUTIONUNIT, RESUNIT_NONE);
-  if (x > 0 && y > 0) found.resolution = {x, y};
-  const bool metric = x > 0 && y > 0 && (unit == RESUNIT_INCH || unit == RESUNIT_CENTIMETER);
-  const double unit_mm = unit == RESUNIT_INCH ? kInchMm : 10;
-  found.header.axes = {{static_cast<std::int64_t>(page.width), metric ? unit_mm / x : 1, 0, {1, 0, 0}},
-                       {static_cast<std::int64_t>(page.height), metric ? unit_mm / y : 1, 0, {0, 1, 0}}};
-  return found;
-}
-
-TiffDescription decode(const std::string& file, std::span<std::byte> pixels) {
-  const TiffFile tiff(file, "rm");  // Not mapped: a file that shrinks would raise a signal.
-  const Page page = current_page(tiff);
-  TiffDescription found = describe(tiff, page);
-  std::size_t pages = 0;
-  for (bool more = true; more;) {
-    const bool aside =
-        (tiff.field<std::uint32_t>(TIFFTAG_SUBFILETYPE, 0) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) != 0;
-    if (pages == 0 || !aside) {
-      if (current_page(tiff) != page) {
-        throw std::runtime_error(
-            "has pages of different sizes or types; save those to use as a file of their own");
-      }
-      if ((pages + 1) * page.bytes() <= pixels.size()) read_page(tiff, page, &pixels[pages * page.bytes()]);
-      ++pages;
+void read(const std::string& file, bool indices, const TiffShape& shape, std::span<const TiffBand> bands) {
+  const TiffFile tiff(file, "rmh");
+  for (const TiffBand& band : bands) {
+    if (TIFFCurrentDirOffset(tiff) != band.page) tiff.require(TIFFSetSubDirectory(tiff, band.page) != 0);
+    const PageCoding page = coding_of(tiff, indices);
+    if (page.shape != shape) throw std::runtime_error("has pages of different sizes or types in one image");
+    if (!page.rendered) {
+      read_blocks(tiff, page, band);
+    } else if (band.band == 0) {
+      render_page(tiff, page, band.pixels);
     }
-    more = TIFFLastDirectory(tiff) == 0;
-    tiff.require(!more || TIFFReadDirectory(tiff) != 0);
   }
-  if (!pixels.empty() && pages * page.bytes() != pixels.size())
-    throw std::runtime_error("changed while it was being read");
-  if (pages > 1) found.header.axes.push_back({static_cast<std::int64_t>(pages), 1, 0, {0, 0, 1}});
-  return found;
 }
 
-void set_tags(const TiffFile& tiff, const StatedHeader& header, const Page& page, bool compress) {
-  const bool sign = with_pixel_type(page.type, [](auto zero) { return std::is_signed_v<decltype(zero)>; });
-  const bool rgb = page.colour && page.channels > 2;
-  const std::vector<std::uint16_t> extras(page.channels - (rgb ? 3 : 1),
-                                          page.colour ? EXTRASAMPLE_UNASSALPHA : EXTRASAMPLE_UNSPECIFIED);
-  TIFFSetField(tiff, TIFFTAG_IMAGEWIDTH, static_cast<std::uint32_t>(page.width));
-  TIFFSetField(tiff, TIFFTAG_IMAGELENGTH, static_cast<std::uint32_t>(page.height));
-  TIFFSetField(tiff, TIFFTAG_SAMPLESPERPIXEL, page.channels);
-  TIFFSetField(tiff, TIFFTAG_BITSPERSAMPLE, static_cast<int>(8 * size_of(page.type)));
+void set_tags(const TiffFile& tiff, const TiffOutput& output) {
+  const TiffShape& shape = output.shape;
+  const bool sign = with_pixel_type(shape.type, [](auto zero) { return std::is_signed_v<decltype(zero)>; });
+  const bool rgb = shape.colour && shape.channels > 2;
+  const std::vector<std::uint16_t> extras(shape.channels - (rgb ? 3 : 1),
+                                          shape.colour ? EXTRASAMPLE_UNASSALPHA : EXTRASAMPLE_UNSPECIFIED);
+  TIFFSetField(tiff, TIFFTAG_IMAGEWIDTH, static_cast<std::uint32_t>(shape.width));
+  TIFFSetField(tiff, TIFFTAG_IMAGELENGTH, static_cast<std::uint32_t>(shape.height));
+  TIFFSetField(tiff, TIFFTAG_SAMPLESPERPIXEL, shape.channels);
+  TIFFSetField(tiff, TIFFTAG_BITSPERSAMPLE, static_cast<int>(8 * size_of(shape.type)));
   TIFFSetField(tiff, TIFFTAG_SAMPLEFORMAT,
-               !is_integer(page.type) ? SAMPLEFORMAT_IEEEFP
-               : sign                 ? SAMPLEFORMAT_INT
-                                      : SAMPLEFORMAT_UINT);
+               !is_integer(shape.type) ? SAMPLEFORMAT_IEEEFP
+               : sign                  ? SAMPLEFORMAT_INT
+                                       : SAMPLEFORMAT_UINT);
   TIFFSetField(tiff, TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
   TIFFSetField(tiff, TIFFTAG_PHOTOMETRIC, rgb ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK);
   if (!extras.empty())
     TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, static_cast<int>(extras.size()), extras.data());
-  TIFFSetField(tiff, TIFFTAG_COMPRESSION, compress ? COMPRESSION_PACKBITS : COMPRESSION_NONE);
-  TIFFSetField(tiff, TIFFTAG_RESOLUTIONUNIT, RESUNIT_INCH);
-  TIFFSetField(tiff, TIFFTAG_XRESOLUTION, kInchMm / header.axes[0].spacing);
-  TIFFSetField(tiff, TIFFTAG_YRESOLUTION, kInchMm / header.axes[1].spacing);
+  TIFFSetField(tiff, TIFFTAG_COMPRESSION, output.compress ? COMPRESSION_PACKBITS : COMPRESSION_NONE);
+  TIFFSetField(tiff, TIFFTAG_RESOLUTIONUNIT, static_cast<int>(output.unit));
+  TIFFSetField(tiff, TIFFTAG_XRESOLUTION, output.resolution[0]);
+  TIFFSetField(tiff, TIFFTAG_YRESOLUTION, output.resolution[1]);
 }
 
-void encode(const std::string& file, const StatedHeader& header, const std::byte* pixels, bool compress) {
-  constexpr std::size_t kStripBytes = 1 << 20;
-  constexpr std::size_t kMostClassicBytes = std::size_t{1} << 31;  // PackBits can make data longer.
-  const Page page{static_cast<std::size_t>(header.axes[0].size),
-                  static_cast<std::size_t>(header.axes[1].size),
-                  header.channels,
-                  header.pixel_type,
-                  header.colour,
-                  false};
-  const int pages = header.axes.size() > 2 ? static_cast<int>(header.axes[2].size) : 1;
-  const std::size_t row = page.width * page.pixel_bytes();
-  const std::size_t rows = std::clamp<std::size_t>(kStripBytes / row, 1, page.height);
-  const TiffFile tiff(file, pages * page.bytes() > kMostClassicBytes ? "w8" : "w");
-  for (int z = 0; z < pages; ++z) {
-    set_tags(tiff, header, page, compress);
+void write(const std::string& file, const TiffOutput& output, const std::byte* pixels) {
+  constexpr std::int64_t kStripBytes = 1 << 20;
+  constexpr std::int64_t kMostClassicBytes = std::int64_t{1} << 31;  // PackBits can make data longer.
+  const TiffShape& shape = output.shape;
+  const std::int64_t apart = output.pages_in_plane, pages = output.planes * apart, unit = shape.pixel_bytes();
+  const std::int64_t row = shape.width * unit;
+  const std::int64_t rows = std::clamp<std::int64_t>(kStripBytes / row, 1, shape.height);
+  const TiffFile tiff(file, output.big || pages * shape.bytes() > kMostClassicBytes ? "w8" : "w");
+  std::vector<std::byte> picked(apart > 1 ? rows * row : 0);
+  for (std::int64_t page = 0; page < pages; ++page) {
+    set_tags(tiff, output);
     TIFFSetField(tiff, TIFFTAG_ROWSPERSTRIP, static_cast<std::uint32_t>(rows));
-    if (pages > 1) {
+    if (page == 0 && !output.description.empty())
+      TIFFSetField(tiff, TIFFTAG_IMAGEDESCRIPTION, output.description.c_str());
+    if (pages > 1 && pages <= 0xffff) {
       TIFFSetField(tiff, TIFFTAG_SUBFILETYPE, FILETYPE_PAGE);
-      TIFFSetField(tiff, TIFFTAG_PAGENUMBER, z, pages);
+      TIFFSetField(tiff, TIFFTAG_PAGENUMBER, static_cast<int>(page), static_cast<int>(pages));
     }
-    for (std::size_t y = 0; y < page.height; y += rows) {
+    for (std::int64_t y = 0; y < shape.height; y += rows) {
       // libtiff changes the bytes only to swap them.
-      auto* strip = const_cast<std::byte*>(pixels + z * page.bytes() + y * row);
-      const auto length = static_cast<tmsize_t>(std::min(rows, page.height - y) * row);
-      tiff.require(TIFFWriteEncodedStrip(tiff, y / rows, strip, length) == length);
+      auto* strip = const_cast<std::byte*>(pixels + (page / apart * shape.bytes() + y * row) * apart +
+                                           page % apart * unit);
+      const tmsize_t length = std::min(rows, shape.height - y) * row;
+      for (std::int64_t at = 0; apart > 1 && at < length; at += unit)
+        std::memcpy(&picked[at], strip + at * apart, unit);
+      tiff.require(TIFFWriteEncodedStrip(tiff, y / rows, apart > 1 ? picked.data() : strip, length) ==
+                   length);
     }
     tiff.require(TIFFWriteDirectory(tiff) != 0);
   }
@@ -263,7 +335,7 @@ void encode(const std::string& file, const StatedHeader& header, const std::byte
 }  // namespace
 
 extern "C" const TiffModule* voxwarp_tiff() {
-  static constexpr TiffModule kTable{decode, encode};
+  static constexpr TiffModule kTable{list, read, write};
   return &kTable;
 }
 
