@@ -10,6 +10,7 @@ voxwarp_library(api
   src/job/dry_run.cpp
   src/job/frame_layout.cpp
   src/job/image_input.cpp
+  src/job/image_reading.cpp
   src/job/iteration_table.cpp
   src/job/point_set.cpp
   src/job/projection.cpp

@@ -52,6 +52,15 @@ Geometry geometry_of(const Grid& grid) {
   return geometry;
 }
 
+io::ReadOptions read_options_of(const ReadSettings& settings) {
+  return {settings.calibration.value_or(Calibration::declared),
+          settings.colour.value_or(false),
+          settings.spacing,
+          settings.level,
+          settings.channel,
+          settings.geometry ? std::optional(grid_of(*settings.geometry)) : std::nullopt};
+}
+
 Grid as_seen(Grid grid, bool use_direction_cosines) {
   if (!use_direction_cosines) grid.direction = Mat3::Identity();
   return grid;

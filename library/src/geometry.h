@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/image.h"
+#include "io/image_file.h"
 #include "voxwarp/image.h"
 
 namespace voxwarp {
@@ -9,6 +10,7 @@ namespace voxwarp {
 /// Throws InputError if the geometry is impossible or past a limit.
 Grid grid_of(const Geometry& geometry);
 Geometry geometry_of(const Grid& grid);
+io::ReadOptions read_options_of(const ReadSettings& settings);
 
 inline Point point_of(const Coordinates& at, int dimension) {
   return {{at[0], at[1], dimension == 3 ? at[2] : 0}};

@@ -160,8 +160,8 @@ ImageView::ImageView(const void* pixels, PixelType type, const Geometry& geometr
   contents_->pixels = static_cast<const std::byte*>(pixels);
 }
 
-ImageView ImageView::read(const std::filesystem::path& file) {
-  const io::LoadedImage loaded = io::read_image(file);
+ImageView ImageView::read(const std::filesystem::path& file, const ReadSettings& settings) {
+  const io::LoadedImage loaded = io::read_image(file, io::Frames4D::refused, read_options_of(settings));
   ImageView view = Internals::view(loaded.image, loaded.pixel_type);
   view.contents_->own_warnings = loaded.warnings;
   return view;

@@ -42,14 +42,15 @@ void take_labels(StoredImage& image, const io::LoadedLabels& labels) {
 
 }  // namespace
 
-StoredImage StoredImage::read_header(const std::filesystem::path& file) {
-  const io::ImageHeader header = io::read_header(file);
+StoredImage StoredImage::read_header(const std::filesystem::path& file, const ReadSettings& settings) {
+  const io::ImageHeader header = io::read_header(file, io::Frames4D::refused, read_options_of(settings));
   return {geometry_of(header.grid), header.pixel_type, header.channels, header.colour};
 }
 
-StoredImage StoredImage::read(const std::filesystem::path& file) {
-  StoredImage image = read_header(file);
-  const io::LoadedChannels loaded = io::read_channels(file);
+StoredImage StoredImage::read(const std::filesystem::path& file, const ReadSettings& settings) {
+  StoredImage image = read_header(file, settings);
+  const io::ReadOptions options = read_options_of(settings);
+  const io::LoadedChannels loaded = io::read_channels(file, io::Frames4D::refused, options);
   const std::shared_ptr<Image>& first_channel = loaded.channels.front();
   image.geometry = geometry_of(first_channel->grid);
   image.type = is_integer(loaded.pixel_type) ? loaded.pixel_type : PixelType::float32;
@@ -58,7 +59,7 @@ StoredImage StoredImage::read(const std::filesystem::path& file) {
   if (image.channels == 1 && image.type == PixelType::float32) {
     image.pixels = {first_channel, first_channel->voxels.data()};
   } else if (image.channels == 1 && size_of(image.type) >= sizeof(float) && may_be_rounded(*first_channel)) {
-    take_labels(image, io::read_labels(file));
+    take_labels(image, io::read_labels(file, io::Frames4D::refused, options));
   } else {
     make_pixels(image, [&](std::int64_t first, std::int64_t count, std::byte* into) {
       std::vector<float> mixed(count * image.channels);
@@ -74,7 +75,8 @@ StoredImage StoredImage::read(const std::filesystem::path& file) {
 
 std::vector<std::string> StoredImage::write(const std::filesystem::path& file) const {
   const ImageView checked(pixels.get(), type, geometry, channels);
-  const io::ImageHeader header{Internals::of(checked).grid, type, channels, colour};
+  io::ImageHeader header{Internals::of(checked).grid, type, channels, colour};
+  if (!header.grid.spacing.isOnes(0)) header.space.unit_mm = 1;
   const std::unique_ptr<io::ImageWriter> writer = io::open_image(file, header);
   writer->append(
       {static_cast<const std::byte*>(pixels.get()), header.grid.count() * channels * size_of(type)});

@@ -3,6 +3,7 @@
 #include "core/limits.h"
 #include "core/parallel.h"
 #include "exchange/chains.h"
+#include "job/image_reading.h"
 #include "job/transform_input.h"
 #include "results/transform_export.h"
 
@@ -163,6 +164,10 @@ std::vector<Coordinates> Transform::map(const std::vector<Coordinates>& points) 
 
 void Transform::warp(const ImageView& moving, const ImageTarget& target, const WarpSettings& settings) const {
   Context().warp(*this, moving, target, settings);
+}
+
+ReadSettings Transform::reading_for(const fs::path& file, bool is_moving) const {
+  return library::read_to_suit(file, *contents_, is_moving, Dialect::voxwarp).reading;
 }
 
 Transform Transform::inverse() const {

@@ -53,6 +53,13 @@ void bind_images(nb::module_& module) {
       .def_ro("origin", &Geometry::origin)
       .def_ro("direction", &Geometry::direction);
 
+  nb::class_<ReadSettings>(module, "ReadSettings")
+      .def(nb::init<>())
+      .def_rw("spacing", &ReadSettings::spacing)
+      .def_rw("level", &ReadSettings::level, nb::arg().none())
+      .def_rw("channel", &ReadSettings::channel, nb::arg().none())
+      .def_rw("colour", &ReadSettings::colour, nb::arg().none());
+
   nb::class_<View>(module, "View")
       .def(
           "__init__",
@@ -64,25 +71,25 @@ void bind_images(nb::module_& module) {
           "array"_a, "geometry"_a, "channels"_a)
       .def_static(
           "read",
-          [](const std::filesystem::path& file, int threads) {
-            return View{unlocked(threads, [&] { return ImageView::read(file); })};
+          [](const std::filesystem::path& file, const ReadSettings& reading, int threads) {
+            return View{unlocked(threads, [&] { return ImageView::read(file, reading); })};
           },
-          "file"_a, "threads"_a)
+          "file"_a, "reading"_a, "threads"_a)
       .def_prop_ro("dtype", [](const View& view) { return name_of(view.image.pixel_type()).name; });
 
   nb::class_<StoredImage>(module, "StoredImage")
       .def_static(
           "read",
-          [](const std::filesystem::path& file, int threads) {
-            return unlocked(threads, [&] { return StoredImage::read(file); });
+          [](const std::filesystem::path& file, const ReadSettings& reading, int threads) {
+            return unlocked(threads, [&] { return StoredImage::read(file, reading); });
           },
-          "file"_a, "threads"_a)
+          "file"_a, "reading"_a, "threads"_a)
       .def_static(
           "read_header",
-          [](const std::filesystem::path& file) {
-            return unlocked(1, [&] { return StoredImage::read_header(file); });
+          [](const std::filesystem::path& file, const ReadSettings& reading) {
+            return unlocked(1, [&] { return StoredImage::read_header(file, reading); });
           },
-          "file"_a)
+          "file"_a, "reading"_a)
       .def_ro("geometry", &StoredImage::geometry)
       .def_ro("channels", &StoredImage::channels)
       .def_ro("colour", &StoredImage::colour)

@@ -75,6 +75,7 @@ void bind_steps(nb::module_& module) {
 void bind_inputs(nb::module_& module) {
   nb::class_<ImageInput>(module, "ImageInput")
       .def(nb::init<>())
+      .def_rw("reading", &ImageInput::reading)
       .def_static(
           "of_file", [](const std::filesystem::path& file) { return ImageInput(file); }, "file"_a)
       .def_static(

@@ -53,6 +53,8 @@ void bind_transform(nb::module_& module) {
       .def_prop_ro("is_linear", &Transform::is_linear)
       .def_prop_ro("casts_rays", &Transform::casts_rays)
       .def_prop_ro("geometry", &Transform::geometry)
+      .def("reading_for", &Transform::reading_for, "file"_a, "is_moving"_a,
+           nb::call_guard<nb::gil_scoped_release>())
       .def("map_in_place", map_in_place, "points"_a.noconvert(), "threads"_a)
       .def("inverse", &Transform::inverse)
       .def(

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _core
-from ._arguments import FilePath, array_of, path_of
+from ._arguments import FilePath, array_of, flag_of, path_of
 from ._errors import ArgumentError, InputError, warn
 from ._geometry import Geometry, to_core
 from ._machine import machine
@@ -45,8 +45,10 @@ class Image:
 
     Its axes are [z, y, x] or [y, x], and then any channels. Spacing, origin and direction are in the order
     x, y, z, as in SimpleITK, and their length says how many axes are spatial. If none is given, an array
-    of the shape (y, x, 3 or 4) is a colour picture.
+    of the shape (y, x, 3 or 4) is a colour picture. With `colour=False`, its channels are no colours.
     """
+
+    _may_be_colour = True  # For pickles that were made without it.
 
     def __init__(
         self,
@@ -54,7 +56,10 @@ class Image:
         spacing: ArrayLike | None = None,
         origin: ArrayLike | None = None,
         direction: ArrayLike | None = None,
+        *,
+        colour: bool = True,
     ) -> None:
+        self._may_be_colour = flag_of(colour, "colour")
         try:
             self._array = np.asarray(array)
         except (TypeError, ValueError) as error:
@@ -78,14 +83,19 @@ class Image:
     def channels(self) -> int:
         return math.prod(self._array.shape[self._geometry.dimension :])
 
+    @property
+    def colour(self) -> bool:
+        """Whether its channels are RGB or RGBA, so that it is registered by its luminance."""
+        return self._may_be_colour and self.channels in (3, 4)
+
     def with_array(self, array: ArrayLike) -> Image:
         """Other values on the same voxels, such as labels."""
         return placed(array, self._geometry)
 
     def save(self, file: FilePath) -> None:
-        """Writes the format that the name ends in. 3 or 4 channels of uint8 or uint16 are colour."""
+        """Writes the format that the name ends in. Colours are saved as such in uint8 or uint16."""
         array = working_array(self._array)
-        colour = self.channels in (3, 4) and array.dtype in (np.uint8, np.uint16)
+        colour = self.colour and array.dtype in (np.uint8, np.uint16)
         with machine.files():
             warnings = _core.write_image(
                 path_of(file, "file"),
@@ -104,8 +114,8 @@ class Image:
         return f"<voxwarp.Image of {self._array.dtype} {self._array.shape}, {self._geometry}>"
 
 
-def placed(array: ArrayLike, geometry: Geometry) -> Image:
-    image = Image(array, geometry.spacing, geometry.origin, geometry.direction)
+def placed(array: ArrayLike, geometry: Geometry, colour: bool = True) -> Image:
+    image = Image(array, geometry.spacing, geometry.origin, geometry.direction, colour=colour)
     if image.geometry.size != geometry.size:
         raise InputError(f"the array has the shape {image.array.shape}, and the image {geometry.shape}")
     return image

@@ -7,32 +7,48 @@ from __future__ import annotations
 
 import math
 import sys
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._arguments import FilePath, is_path, path_of, wrong_kind
+from ._arguments import FilePath, array_of, count_of, is_path, path_of, wrong_kind
 from ._errors import InputError, warn
 from ._geometry import Geometry, from_core
 from ._image import Image, placed, view_of
 from ._machine import machine
 
 
-def read_image(file: FilePath) -> Image:
-    """Reads an image file, or a folder of DICOM slices. Integers are exact, and doubles become float32."""
-    return read_with(file, machine.threads())
+def reading_of(
+    spacing: ArrayLike | None = None, level: int | None = None, channel: int | None = None
+) -> _core.ReadSettings:
+    reading = _core.ReadSettings()
+    reading.spacing = [] if spacing is None else array_of(spacing, "a spacing").ravel().tolist()
+    reading.level = None if level is None else count_of(level, "level")
+    reading.channel = None if channel is None else count_of(channel, "a channel")
+    return reading
 
 
-def read_with(file: FilePath, threads: int) -> Image:
+def read_image(file: FilePath, *, spacing: ArrayLike | None = None, level: int | None = None) -> Image:
+    """Reads an image file, or a folder of slices. Integers are exact, and doubles become float32.
+
+    Args:
+        spacing: In millimetres and in the order x, y, z, in place of the file's.
+        level: Of a pyramid; 0 is the finest. Default: the finest that could be registered in this memory.
+    """
+    return read_with(file, reading_of(spacing, level), machine.threads())
+
+
+def read_with(file: FilePath, reading: _core.ReadSettings, threads: int) -> Image:
     with machine.files():
-        stored = _core.StoredImage.read(path_of(file, "file"), threads)
+        stored = _core.StoredImage.read(path_of(file, "file"), reading, threads)
     warn(stored.warnings)
     geometry = from_core(stored.geometry)
     channels = (stored.channels,) if stored.channels > 1 else ()
-    return placed(stored.frames(1).reshape(geometry.shape + channels), geometry)
+    return placed(stored.frames(1).reshape(geometry.shape + channels), geometry, stored.colour)
 
 
 class Source:
@@ -41,6 +57,7 @@ class Source:
     def __init__(self, given: Any, role: str) -> None:
         self.given = given
         self.role = role
+        self.reading = _core.ReadSettings()
 
     @cached_property
     def image(self) -> Image:
@@ -60,7 +77,14 @@ class Source:
 
     def as_input(self) -> _core.ImageInput:
         """This source must outlive the job that takes it."""
-        return _core.ImageInput.of_view(self.view)
+        made = _core.ImageInput.of_view(self.view)
+        made.reading = self.reading
+        made.reading.colour = None if self.colour else False
+        return made
+
+    @property
+    def colour(self) -> bool:
+        return self.image.colour
 
     @property
     def voxel_shape(self) -> tuple[int, ...]:
@@ -96,7 +120,7 @@ class File(Source):
     @cached_property
     def _header(self) -> _core.StoredImage:
         with machine.files():
-            return _core.StoredImage.read_header(self.given)
+            return _core.StoredImage.read_header(self.given, self.reading)
 
     @property
     def geometry(self) -> Geometry:
@@ -105,10 +129,16 @@ class File(Source):
     @cached_property
     def view(self) -> _core.View:
         with machine.files():
-            return _core.View.read(self.given, machine.threads())
+            return _core.View.read(self.given, self.reading, machine.threads())
 
     def as_input(self) -> _core.ImageInput:
-        return _core.ImageInput.of_file(self.given)
+        made = _core.ImageInput.of_file(self.given)
+        made.reading = self.reading
+        return made
+
+    @property
+    def colour(self) -> bool:
+        return self._header.colour
 
     @property
     def voxel_shape(self) -> tuple[int, ...]:
@@ -119,9 +149,9 @@ class File(Source):
 
     def whole(self, threads: int, exact: bool = False) -> tuple[_core.View, np.dtype[Any], tuple[int, ...]]:
         if exact or self._header.channels > 1:
-            return Source(read_with(self.given, threads), self.role).whole(threads)
+            return Source(read_with(self.given, self.reading, threads), self.role).whole(threads)
         with machine.files():
-            view = _core.View.read(self.given, threads)
+            view = _core.View.read(self.given, self.reading, threads)
         return view, np.dtype(np.float32 if view.dtype == "float64" else view.dtype), ()
 
     def on_same_voxels(self, array: NDArray[Any], role: str) -> Image:
@@ -183,12 +213,31 @@ class NibabelImage(Source):
     def _reversed(self, array: NDArray[Any]) -> NDArray[Any]:
         return array.swapaxes(0, min(array.ndim, 3) - 1)
 
+    def _affine(self) -> NDArray[np.float64]:
+        """nibabel prefers a NIfTI header's sform. This takes the form that its path would give."""
+        affine, header = np.asarray(self.given.affine), self.given.header
+        if not self._is_nifti() or not np.allclose(affine, header.get_best_affine()):
+            return affine
+        (sform, sform_code), (qform, qform_code) = header.get_sform(True), header.get_qform(True)
+        zooms = np.asarray(header["pixdim"][1:4], float)
+        if not sform_code and not qform_code:
+            return np.asarray(self.FLIP @ np.diag([*np.where(zooms == 0, 1, zooms), 1]))
+        if not sform_code or not qform_code or np.allclose(sform, qform, atol=1e-3):
+            return affine
+        lengths = np.linalg.norm(sform[:3, :3], axis=0)
+        axes = sform[:3, :3] / np.where(lengths == 0, 1, lengths)
+        is_plain = np.allclose(lengths, zooms, 0, 1e-3) and np.allclose(axes @ axes.T, np.eye(3), 0, 1e-4)
+        if sform_code == 1 and is_plain:
+            return affine
+        warn([f"{self.role}: its qform and sform disagree; the qform is used, as in ITK"])
+        return np.asarray(qform)
+
     @cached_property
     def geometry(self) -> Geometry:
         if self.given.affine is None:
             raise InputError(f"{self.role} has no affine")
         unit = self.given.header.get_xyzt_units()[0] if self._is_nifti() else "mm"
-        to_lps = self.FLIP @ self.given.affine * {"meter": 1e3, "micron": 1e-3}.get(unit, 1)
+        to_lps = self.FLIP @ self._affine() * {"meter": 1e3, "micron": 1e-3}.get(unit, 1)
         n = min(len(self.given.shape), 3)
         spacing = np.linalg.norm(to_lps[:3, :n], axis=0)
         in_plane = np.linalg.norm(to_lps[:n, :n], axis=0)
@@ -217,14 +266,19 @@ class NibabelImage(Source):
 
     def restore(self, result: Image) -> Any:
         geometry, array = result.geometry, result.array
-        n, colours = geometry.dimension, self.given.dataobj.dtype.names
+        n, colours = geometry.dimension, getattr(getattr(self.given.dataobj, "dtype", None), "names", None)
         if colours:
             array = array.view([(name, array.dtype) for name in colours])[..., 0]
         to_lps = np.eye(4)
         to_lps[:n, :n] = np.multiply(geometry.direction, geometry.spacing)
         to_lps[:n, 3] = geometry.origin
         if not self._is_nifti():
-            return type(self.given)(self._reversed(array), self.FLIP @ to_lps)
+            nibabel = sys.modules["nibabel"]
+            if self.given.makeable and self.given.rw:
+                with suppress(nibabel.spatialimages.HeaderDataError, nibabel.freesurfer.mghformat.MGHError):
+                    return type(self.given)(self._reversed(array), self.FLIP @ to_lps)
+            # nibabel only reads MINC, AFNI and PAR/REC, and MGH holds few pixel types.
+            return nibabel.Nifti1Image(self._reversed(array), self.FLIP @ to_lps, dtype=array.dtype)
         made = type(self.given)(self._reversed(array), self.FLIP @ to_lps, dtype=array.dtype)
         header, before = made.header, self.given.header
         made.set_qform(made.affine, "aligned", update_affine=False)

@@ -12,7 +12,7 @@ from ._errors import InputError
 from ._geometry import from_core
 from ._image import placed
 from ._job import Job
-from ._kinds import BareArray, Source, no_geometry, source_of
+from ._kinds import BareArray, Source, no_geometry, reading_of, source_of
 from ._method import Parameters, Preset, Quality, preset_of, stages_of
 from ._overlay import Overlay
 from ._result import DryRun, Result
@@ -29,6 +29,11 @@ class PairOptions(Options, total=False):
     parameters: Parameters | None
     fixed_mask: object
     moving_mask: object
+    fixed_spacing: ArrayLike | None
+    moving_spacing: ArrayLike | None
+    fixed_channel: int | None
+    moving_channel: int | None
+    level: int | None
     initial: object
     fixed_points: ArrayLike | FilePath | None
     moving_points: ArrayLike | FilePath | None
@@ -88,6 +93,11 @@ def register(
     parameters: Parameters | None = None,
     fixed_mask: object = None,
     moving_mask: object = None,
+    fixed_spacing: ArrayLike | None = None,
+    moving_spacing: ArrayLike | None = None,
+    fixed_channel: int | None = None,
+    moving_channel: int | None = None,
+    level: int | None = None,
     initial: object = None,
     fixed_points: ArrayLike | FilePath | None = None,
     moving_points: ArrayLike | FilePath | None = None,
@@ -110,6 +120,8 @@ def register(
         preset: rigid, affine or deformable (the default), with `quality`, `smoothness` and `allow_mirror`.
         parameters: In place of a preset: parameter files, dictionaries of their keys, or a DenseStage.
         fixed_mask, moving_mask: Voxels that are not 0 count. An array lies on its image's voxels.
+        fixed_spacing, moving_spacing, level: For files, as in `read_image`.
+        fixed_channel, moving_channel: The one to register, from 0. Default: the one with the most structure.
         initial: A transform of voxwarp or SimpleITK, or its file, to start from.
         fixed_points, moving_points: Physical landmarks or their files, for the parameters that take them.
         fixed_landmarks, moving_landmarks, fixed_labels, moving_labels: They only score the result.
@@ -135,6 +147,10 @@ def register(
         raise InputError("the preset motion is for a series; call register_series")
 
     targets, sources = sources_of(fixed, "fixed"), sources_of(moving, "moving")
+    for each in targets:
+        each.reading = reading_of(fixed_spacing, level, fixed_channel)
+    for each in sources:
+        each.reading = reading_of(moving_spacing, level, moving_channel)
     target, source, images = targets[0], sources[0], targets + sources
     placed_images = [each for each in images if not isinstance(each, BareArray)]
     dimension = target.geometry.dimension
@@ -168,7 +184,7 @@ def register(
         geometry = from_core(stored.geometry)
         array = stored.frames(1).reshape(geometry.shape + source.voxel_shape)
         image = source.restore(
-            placed(array if transform._core.casts_rays else source.as_own(array), geometry)
+            placed(array if transform._core.casts_rays else source.as_own(array), geometry, source.colour)
         )
     return Result(
         image, transform, summary, Overlay(result.preview), result, result.report() if report else None

@@ -13,7 +13,7 @@ from ._arguments import FilePath, array_of, is_path, number_of, path_of, wrong_k
 from ._errors import ArgumentError, InputError, OutputError, choose, warn, warn_of
 from ._geometry import Geometry, from_core, is_plain, numbers, padded, to_core
 from ._image import Image, placed, view_of, working_type
-from ._kinds import BareArray, no_geometry, source_of
+from ._kinds import BareArray, File, Source, no_geometry, source_of
 from ._machine import machine
 from ._run import Options, Run, running
 
@@ -148,7 +148,7 @@ class Transform:
         """
         if not isinstance(labels, bool | np.bool_):
             raise ArgumentError("labels is True or False; give the label image as the first argument")
-        source, geometry = source_of(image, "the image"), self._target(like)
+        source, geometry = self._source(image, "the image", True), self._target(like)
         if isinstance(source, BareArray):
             onto = self.inverse().geometry if self.geometry else None
             if not (is_plain(geometry) and is_plain(onto or geometry)):
@@ -165,7 +165,7 @@ class Transform:
             moving = source.whole(run.threads, interpolator == _core.Interpolator.nearest)
             result, summary = resample(run, self, moving, geometry, interpolator, outside, dtype)
         warn_of(summary)
-        return source.restore(result)
+        return source.restore(placed(result.array, geometry, source.colour))
 
     def displacement(self, like: object = None, **options: Unpack[Options]) -> Image:
         """T(x) - x at each voxel, as physical LPS vectors (x, y, z)."""
@@ -212,7 +212,14 @@ class Transform:
             like = self.geometry
         if like is None:
             raise InputError("this transform does not know the voxels of its result; give like=image")
-        return like if isinstance(like, Geometry) else source_of(like, "like").geometry
+        return like if isinstance(like, Geometry) else self._source(like, "like", False).geometry
+
+    def _source(self, image: object, role: str, is_moving: bool) -> Source:
+        source = source_of(image, role)
+        if isinstance(source, File):
+            with machine.files():
+                source.reading = self._core.reading_for(source.given, is_moving)
+        return source
 
     def _sample(
         self, quantity: _core.Quantity, voxel_shape: tuple[int, ...], like: object, options: Options

@@ -103,7 +103,7 @@ TEST_F(Transforming, ColourShiftsEachChannelAndKeepsBytesWhereShortCannotBeStore
 }
 
 TEST_F(Transforming, WarnsOfGeometryThatTheFormatLoses) {
-  write_shift("(ResultImageFormat \"tif\")\n(Origin 5 5)\n");
+  write_shift("(ResultImageFormat \"png\")\n(Origin 5 5)\n");
   EXPECT_THAT(succeed(shift_ + "-in moving.mha").err, AllOf(HasSubstr("warning"), HasSubstr("origin")));
 }
 

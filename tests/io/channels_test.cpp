@@ -76,7 +76,7 @@ TEST_F(Channels, AnyNumberSurvivesManyChunks) {
       EXPECT_TRUE(channel_values_of(write_noise({name}, {grid, int16, channels})) ==
                   noise(grid.count() * channels));
     }
-    expect_refusal(folder / name, "5 channels that are not colours");
+    expect_refusal(folder / name, "5 channels that are not colours", kAsItk);
   }
 }
 

@@ -98,12 +98,13 @@ void expect_agreement_with_itk(const std::filesystem::path& file, double toleran
   EXPECT_EQ(channel_values_of(file), theirs.values);
 }
 
-void expect_refusal(const std::filesystem::path& file, const std::string& words) {
+void expect_refusal(const std::filesystem::path& file, const std::string& words,
+                    const io::ReadOptions& options) {
   ::testing::internal::CaptureStdout();
   ::testing::internal::CaptureStderr();
   std::string message = "no error";
   try {
-    io::read_image(file);
+    io::read_image(file, io::Frames4D::refused, options);
   } catch (const InputError& error) {
     message = error.what();
   }

@@ -49,7 +49,8 @@ void expect_same_grid(const Grid& actual, const Grid& expected, double tolerance
 void expect_agreement_with_itk(const std::filesystem::path& file, double tolerance = 0);
 
 /// Expects an InputError of one line that has `words` and no trace of ITK, and silence on the terminal.
-void expect_refusal(const std::filesystem::path& file, const std::string& words);
+void expect_refusal(const std::filesystem::path& file, const std::string& words,
+                    const io::ReadOptions& options = {});
 
 class ImageFiles : public ::testing::Test {
  protected:

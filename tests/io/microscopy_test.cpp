@@ -108,7 +108,7 @@ TEST_F(Microscopy, PagesGoToTheirChannelSliceAndTime) {
   const auto by_ome =
       numbered_pages("b.tif", 12, ome("DimensionOrder='XYTZC' SizeC='2' SizeZ='3' SizeT='2'", "<TiffData/>"));
   EXPECT_THAT(corners_of(by_ome, kDeclared), ElementsAre(0, 2, 4, 1, 3, 5, 6, 8, 10, 7, 9, 11));
-  const auto shaped = numbered_pages("c.tif", 6, R"({"shape": [3, 2, 2, 2], "axes": "ZCYX"})");
+  const auto shaped = numbered_pages("c.tif", 6, R"({"axes": "ZCYX", "shape": [3, 2, 2, 2]})");
   EXPECT_THAT(corners_of(shaped, kDeclared), ElementsAre(0, 2, 4, 1, 3, 5));
 }
 

@@ -71,7 +71,7 @@ TEST_P(EveryVolumeFormat, WritesFieldsAndMatricesThatItkReads) {
       expect_same_grid(io::read_header(file).grid, grid, tolerance());
       EXPECT_EQ(read_with_itk(file).values, noise(grid.count() * channels));
       EXPECT_EQ(channel_values_of(file), noise(grid.count() * channels));
-      expect_refusal(file, "channels");
+      expect_refusal(file, "channels", kAsItk);
     }
   }
 }

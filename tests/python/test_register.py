@@ -76,7 +76,7 @@ def test_a_bad_verdict_and_an_unknown_key_are_warnings(pair):
         ({"moving": "absent\udcff.mha"}, voxwarp.InputError, "absent"),
         ({"moving": {1, 2}}, TypeError, "moving is a set"),
         ({"moving": voxwarp.Image(np.ones((9, 9)))}, ValueError, "moving is 2D"),
-        ({"moving": voxwarp.Image(np.ones((9, 9, 9, 2)))}, ValueError, "2 channels"),
+        ({"moving": voxwarp.Image(np.ones((9, 9, 9, 2))), "moving_channel": 2}, ValueError, "no channel 2"),
         ({"preset": "elastic"}, ValueError, "rigid, affine, deformable"),
         ({"preset": "rigid", "parameters": QUICK}, ValueError, "either"),
         ({"parameters": []}, ValueError, "at least one stage"),

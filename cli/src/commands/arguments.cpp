@@ -66,6 +66,38 @@ std::array<CLI::Option*, 4> add_preset(CLI::App& command, PresetSettings& preset
                            "Let a preset mirror the image, if that fits clearly better")};
 }
 
+void add_spacing(CLI::App& command, const std::string& flag, ReadSettings& reading,
+                 const std::string& image) {
+  command
+      .add_option(flag, reading.spacing,
+                  fmt::format("The voxel size of {} in mm, in place of its header's", image))
+      ->type_name("X,Y,Z")
+      ->delimiter(',')
+      ->expected(1, 3)
+      ->check(CLI::Range(1e-12, 1e12).description(""));
+}
+
+void add_level(CLI::App& command, ReadSettings& one, ReadSettings& other) {
+  command
+      .add_option_function<int>(
+          "--level", [&one, &other](int level) { one.level = other.level = level; },
+          "The level of a pyramid; 0 is the finest. Default: the finest that fits")
+      ->type_name("N")
+      ->check(CLI::Range(0, 64).description(""));
+}
+
+void add_reading(CLI::App& command, RegisterArguments& arguments) {
+  for (const auto& [side, reading] :
+       {std::pair("fixed", &arguments.fixed_reading), std::pair("moving", &arguments.moving_reading)}) {
+    add_spacing(command, fmt::format("--{}-spacing", side), *reading, fmt::format("the {} image", side));
+    command
+        .add_option(fmt::format("--{}-channel", side), reading->channel,
+                    "The channel to register, from 0. Default: the one with the most structure")
+        ->type_name("N");
+  }
+  add_level(command, arguments.fixed_reading, arguments.moving_reading);
+}
+
 void add_checks(CLI::App& command, RegisterArguments& arguments) {
   command.add_flag("--strict", arguments.strict, "End with status 3 unless the verdict is ok");
   command.add_flag("--report", arguments.report, "Write report.html, a page that shows the result");
@@ -93,6 +125,7 @@ CLI::App* add_register(CLI::App& app, RegisterArguments& arguments, TypedWords w
   const auto [fixed, moving, parameters] = add_inputs(command, arguments, words);
   fixed->required();
   for (CLI::Option* option : add_preset(command, arguments.preset)) option->excludes(parameters);
+  add_reading(command, arguments);
   add_checks(command, arguments);
   add_job_options(command, arguments.compute);
   return &command;
@@ -150,6 +183,8 @@ CLI::App* add_transform(CLI::App& app, TransformArguments& arguments) {
                    "Apply the inverse of the transform, and print its residual");
   command.add_flag("--labels", arguments.job.labels, "Keep the pixel type and the exact values of the image");
   add_path(command, "--like", arguments.job.like.file, "Take the output grid from this image", "IMAGE");
+  add_spacing(command, "--spacing", arguments.job.image.reading, "-in");
+  add_level(command, arguments.job.image.reading, arguments.job.like.reading);
   add_job_options(command, arguments.compute);
   return &command;
 }

@@ -73,11 +73,13 @@ std::vector<std::string> input_flags(const RegisterArguments& job) {
 }
 
 std::optional<Result> run(const RegisterArguments& arguments, Console& console) {
-  const auto images = [](const std::vector<fs::path>& files) {
-    return std::vector<ImageInput>(files.begin(), files.end());
+  const auto images = [](const std::vector<fs::path>& files, const ReadSettings& reading = {}) {
+    std::vector<ImageInput> inputs(files.begin(), files.end());
+    for (ImageInput& input : inputs) input.reading = reading;
+    return inputs;
   };
-  Job job{.fixed = images(arguments.fixed),
-          .moving = images(arguments.moving),
+  Job job{.fixed = images(arguments.fixed, arguments.fixed_reading),
+          .moving = images(arguments.moving, arguments.moving_reading),
           .fixed_masks = images(arguments.fixed_masks),
           .moving_masks = images(arguments.moving_masks),
           .initial = arguments.initial,

@@ -33,6 +33,7 @@ struct RegisterArguments {
   bool strict = false;
   bool report = false;
   ScoreInputs scores;
+  ReadSettings fixed_reading, moving_reading;
 };
 
 template <class AnyJob>

@@ -17,9 +17,9 @@ namespace voxwarp::io {
 using voxwarp::Calibration;
 
 struct ReadOptions {
-  Calibration calibration = Calibration::itk_in_plane;
+  Calibration calibration = Calibration::declared;
   /// Takes three or four plain channels for colours, as ITK does, and has no scalar image for other counts.
-  bool guess_colour = true;
+  bool guess_colour = false;
   /// In millimetres, in place of the header's: one for all axes, or one for each. Of a pyramid's finest
   /// level.
   std::vector<double> spacing;

@@ -70,6 +70,7 @@ void set_upright(Inspection& found, int orientation) {
                                  {width, x_sign * unit * (transposed ? height : 1)},
                                  {height, y_sign * unit * (transposed ? 1 : width)},
                                  {found.header.voxel_count() * found.header.channels / plane, plane}});
+  found.header.is_turned = true;
   if (!transposed) return;
   std::swap(grid.size[0], grid.size[1]);
   std::swap(grid.spacing[0], grid.spacing[1]);

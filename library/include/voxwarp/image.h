@@ -9,8 +9,10 @@
 #include <optional>
 #include <string>
 #include <type_traits>
+#include <vector>
 
 #include "voxwarp/base.h"
+#include "voxwarp/calibration.h"
 
 namespace voxwarp {
 
@@ -38,6 +40,24 @@ struct Region {
   std::array<std::int64_t, 3> size{1, 1, 1};
 };
 
+/// How to read an image. docs/images.md has the rules.
+struct ReadSettings {
+  /// In place of a file's, in millimetres: one for all axes, or one for each. Of a pyramid's finest level.
+  std::vector<double> spacing = {};
+  /// Of a pyramid, from 0 for the finest. Default: the finest that fits in memory.
+  std::optional<int> level = {};
+  /// The one to register by, from 0. Default: a colour image's luminance, or else the one with most
+  /// structure.
+  std::optional<int> channel = {};
+  /// Whether three or four channels are colours, where nothing says so. Default: in memory, but not in a
+  /// file.
+  std::optional<bool> colour = {};
+  /// Default: as the file declares, unless the job's dialect or its transform counts in ITK's reading.
+  std::optional<Calibration> calibration = {};
+  /// In place of a file's, whose size it must have.
+  std::optional<Geometry> geometry = {};
+};
+
 template <class Pixel>
 constexpr PixelType pixel_type_of() {
   static_assert(std::is_arithmetic_v<Pixel> && sizeof(Pixel) <= 8,
@@ -62,8 +82,8 @@ class VOXWARP_EXPORT ImageView {
   ImageView(const Pixel* pixels, const Geometry& geometry, int channels = 1)
       : ImageView(pixels, pixel_type_of<Pixel>(), geometry, channels) {}
 
-  /// Reads a file, or a folder of DICOM slices, into pixels that the view owns. Colour becomes luminance.
-  static ImageView read(const std::filesystem::path& file);
+  /// Reads a file, or a folder of slices, into pixels that the view owns: one channel, or the luminance.
+  static ImageView read(const std::filesystem::path& file, const ReadSettings& settings = {});
 
   const Geometry& geometry() const;
   int channels() const;

@@ -30,6 +30,7 @@ struct ImageInput {
   std::filesystem::path file;
   std::vector<ImageView> views;
   std::optional<double> frame_spacing;  ///< Set if the views are the frames of a series.
+  ReadSettings reading;
 };
 
 /// Physical points, or a file of points or indices in any form that docs/convert.md lists.

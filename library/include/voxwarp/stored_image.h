@@ -8,10 +8,10 @@
 namespace voxwarp {
 
 struct VOXWARP_EXPORT StoredImage {
-  /// Reads a file, or a folder of DICOM slices. Integers are exact, and doubles become floats.
-  static StoredImage read(const std::filesystem::path& file);
+  /// Reads a file, or a folder of slices. Integers are exact, and doubles become floats.
+  static StoredImage read(const std::filesystem::path& file, const ReadSettings& settings = {});
   /// Leaves `pixels` null. The type that read() gives may differ, if the file scales its values.
-  static StoredImage read_header(const std::filesystem::path& file);
+  static StoredImage read_header(const std::filesystem::path& file, const ReadSettings& settings = {});
   /// Writes by the name's ending. Returns warnings; throws OutputError.
   std::vector<std::string> write(const std::filesystem::path& file) const;
 

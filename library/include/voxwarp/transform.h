@@ -55,6 +55,8 @@ class VOXWARP_EXPORT Transform {
   bool casts_rays() const;
   /// The fixed image's, where that is known. An inverse has the moving image's.
   std::optional<Geometry> geometry() const;
+  /// How to read a file of the moving space, or else of the fixed one, so that it lies where this expects it.
+  ReadSettings reading_for(const std::filesystem::path& file, bool is_moving = true) const;
 
   Coordinates map(const Coordinates& point) const;
   std::vector<Coordinates> map(const std::vector<Coordinates>& points) const;

@@ -1,6 +1,7 @@
 // A conversion writes no summary.json, because its output often lies beside a registration's.
 #include <fmt/core.h>
 
+#include "job/image_reading.h"
 #include "job/run.h"
 #include "results/transform_export.h"
 
@@ -67,7 +68,7 @@ class Conversion {
 
  private:
   void take_grid_like() {
-    source_.from = header_of(job_.like).grid;
+    source_.from = header_of(read_to_suit(job_.like, source_, job_.inverse, Dialect::voxwarp)).grid;
     if (source_.from->dimension == source_.dimension) return;
     throw InputError(fmt::format("{}: the image is {}D, and the transform is {}D", input_name(job_.like),
                                  source_.from->dimension, source_.dimension));

@@ -34,7 +34,8 @@ std::shared_ptr<Image> copy_of(const Image& image) {
 /// `uses` all name one file.
 Warnings load_file(const std::vector<ImageUse*>& uses, bool use_direction_cosines) {
   const fs::path& file = uses.front()->input->file;
-  io::LoadedImage loaded = io::read_image(file);
+  io::LoadedImage loaded =
+      io::read_image(file, io::Frames4D::refused, read_options_of(uses.front()->input->reading));
   loaded.image->grid = as_seen(loaded.image->grid, use_direction_cosines);
   std::shared_ptr<const Mask> mask;
   std::map<PixelType, std::shared_ptr<Image>> images;
@@ -56,14 +57,23 @@ Warnings load_file(const std::vector<ImageUse*>& uses, bool use_direction_cosine
   return loaded.warnings;
 }
 
+std::shared_ptr<const Image> scalar_of(const ImageView& view, const ReadSettings& reading, PixelType internal,
+                                       bool directed, Warnings& warnings) {
+  auto& whole = Internals::of(view);
+  if (!reading.channel) return whole.scalar().channels_as(internal, directed, warnings).front();
+  if (*reading.channel < 0 || *reading.channel >= view.channels())
+    throw InputError(fmt::format("an image has no channel {}; its channels are 0 to {}", *reading.channel,
+                                 view.channels() - 1));
+  return whole.channels_as(internal, directed, warnings)[*reading.channel];
+}
+
 void load_view(ImageUse& use, bool use_direction_cosines, Warnings& warnings) {
   const ImageView& view = use.input->views.front();
-  auto& scalar = Internals::of(view).scalar();
   use.stored_type = view.pixel_type();
   if (use.is_mask) {
-    use.mask = scalar.as_mask(use_direction_cosines, warnings);
+    use.mask = Internals::of(view).scalar().as_mask(use_direction_cosines, warnings);
   } else {
-    use.image = scalar.channels_as(use.internal_type, use_direction_cosines, warnings).front();
+    use.image = scalar_of(view, use.input->reading, use.internal_type, use_direction_cosines, warnings);
   }
 }
 
@@ -89,18 +99,31 @@ std::string input_name(const ImageInput& input) {
 
 io::ImageHeader header_of(const ImageInput& input, io::Frames4D frames) {
   if (input.empty()) throw InputError("an image has neither a file nor pixels");
-  if (!input.file.empty()) return io::read_header(input.file, frames);
+  if (!input.file.empty()) return io::read_header(input.file, frames, read_options_of(input.reading));
+  if (!input.reading.spacing.empty() || input.reading.geometry)
+    throw InputError("a spacing replaces that of a file; an image in memory has its own geometry");
   const bool is_series = input.frame_spacing || input.views.size() > 1;
   if (is_series && frames == io::Frames4D::refused)
     throw InputError("a series of frames cannot stand where one image is needed");
   if (is_series) check_frames(input);
   const auto& first = Internals::of(input.views.front());
-  const bool colour = (first.channel_count == 3 || first.channel_count == 4) &&
+  const bool colour = input.reading.colour.value_or(true) &&
+                      (first.channel_count == 3 || first.channel_count == 4) &&
                       (first.type == PixelType::uint8 || first.type == PixelType::uint16);
   if (!is_series) return {first.grid, first.type, first.channel_count, colour};
   const SeriesGrid grid =
       SeriesGrid::of(first.grid, {std::ssize(input.views), 0, input.frame_spacing.value_or(1)});
   return {grid.stated, first.type, first.channel_count, colour, grid.fourth};
+}
+
+bool same_reading(const ImageInput& one, const ImageInput& other) {
+  const ReadSettings &a = one.reading, &b = other.reading;
+  std::error_code absent;
+  return std::tie(a.spacing, a.level, a.channel, a.colour, a.calibration) ==
+             std::tie(b.spacing, b.level, b.channel, b.colour, b.calibration) &&
+         (a.geometry && b.geometry ? same_voxels(grid_of(*a.geometry), grid_of(*b.geometry))
+                                   : !a.geometry && !b.geometry) &&
+         fs::equivalent(one.file, other.file, absent);
 }
 
 Warnings load_images(std::span<ImageUse> uses, bool use_direction_cosines) {
@@ -113,8 +136,7 @@ Warnings load_images(std::span<ImageUse> uses, bool use_direction_cosines) {
       continue;
     }
     const auto known = std::find_if(by_file.begin(), by_file.end(), [&](const auto& others) {
-      std::error_code absent;
-      return fs::equivalent(others.front()->input->file, use.input->file, absent);
+      return same_reading(*others.front()->input, *use.input);
     });
     (known != by_file.end() ? *known : by_file.emplace_back()).push_back(&use);
   }
@@ -129,16 +151,16 @@ Warnings load_images(std::span<ImageUse> uses, bool use_direction_cosines) {
 LoadedFrames load_frames(const ImageInput& input, const FrameLayout& layout, PixelType internal_type,
                          Warnings& warnings) {
   if (!input.file.empty()) {
-    const io::LoadedImage loaded = io::read_image(input.file, io::Frames4D::piled);
+    const io::LoadedImage loaded =
+        io::read_image(input.file, io::Frames4D::piled, read_options_of(input.reading));
     append(warnings, loaded.warnings);
     prepare_voxels(*loaded.image, loaded.pixel_type, internal_type, layout, input.file, warnings);
     return {split_frames(loaded.image, layout), loaded.pixel_type};
   }
   LoadedFrames loaded{.stored_type = input.views.front().pixel_type()};
   for (const ImageView& view : input.views) {
-    auto& scalar = Internals::of(view).scalar();
     append(loaded.frames,
-           split_frames(scalar.channels_as(internal_type, layout.directed, warnings).front(), layout));
+           split_frames(scalar_of(view, input.reading, internal_type, layout.directed, warnings), layout));
   }
   return loaded;
 }
@@ -173,12 +195,13 @@ Warnings WarpSource::load(PixelType internal_type, const LoadedFrames* loaded) {
   } else {
     io::LoadedChannels read;
     if (are_labels) {
-      io::LoadedLabels ranked = io::read_labels(input.file, io::Frames4D::piled);
+      io::LoadedLabels ranked =
+          io::read_labels(input.file, io::Frames4D::piled, read_options_of(input.reading));
       labels = std::move(ranked.values);
       header.pixel_type = ranked.pixel_type;
       read = {{ranked.ranks}, ranked.pixel_type, ranked.warnings};
     } else {
-      read = io::read_channels(input.file, io::Frames4D::piled);
+      read = io::read_channels(input.file, io::Frames4D::piled, read_options_of(input.reading));
     }
     warnings = read.warnings;
     stored_type = read.pixel_type;

@@ -10,7 +10,10 @@ std::string input_name(const ImageInput& input);
 /// Reads no voxels. Frames in memory get the header that a file of them would have.
 io::ImageHeader header_of(const ImageInput& input, io::Frames4D frames = io::Frames4D::refused);
 
-/// An image or a mask to register by. Colour becomes luminance.
+/// Whether two inputs name one file, and read it in one way.
+bool same_reading(const ImageInput& one, const ImageInput& other);
+
+/// An image or a mask to register by: its chosen channel, or else its luminance.
 struct ImageUse {
   const ImageInput* input = nullptr;  ///< May be null.
   PixelType internal_type = PixelType::float32;

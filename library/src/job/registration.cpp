@@ -32,11 +32,13 @@ class Registration {
         source_(plan_.moving) {}
 
   void run() {
-    if (!plan_.is_series) {
-      run_.record().provenance = {InputRecord::of(job_.fixed.front().file),
-                                  InputRecord::of(source_.input.file), plan_.fixed.directed};
-    }
     if (!run_.start(outline(), params::device_asked_for(steps_.files), &recorder_)) return;
+    plan_.choose_channels(run_);
+    if (!plan_.is_series) {
+      run_.record().provenance = {InputRecord::of(plan_.job.fixed.front(), plan_.fixed_header.level),
+                                  InputRecord::of(plan_.moving.input, source_.header.level),
+                                  plan_.fixed.directed};
+    }
     scoring_.load();
     LoadedImages images = plan_.load(run_);
     try {

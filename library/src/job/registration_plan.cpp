@@ -80,8 +80,10 @@ void locating_errors(const Steps& steps, const Steps::Part& part, const std::fun
   }
 }
 
-RegistrationPlan::RegistrationPlan(const Job& given, Run& run) : job(given), is_series(check_job(given)) {
+RegistrationPlan::RegistrationPlan(const Job& given, Run& run) : is_series(check_job(given)) {
   const Timers::Scope timer(run.timers(), "reading");
+  Warnings warnings;
+  job = settle_reading(given, headers_, warnings);
   const auto stated = [&](const ImageInput& image) {
     if (is_series) FrameLayout::of_series(header(image), false, input_name(image));  // Refuses a 2D image.
     return header(image);
@@ -89,7 +91,6 @@ RegistrationPlan::RegistrationPlan(const Job& given, Run& run) : job(given), is_
   fixed_header = stated(job.fixed.front());
   moving.input = job.moving.empty() ? job.fixed.front() : job.moving.front();
   moving.header = stated(moving.input);
-  Warnings warnings;
   steps = Steps(job, fixed_header, moving, warnings);
   run.warn(warnings);
   fixed = layout_of(job.fixed.front());
@@ -124,10 +125,7 @@ std::vector<std::array<const ImageInput*, 4>> RegistrationPlan::pair_inputs() co
 }
 
 io::ImageHeader RegistrationPlan::header(const ImageInput& input) {
-  const io::Frames4D frames = is_series ? io::Frames4D::piled : io::Frames4D::refused;
-  if (input.file.empty()) return header_of(input, frames);
-  if (!headers_.contains(input.file)) headers_.emplace(input.file, header_of(input, frames));
-  return headers_.at(input.file);
+  return headers_.of(input, is_series ? io::Frames4D::piled : io::Frames4D::refused);
 }
 
 FrameLayout RegistrationPlan::layout_of(const ImageInput& image) {
@@ -217,6 +215,13 @@ RegistrationOutline RegistrationPlan::outline() const {
     whole.shapes = std::move(own.shapes);
   }
   return whole;
+}
+
+void RegistrationPlan::choose_channels(Run& run) {
+  const Timers::Scope timer(run.timers(), "reading");
+  library::choose_channels(job, headers_);
+  moving.input = job.moving.empty() ? job.fixed.front() : job.moving.front();
+  append(run.record().remarks, reading_remarks(job, headers_));
 }
 
 LoadedImages RegistrationPlan::load(Run& run) const {

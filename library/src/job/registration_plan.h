@@ -1,5 +1,6 @@
 #pragma once
 
+#include "job/image_reading.h"
 #include "job/run.h"
 #include "job/steps.h"
 #include "job/transform_input.h"
@@ -21,12 +22,14 @@ class RegistrationPlan {
 
   /// The levels of every step, and the result's links without their parameters. A series has no such links.
   RegistrationOutline outline() const;
+  /// Settles which channel of each image is registered, and says so.
+  void choose_channels(Run& run);
   LoadedImages load(Run& run) const;
   /// The part of a whole chain that ends with one of the job's own links.
   StackChain up_to(std::size_t link, const StackChain& stacks) const;
 
-  const Job& job;
   const bool is_series;
+  Job job;  ///< With the reading of each image settled.
   io::ImageHeader fixed_header;
   WarpSource moving;  ///< The first moving image, without its voxels.
   Steps steps;
@@ -45,7 +48,7 @@ class RegistrationPlan {
   Warnings load_pairs(LoadedImages& images) const;
   Warnings load_series(LoadedImages& images) const;
 
-  std::map<fs::path, io::ImageHeader> headers_;
+  HeaderCache headers_;
   std::optional<FrameLayout> fixed_mask_, moving_mask_;  ///< Of a series.
 };
 

@@ -35,6 +35,17 @@ SavedJson read_pair_summary(const fs::path& file) {
   return summary;
 }
 
+/// A summary that does not say how an image was read is of a run that read it as ITK does.
+ReadSettings saved_reading(const SavedJson& input) {
+  if (!input.contains("calibration")) return {.colour = true, .calibration = Calibration::itk_in_plane};
+  const auto named = std::ranges::find(kCalibrationNames, input.at("calibration").get<std::string>());
+  ReadSettings reading{input.at("spacing").get<std::vector<double>>(), input.at("level").get<int>()};
+  if (!input.at("channel").is_null()) reading.channel = input.at("channel").get<int>();
+  if (named != kCalibrationNames.end())
+    reading.calibration = static_cast<Calibration>(named - kCalibrationNames.begin());
+  return reading;
+}
+
 std::string saved_page(const ReportJob& job, const SavedJson& summary, Run& run) {
   const SavedJson& inputs = summary.at("inputs");
   const auto locate = [&](const ImageInput& given, const char* role, const char* flag) -> ImageInput {
@@ -42,7 +53,9 @@ std::string saved_page(const ReportJob& job, const SavedJson& summary, Run& run)
     const auto text = [&](const char* key) { return inputs.at(role).at(key).get<std::string>(); };
     return InputRecord{text("path"), text("fingerprint")}.find(job.folder / text("relative"), flag);
   };
-  const ImageInput fixed = locate(job.fixed, "fixed", "-f"), moving = locate(job.moving, "moving", "-m");
+  ImageInput fixed = locate(job.fixed, "fixed", "-f"), moving = locate(job.moving, "moving", "-m");
+  fixed.reading = saved_reading(inputs.at("fixed"));
+  moving.reading = saved_reading(inputs.at("moving"));
   std::array images{ImageUse{&fixed}, ImageUse{&moving}};
   load_images(images, inputs.at("use_direction_cosines"));
   run.check_interrupt();

@@ -98,7 +98,7 @@ class StepReader {
     params::ResultSettings image = file.result;
     image.warp.pixel_type = moving_.header.pixel_type;
     if (fixed_.grid.dimension == 2 && format_among(source, {"png", "jpg", "jpeg"})) image.format = "png";
-    if (format_among(source, {"tif", "tiff"})) image.format = "tif";
+    image.format = tiff_like(source, moving_.header).value_or(image.format);
     part.first_link = steps_.files.size();
     steps_.parts.push_back(std::move(part));
     for (int link = 1; link <= links; ++link) {
@@ -123,7 +123,7 @@ class StepReader {
           ": its direction matrix tilts or reverses the last axis, which is taken for time, so "
           "motion is given along the image's own axes");
     }
-    result.format = format_among(source, {"tif", "tiff"}) ? "tif" : format_like(source);
+    result.format = tiff_like(source, header).value_or(format_like(source));
     result.warp.pixel_type = header.pixel_type;
     // It loses nothing, and Debian's transformix reads 4D images of no other type.
     if (!source.empty() && fixed_.time &&

@@ -49,10 +49,14 @@ TransformData LoadedTransform::of_pair() const {
   if (is_series)
     throw InputError(file.keys.file +
                      ": the transform is for a series, and not supported for a pair of images");
-  return {.chain = chain_at(stacks, 0),
+  return first_frame();
+}
+
+TransformData LoadedTransform::first_frame() const {
+  return {.chain = chain_at(stacks, is_series && grid ? grid->time().origin : 0),
           .dimension = file.dimension,
           .inverted = inverted,
-          .from = file.grid,
+          .from = is_series && grid ? grid->frame() : file.grid,
           .result = file.result,
           .is_itk = is_itk,
           .warnings = file.warnings};

@@ -14,6 +14,8 @@ struct LoadedTransform : params::SeriesTransformFile {
 
   /// Throws InputError if it is that of a series.
   TransformData of_pair() const;
+  /// The same, but of a series it gives that of the first frame.
+  TransformData first_frame() const;
 };
 
 /// Whether a file's format can hold a displacement field.

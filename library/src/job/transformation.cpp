@@ -1,6 +1,7 @@
 // Applies the transform of a pair or of a series to an image and to points, and samples it.
 #include <fmt/core.h>
 
+#include "job/image_reading.h"
 #include "job/point_set.h"
 #include "job/run.h"
 
@@ -19,9 +20,10 @@ class Transformation {
     inputs.add(job.like);
     inputs.add(job.points);
     run.protect(inputs);
+    job_ = settle_reading(job, transform_);
 
     if (!job.like.empty()) {
-      layout_ = layout_of(header_in_space(job.like), input_name(job.like));
+      layout_ = layout_of(header_in_space(job_.like), input_name(job.like));
       file().start_index = {0, 0, 0};
     } else if (transform_.grid) {
       layout_ =
@@ -81,6 +83,11 @@ class Transformation {
   void read_image_header() {
     const io::ImageHeader header = header_in_space(job_.image);
     source_ = {job_.image, header, layout_of(header, input_name(job_.image)), job_.labels};
+    if (layout_ && job_.like.empty()) {
+      // A transform file has no unit, so the image's stands for both spaces.
+      layout_->space.unit_mm = header.space.unit_mm;
+      layout_->space.planes_are_times = header.space.planes_are_times;
+    }
     if (transform_.is_itk) file().result.warp.pixel_type = header.pixel_type;
     if (transform_.is_series && source_->layout.time.count != layout_for("a series").time.count) {
       throw InputError(fmt::format("{}: the series has {} frames, and the transform's output has {}",
@@ -161,7 +168,7 @@ class Transformation {
                                                           file().start_index, layout_->time, moving)}});
   }
 
-  const TransformJob& job_;
+  TransformJob job_;  ///< With the reading of its images settled.
   Run& run_;
   LoadedTransform transform_;
   std::optional<FrameLayout> layout_;  ///< Of the outputs.

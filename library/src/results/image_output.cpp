@@ -38,8 +38,17 @@ std::optional<std::string> format_among(const fs::path& file, std::initializer_l
   return std::nullopt;
 }
 
+std::optional<std::string> tiff_like(const fs::path& image, const io::ImageHeader& header) {
+  if (format_among(image, {"ome.tif", "ome.tiff", "ome.btf"})) return "ome.tif";
+  std::error_code absent;
+  const bool of_planes =
+      fs::is_directory(image, absent) && header.grid.direction.isIdentity(0) && header.space.unit_mm != 1;
+  if (of_planes || format_among(image, {"tif", "tiff", "btf", "tf8", "svs"})) return "tif";
+  return std::nullopt;
+}
+
 std::string format_like(const fs::path& image) {
-  return format_among(image, {"nii.gz", "nii", "nrrd", "mhd"}).value_or("mha");
+  return format_among(image, {"nii.gz", "nii", "seq.nrrd", "seg.nrrd", "nrrd", "mhd"}).value_or("mha");
 }
 
 ImageOutput::ImageOutput(const fs::path& stem, const FrameLayout& layout, ResampleOutput kind,

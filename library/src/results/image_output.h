@@ -6,6 +6,8 @@ namespace voxwarp::library {
 
 /// The first of `formats`, such as "nii.gz", that is the file's extension in any letter case.
 std::optional<std::string> format_among(const fs::path& file, std::initializer_list<std::string> formats);
+/// The kind of TIFF that suits the results of a TIFF file, a slide or a folder of planes.
+std::optional<std::string> tiff_like(const fs::path& image, const io::ImageHeader& header);
 /// The image's own format, if that holds any pixel type and geometry.
 std::string format_like(const fs::path& image);
 

@@ -26,12 +26,16 @@ std::string fingerprint_of(const fs::path& file) {
   return fmt::format("{}-{:016x}", size, hash);
 }
 
-InputRecord InputRecord::of(const fs::path& file) {
-  if (file.empty()) return {};
+InputRecord InputRecord::of(const ImageInput& image, int level) {
+  const fs::path& file = image.file;
+  ReadSettings reading = image.reading;
+  reading.level = level;
+  if (file.empty()) return {.reading = reading};
   // The name itself may be a link, whose target has no extension to tell its format by.
   std::error_code ignored;
   const fs::path whole = fs::absolute(file, ignored);
-  return {fs::weakly_canonical(whole.parent_path(), ignored) / whole.filename(), fingerprint_of(file)};
+  return {fs::weakly_canonical(whole.parent_path(), ignored) / whole.filename(), fingerprint_of(file),
+          reading};
 }
 
 fs::path InputRecord::relative_to(const fs::path& results) const {

@@ -76,7 +76,12 @@ Json labels_json(const LabelScores& scores) {
 Json input_json(const InputRecord& input, const fs::path& folder) {
   return {{"path", input.path.string()},
           {"relative", input.relative_to(folder).string()},
-          {"fingerprint", input.fingerprint}};
+          {"fingerprint", input.fingerprint},
+          {"calibration", kCalibrationNames[static_cast<std::size_t>(
+                              input.reading.calibration.value_or(Calibration::declared))]},
+          {"spacing", input.reading.spacing},
+          {"level", input.reading.level.value_or(0)},
+          {"channel", input.reading.channel ? Json(*input.reading.channel) : Json()}};
 }
 
 void add_pair_keys(const Record& record, Json& json) {

@@ -300,11 +300,11 @@ std::string kind_of_class(const std::string& uid, bool has_rows) {
       {"481.8", "an RT plan"},
       {"66.1", "a spatial registration"},
       {"66.3", "a spatial registration"},
-      {"4.2", "a spectroscopy"},
+      {"4.2", "an MR spectrum"},
       {"88", "a structured report"},
       {"11", "a presentation state"},
       {"104", "an encapsulated document"},
-      {"1.2.840.10008.1.3.10", "a directory of other files"}};
+      {"1.2.840.10008.1.3.10", "a DICOM directory of other files"}};
   for (const auto& [own, kind] : kKinds) {
     if ((uid == own || uid.starts_with(std::string(own) + ".")) && !(has_rows && uid == "481.2")) return kind;
   }
@@ -312,7 +312,7 @@ std::string kind_of_class(const std::string& uid, bool has_rows) {
   constexpr std::array<std::string_view, 9> kImages{"", "1", "1.1", "2", "2.1", "4", "4.1", "7", "128"};
   if (has_rows || std::ranges::count(kImages, uid) != 0 || uid.starts_with("7."))
     fail("is truncated: it ends before its pixels");
-  return "an object without pixels";
+  return "a DICOM object without pixels";
 }
 
 void describe_image(const DataSet& set, std::int64_t bytes, DicomDescription& found) {
@@ -375,9 +375,10 @@ DicomDescription describe(const std::string& file, std::int64_t bytes) {
       .instance_uid = text_in(set, kInstanceUid),
       .columns = short_in(set, kColumns, 0),
       .rows = short_in(set, kRows, 0)};
-  const std::int64_t length = !found.deflated  ? pixel_length(stream, stream.tellg(), bytes)
-                              : found.rows > 0 ? kCompressedPixels
-                                               : kNoPixels;
+  // In a file whose syntax is not the one that it names, GDCM stops after the pixels instead of before them.
+  const bool stopped = stream.good();
+  std::int64_t length = found.deflated ? kNoPixels : pixel_length(stream, stream.tellg(), bytes);
+  if (length == kNoPixels && found.rows > 0 && (stopped || found.deflated)) length = kCompressedPixels;
   if (length == kNoPixels && !set.FindDataElement(gdcm::Tag(kFloatPixels)) &&
       !set.FindDataElement(gdcm::Tag(kDoublePixels)))
     return {.other_kind = kind_of_class(uid, found.rows > 0)};

@@ -169,7 +169,7 @@ Inspection inspect_series(const std::filesystem::path& path, std::vector<DicomFi
   const DicomFile first = files[0];
   std::erase_if(files, [](const DicomFile& file) { return !file.description.other_kind.empty(); });
   if (files.empty())
-    refuse_input(path, "{} {} in DICOM, not an image", path == first.path ? "is" : "holds",
+    refuse_input(path, "{} {}, not an image", path == first.path ? "is" : "holds",
                  first.description.other_kind);
   const auto is_overlay = [](const DicomFile& file) { return file.description.overlay; };
   if (!std::ranges::all_of(files, is_overlay)) std::erase_if(files, is_overlay);

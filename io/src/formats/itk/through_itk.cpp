@@ -1,6 +1,8 @@
 // The rarer formats, which ITK reads.
 #include "formats/itk/through_itk.h"
 
+#include <utility>
+
 #include "core/archive.h"
 #include "core/bytes.h"
 #include "core/platform/module.h"
@@ -21,24 +23,29 @@ ItkDescription ask_itk(ItkReader reader, const std::filesystem::path& file,
   return unarchived<ItkDescription>(result.replies[0]);
 }
 
-/// ITK would fill in missing rows, and take the spare byte of 32-bit pixels for alpha.
+/// ITK would fill in missing rows. It makes RGB of a palette of greys, and puts the spare byte of 32-bit
+/// pixels first.
 Inspection inspect_bmp(const InputFile& file, const ReadOptions& options) {
-  constexpr std::uint32_t kLeastHeaderWithAlpha = 56;
-  constexpr std::size_t kLength = 2, kHeaderLength = 14, kAlphaMask = 66;
-  const std::string start = file.text(0, kSignatureBytes);
-  const auto number = [&](std::size_t at) {
+  constexpr std::size_t kLength = 2, kPixels = 10, kHeaderLength = 14, kBits = 28, kMostBeforePixels = 2048;
+  const std::string start = file.text(0, kMostBeforePixels);
+  const auto number = [&](std::size_t at) -> std::size_t {
     return binary_at<std::uint32_t>(start, at, std::endian::little);
   };
   if (!std::string_view("BM").starts_with(start.substr(0, 2))) refuse_input(file.path(), "is not a BMP file");
-  if (number(kLength) > file.size())
+  if (std::cmp_greater(number(kLength), file.size()))
     refuse_input(file.path(), "is truncated: it has {} of {} bytes", file.size(), number(kLength));
   Inspection found = inspect_through_itk(ItkReader::bmp, file, options);
-  found.header.colour = found.header.channels > 1;
-  if (found.header.channels == 4 &&
-      (number(kHeaderLength) < kLeastHeaderWithAlpha || number(kAlphaMask) == 0)) {
-    found.storage = rearranged(found.storage, {{4, 1, 0, 3}, {found.header.grid.count(), 3}});
-    found.header.channels = 3;
-  }
+  ImageHeader& header = found.header;
+  const std::size_t palette = kHeaderLength + number(kHeaderLength),
+                    end = std::min(number(kPixels), start.size());
+  bool grey = binary_at<std::uint16_t>(start, kBits, std::endian::little) <= 8 && palette + 4 <= end;
+  for (std::size_t at = palette; grey && at + 4 <= end; at += 4)
+    grey = start[at] == start[at + 1] && start[at] == start[at + 2];
+  const int kept = grey ? 1 : std::min(header.channels, 3);
+  found.storage =
+      rearranged(found.storage, {{header.channels, 1, header.channels - kept}, {header.grid.count(), kept}});
+  header.channels = kept;
+  header.colour = kept == 3;
   return found;
 }
 
@@ -94,6 +101,6 @@ Format minc_format() {
           .declares_more = true};
 }
 
-Format mrc_format() { return {.name = "MRC", .extensions = {".mrc", ".rec"}, .inspect = inspect_mrc}; }
+Format mrc_format() { return {.name = "MRC", .extensions = {".mrc"}, .inspect = inspect_mrc}; }
 
 }  // namespace voxwarp::io

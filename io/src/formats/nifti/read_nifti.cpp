@@ -31,7 +31,10 @@ void interpret_intent(const std::filesystem::path& file, const nifti_1_header& f
                    std::string(padded.substr(0, padded.find('\0')))};
   const int code = fields.intent_code, n = found.header.grid.dimension, channels = found.header.channels;
   const bool nifty_reg = values.intent.name == "NREG_TRANS";
-  if (code == NIFTI_INTENT_LABEL || code == NIFTI_INTENT_NEURONAME) {
+  if (code == NIFTI_INTENT_RGB_VECTOR || code == NIFTI_INTENT_RGBA_VECTOR || values.intent.name == "RGB") {
+    found.header.colour |= channels >= 2 && channels <= 4;
+    values.intent = {};
+  } else if (code == NIFTI_INTENT_LABEL || code == NIFTI_INTENT_NEURONAME) {
     values.content = Content::labels;
   } else if (code == NIFTI_INTENT_SYMMATRIX && channels == n * (n + 1) / 2) {
     values.content = Content::tensors;
@@ -104,7 +107,8 @@ bool starts_as_nifti(std::string_view start) {
 }
 
 Inspection inspect_nifti(const InputFile& named, const ReadOptions& /*options*/) {
-  const bool voxels_only = has_extension(without_gz(named.path()), ".img") && !starts_as_nifti(named.text(0, kSignatureBytes));
+  const bool voxels_only =
+      has_extension(without_gz(named.path()), ".img") && !starts_as_nifti(named.text(0, kSignatureBytes));
   const InputFile file(voxels_only ? partner_of(named.path(), ".hdr") : named.path());
   const NiftiFields raw = read_nifti_fields(file);
   const int colours = nifti_colour_channels(raw.fields);

@@ -41,6 +41,7 @@ void set_intent(const ImageHeader& header, nifti_1_header& fields) {
     intent = {NIFTI_INTENT_SYMMATRIX, {static_cast<float>(header.grid.dimension)}, intent.name};
   } else if (intent.code == NIFTI_INTENT_NONE && header.channels > 1 && !is_nifti_colour(header)) {
     intent.code = NIFTI_INTENT_VECTOR;
+    if (header.colour) intent.name = "RGB";  // ITK reads no channels under NIfTI's own intent for colours.
   } else if (intent.code == NIFTI_INTENT_NONE && header.values.content == Content::labels) {
     intent.code = NIFTI_INTENT_LABEL;
   }
@@ -123,7 +124,7 @@ Format nifti_format() {
           .extensions = {".nii", ".nii.gz", ".hdr", ".img", ".hdr.gz", ".img.gz"},
           .read_only = {".hdr.gz", ".img.gz"},
           .recognises = starts_as_nifti,
-.inspect = inspect_nifti,
+          .inspect = inspect_nifti,
           .names_other_files = true,
           .capacity = {.axis_voxels = 32'767},
           .layout = nifti_layout,

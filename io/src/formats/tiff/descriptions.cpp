@@ -76,7 +76,8 @@ TiffStack aperio_stack(const TiffListing& tiff) {
 
 // tifffile saves an array of any shape as pages, such as {"shape": [2, 6, 32, 48], "axes": "CZYX"}.
 TiffStack tifffile_stack(const std::filesystem::path& file, const TiffListing& tiff) {
-  std::string numbers(text_after(tiff.description, "[", "]"));
+  const std::string_view shape = text_after(tiff.description, "\"shape\": [", "]");
+  std::string numbers(shape);
   std::ranges::replace(numbers, ',', ' ');
   std::vector<std::int64_t> sizes;
   for (const std::string_view word : split_words(numbers))
@@ -99,7 +100,7 @@ TiffStack tifffile_stack(const std::filesystem::path& file, const TiffListing& t
       refuse_input(file,
                    "holds an array of the shape [{}], whose axes are not channels, slices and times; save it "
                    "as an ImageJ hyperstack or OME-TIFF",
-                   one_line(text_after(tiff.description, "[", "]")));
+                   one_line(shape));
     }
     if (!named && axis == 'T')
       stack.warnings.push_back(about(file, "does not name its axes; the first is taken as time"));

@@ -69,7 +69,8 @@ class TiffReader {
       stack_ = ome_stack(path_, *tiff_);
     } else if (text.starts_with("Aperio")) {
       stack_ = aperio_stack(*tiff_);
-    } else if (text.starts_with("{\"shape\"") && (declared_ || tiff_->pages.size() == 1)) {
+    } else if (text.starts_with('{') && text.find("\"shape\": [") != std::string::npos &&
+               (declared_ || tiff_->pages.size() == 1)) {
       stack_ = tifffile_stack(path_, *tiff_);
     }
   }
