@@ -8,6 +8,8 @@ find_package(ZLIB REQUIRED)
 # libdeflate has a CMake package only from version 1.15 on.
 find_path(LIBDEFLATE_INCLUDE_DIR libdeflate.h REQUIRED)
 find_library(LIBDEFLATE_LIBRARY deflate REQUIRED)
+find_path(OPENJPEG_HEADERS openjpeg.h PATH_SUFFIXES openjpeg-2.5 REQUIRED)
+find_library(OPENJPEG_LIBRARY openjp2 REQUIRED)
 
 voxwarp_library(io
   src/files/deflater.cpp
@@ -60,11 +62,12 @@ target_link_libraries(voxwarp_io
 
 # libtiff loads a library for each compression scheme, GDCM builds its dictionary, and MINC brings HDF5, so they
 # wait until needed.
-voxwarp_module(tiff voxwarp_io src/formats/tiff/tiff_module.cpp)
-target_link_libraries(voxwarp_tiff_module PRIVATE TIFF::TIFF)
+voxwarp_module(tiff voxwarp_io src/formats/tiff/tiff_module.cpp src/formats/tiff/jpeg2000_block.cpp)
+target_include_directories(voxwarp_tiff_module SYSTEM PRIVATE ${OPENJPEG_HEADERS})
+target_link_libraries(voxwarp_tiff_module PRIVATE TIFF::TIFF ${OPENJPEG_LIBRARY})
 
 voxwarp_find_itk(ITKGDCM)
-voxwarp_module(dicom voxwarp_io src/formats/dicom/dicom_module.cpp)
+voxwarp_module(dicom voxwarp_io src/formats/dicom/dicom_module.cpp src/formats/dicom/gdcm_pixels.cpp)
 target_include_directories(voxwarp_dicom_module SYSTEM PRIVATE ${ITKGDCM_INCLUDE_DIRS})
 target_link_libraries(voxwarp_dicom_module PRIVATE ${ITKGDCM_LIBRARIES})
 

@@ -167,7 +167,8 @@ void Transform::warp(const ImageView& moving, const ImageTarget& target, const W
 }
 
 ReadSettings Transform::reading_for(const fs::path& file, bool is_moving) const {
-  return library::read_to_suit(file, *contents_, is_moving, Dialect::voxwarp).reading;
+  library::HeaderCache headers;
+  return library::read_to_suit(file, headers, *contents_, is_moving, Dialect::voxwarp).reading;
 }
 
 Transform Transform::inverse() const {

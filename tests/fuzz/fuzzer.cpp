@@ -37,7 +37,7 @@ extern "C" int LLVMFuzzerInitialize(int* count, char*** words) {
   if (seeds.empty()) return 0;
   // A seed that is refused would leave most of its reader untried, so that ends the run.
   const voxwarp::testing::TemporaryFolder folder;
-  chosen->write_seeds(folder.path(), chosen->ending);
+  chosen->write_seeds(folder.path(), chosen->extension);
   std::filesystem::create_directories(seeds);
   for (const auto& seed : std::filesystem::directory_iterator(folder.path())) {
     chosen->read(seed.path());
@@ -50,7 +50,7 @@ extern "C" int LLVMFuzzerInitialize(int* count, char*** words) {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t size) {
   static const voxwarp::testing::TemporaryFolder folder;
   const std::filesystem::path file =
-      folder.write(fmt::format("input{}", chosen->ending), std::string(bytes, bytes + size));
+      folder.write(fmt::format("input{}", chosen->extension), std::string(bytes, bytes + size));
   try {
     chosen->read(file);
   } catch (const voxwarp::InputError& error) {

@@ -20,12 +20,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path seed_name(const fs::path& folder, std::string_view ending) {
-  return folder / fmt::format("seed{}{}", std::distance(fs::directory_iterator(folder), {}), ending);
+fs::path seed_name(const fs::path& folder, std::string_view extension) {
+  return folder / fmt::format("seed{}{}", std::distance(fs::directory_iterator(folder), {}), extension);
 }
 
-void write_each(const fs::path& folder, std::string_view ending, std::initializer_list<std::string> texts) {
-  for (const std::string& text : texts) io::write_text(seed_name(folder, ending), text);
+void write_each(const fs::path& folder, std::string_view extension,
+                std::initializer_list<std::string> texts) {
+  for (const std::string& text : texts) io::write_text(seed_name(folder, extension), text);
 }
 
 void expect_finite(const std::vector<Point>& points) {
@@ -54,12 +55,12 @@ std::vector<std::pair<Link, Grid>> seed_links() {
 
 void read_parameters(const fs::path& file) { params::read_parameter_file(file, 3); }
 
-void seed_parameters(const fs::path& folder, std::string_view ending) {
-  write_each(folder, ending, {testdata::affine_parameters({}, true), testdata::bspline_parameters()});
+void seed_parameters(const fs::path& folder, std::string_view extension) {
+  write_each(folder, extension, {testdata::affine_parameters({}, true), testdata::bspline_parameters()});
 }
 
-void seed_toml_parameters(const fs::path& folder, std::string_view ending) {
-  write_each(folder, ending,
+void seed_toml_parameters(const fs::path& folder, std::string_view extension) {
+  write_each(folder, extension,
              {"Transform = \"EulerTransform\"\nMetric = ['AdvancedMeanSquares']\nNumberOfResolutions = 2\n"
               "Optimizer = \"StandardGradientDescent\"\nImageSampler = \"Grid\" # x\nErodeMask = true\n"
               "SP_a = [1.5, 2e3]\nImagePyramidSchedule = [4, 4, 2, 1, 1, 1]\n"});
@@ -69,27 +70,27 @@ void read_transform(const fs::path& file) {
   map_point(params::read_transform_file(file).chain, {{0.5, 1.5, 0}});
 }
 
-void seed_transforms(const fs::path& folder, std::string_view ending) {
+void seed_transforms(const fs::path& folder, std::string_view extension) {
   for (const auto& [link, grid] : seed_links()) {
-    const fs::path file = seed_name(folder, ending);
+    const fs::path file = seed_name(folder, extension);
     io::write_text(file, params::format_transform_file(file, link, {}, grid, {}));
   }
 }
 
 void read_itk(const fs::path& file) { map_point(exchange::read_itk_transform(file).chain, {{0.5, 1.5, 0}}); }
 
-void seed_itk(const fs::path& folder, std::string_view ending) {
+void seed_itk(const fs::path& folder, std::string_view extension) {
   for (const auto& [link, grid] : seed_links()) {
-    if (ending == ".mat" && !is_a<LinearLink>(link)) continue;
+    if (extension == ".mat" && !is_a<LinearLink>(link)) continue;
     const Chain chain(grid.dimension - 1, link);
-    exchange::write_itk_transform(seed_name(folder, ending), chain, grid.dimension, &grid);
+    exchange::write_itk_transform(seed_name(folder, extension), chain, grid.dimension, &grid);
   }
 }
 
 void read_points(const fs::path& file) { expect_finite(params::read_point_file(file, Grid())); }
 
-void seed_points(const fs::path& folder, std::string_view ending) {
-  write_each(folder, ending,
+void seed_points(const fs::path& folder, std::string_view extension) {
+  write_each(folder, extension,
              {"point\n2\n1 2 3\n4.5 5 6\n", "index;\r\n1;\r\n1,5;2;3\r\n",
               "n,X (mm),y,z,space\n\"a\",1,2,3,RAS\n", "# x y z\n1 2 3\n",
               "# Markups fiducial file\n# CoordinateSystem = 0\n# columns = id,x,y,z\n1,2,3,4,5\n"});
@@ -103,9 +104,9 @@ void read_and_format_mesh(const fs::path& file) {
   }
 }
 
-void seed_meshes(const fs::path& folder, std::string_view ending) {
+void seed_meshes(const fs::path& folder, std::string_view extension) {
   const std::vector<double> coordinates(9, 1.5);
-  write_each(folder, ending,
+  write_each(folder, extension,
              {triangle_file(coordinates, "float", false), triangle_file(coordinates, "double", true),
               mesh_start("SPACE=RAS") +
                   "POINTS 1 int\n1 2 3\nVERTICES 1 2\n1 0\nCELL_DATA 1\nVECTORS v float\n1 2 3\n"});
@@ -122,32 +123,32 @@ void read_small_image(const fs::path& file) {
   }
 }
 
-void seed_images(const fs::path& folder, std::string_view ending) {
-  const bool picture = ending == ".png" || ending == ".jpg" || ending == ".dcm";
+void seed_images(const fs::path& folder, std::string_view extension) {
+  const bool picture = extension == ".png" || extension == ".jpg" || extension == ".dcm";
   for (const bool compress : {false, true}) {
     const io::ImageHeader header{picture || compress ? Grid{2, {3, 2, 1}} : Grid{3, {3, 2, 2}},
                                  PixelType::uint8};
     const std::unique_ptr<io::ImageWriter> writer =
-        io::open_image(seed_name(folder, ending), header, compress);
+        io::open_image(seed_name(folder, extension), header, compress);
     writer->append(std::vector<std::byte>(header.grid.count(), std::byte{7}));
     writer->commit();
   }
 }
 
 /// With channels, times and a calibration.
-void seed_stacks(const fs::path& folder, std::string_view ending) {
-  seed_images(folder, ending);
+void seed_stacks(const fs::path& folder, std::string_view extension) {
+  seed_images(folder, extension);
   const io::ImageHeader header{{3, {2, 1, 2}}, PixelType::uint8, 2, false, TimeAxis{2}, {1e-3}};
-  const std::unique_ptr<io::ImageWriter> writer = io::open_image(seed_name(folder, ending), header);
+  const std::unique_ptr<io::ImageWriter> writer = io::open_image(seed_name(folder, extension), header);
   writer->append(std::vector<std::byte>(header.voxel_count() * header.channels, std::byte{7}));
   writer->commit();
 }
 
-void seed_nrrds(const fs::path& folder, std::string_view ending) {
-  seed_stacks(folder, ending);
+void seed_nrrds(const fs::path& folder, std::string_view extension) {
+  seed_stacks(folder, extension);
   const std::string start = "NRRD0004\ntype: float\nencoding: ascii\n";
   write_each(
-      folder, ending,
+      folder, extension,
       {start +
            "dimension: 4\nsizes: 7 1 1 1\nspace: LAS\nkinds: 3D-masked-symmetric-matrix space space space\n"
            "space directions: none (0,1,0) (1,0,0) (0,0,1)\nspace units: \"um\" \"um\" \"mm\"\n"
@@ -157,10 +158,10 @@ void seed_nrrds(const fs::path& folder, std::string_view ending) {
            "line skip: 1\naxis 0 index type:=numeric\n\nx\n1 2 3 4\n"});
 }
 
-void seed_jpegs(const fs::path& folder, std::string_view ending) {
-  const fs::path first = seed_name(folder, ending);
-  seed_images(folder, ending);
-  write_each(folder, ending, {with_exif(InputFile(first).text(0, 1 << 20), 6)});
+void seed_jpegs(const fs::path& folder, std::string_view extension) {
+  const fs::path first = seed_name(folder, extension);
+  seed_images(folder, extension);
+  write_each(folder, extension, {with_exif(InputFile(first).text(0, 1 << 20), 6)});
 }
 
 }  // namespace

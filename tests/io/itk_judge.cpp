@@ -29,7 +29,7 @@ itk::ImageIOBase::Pointer io_for(const std::filesystem::path& file) {
   if (extension == ".png") return itk::PNGImageIO::New().GetPointer();
   if (extension == ".jpg") return itk::JPEGImageIO::New().GetPointer();
   if (extension == ".bmp") return itk::BMPImageIO::New().GetPointer();
-  if (extension == ".jp2") return itk::JPEG2000ImageIO::New().GetPointer();
+  if (extension == ".jp2" || extension == ".j2k") return itk::JPEG2000ImageIO::New().GetPointer();
   if (extension == ".mnc") return itk::MINCImageIO::New().GetPointer();
   if (extension == ".mrc") return itk::MRCImageIO::New().GetPointer();
   if (extension == ".vtk") return itk::VTKImageIO::New().GetPointer();

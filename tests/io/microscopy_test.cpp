@@ -7,6 +7,7 @@
 #include "bytes.h"
 #include "core/error.h"
 #include "fixture.h"
+#include "itk_judge.h"
 #include "tiff_bytes.h"
 
 namespace voxwarp::testing {
@@ -164,7 +165,7 @@ TEST_F(Microscopy, PositionsAreNeverMerged) {
 
 TEST_F(Microscopy, ALevelCoversWhatTheFinestDoes) {
   const auto slide = write_flat_pages(
-      folder / "a.svs", {{0, "Aperio Image Library\r\n|AppMag = 20|MPP = 0.5|Left = 1", 64, 32, true},
+      folder / "a.svs", {{0, "Aperio Image Library\r\n|AppMag = 20|MPP = 0,5|Left = 1", 64, 32, true},
                          {9, "thumbnail", 8, 4},
                          {1, "", 16, 8, true},
                          {9, "label", 5, 5}});
@@ -187,6 +188,36 @@ TEST_F(Microscopy, ALevelCoversWhatTheFinestDoes) {
     options.level = 2;
     EXPECT_THAT([&] { header_of(file, options); }, ThrowsMessage<InputError>(HasSubstr("levels 0 to 1")));
   }
+}
+
+TEST_F(Microscopy, SlidesMayHaveJpeg2000Tiles) {
+  constexpr int kTile = 32;
+  // Its two tiles are alike, and the second is cut off.
+  const auto slide = [&](int scheme, const std::vector<float>& values, std::size_t missing = 0) {
+    write_bytes_with_itk(folder / "tile.j2k",
+                         {{kTile, kTile, 1}, {1, 1, 1}, {}, {1, 0, 0, 0, 1, 0, 0, 0, 1}, 1, values});
+    std::string packed = contents_of(folder / "tile.j2k");
+    TIFF* tiff = TIFFOpen((folder / "a.svs").c_str(), "w");
+    for (const auto& [tag, value] : {std::pair(TIFFTAG_IMAGEWIDTH, kTile + 5),
+                                     {TIFFTAG_IMAGELENGTH, kTile},
+                                     {TIFFTAG_TILEWIDTH, kTile},
+                                     {TIFFTAG_TILELENGTH, kTile},
+                                     {TIFFTAG_BITSPERSAMPLE, 8},
+                                     {TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK},
+                                     {TIFFTAG_COMPRESSION, scheme}}) {
+      TIFFSetField(tiff, tag, value);
+    }
+    for (const int tile : {0, 1})
+      TIFFWriteRawTile(tiff, tile, packed.data(), static_cast<tmsize_t>(packed.size() - missing));
+    TIFFClose(tiff);
+    return folder / "a.svs";
+  };
+  const std::vector<float> values = noise(std::int64_t{kTile} * kTile);
+  const auto image = io::read_image(slide(33005, values)).image;
+  for (int y = 0; y < kTile; ++y) {
+    for (int x = 0; x < kTile + 5; ++x) ASSERT_EQ(image->at(x, y, 0), values[y * kTile + x % kTile]);
+  }
+  expect_refusal(slide(33005, values, 300), "JPEG 2000");
 }
 
 TEST_F(Microscopy, ALevelThatCannotFitIsPassedOver) {

@@ -141,7 +141,7 @@ TEST_F(ImageFiles, JpegKeepsItsPixelsRoughly) {
   expect_agreement_with_itk(file);
 }
 
-TEST_F(ImageFiles, EndingsAreOfAnyCase) {
+TEST_F(ImageFiles, ExtensionsAreOfAnyCase) {
   for (const char* name : {"a.MHA", "b.Mhd", "c.NII", "d.Nii.GZ", "e.HDR", "f.Img", "g.NRRD", "h.TIFF",
                            "i.Png", "j 100% (1).mhd", "LIST.mhd", "k.img"}) {
     EXPECT_EQ(voxels_of(write_noise({name}, {oblique_grid(2, {13, 7, 1}), uint8})), noise(91)) << name;

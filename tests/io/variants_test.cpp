@@ -131,7 +131,7 @@ TEST_F(Variants, NiftiWithPaddingAroundItsVoxels) {
   EXPECT_EQ(voxels_of(write_gzip("a.nii.gz", bytes)), noise(grid.count()));
 }
 
-TEST_F(Variants, NiftiWhoseEndingBeliesItsCompression) {
+TEST_F(Variants, NiftiWhoseExtensionBeliesItsCompression) {
   EXPECT_EQ(voxels_of(write_gzip("a.nii", nifti_bytes())), noise(grid.count()));
   EXPECT_EQ(voxels_of(folder.write("b.nii.gz", nifti_bytes())), noise(grid.count()));
 }

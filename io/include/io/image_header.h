@@ -63,7 +63,8 @@ struct ImageHeader {
   ValueInfo values;
   int level = 0;  ///< The one of a pyramid's `levels` that `grid` belongs to; 0 is the finest.
   int levels = 1;
-  bool is_turned = false;  ///< Its planes are turned or mirrored from how they are stored, to be upright.
+  std::string_view format;  ///< The name of the one that it was read from, such as "TIFF".
+  bool is_turned = false;   ///< Its planes are turned or mirrored from how they are stored, to be upright.
 
   std::int64_t frames() const { return time ? time->count : 1; }
   std::int64_t voxel_count() const { return grid.count() * frames(); }

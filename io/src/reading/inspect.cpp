@@ -34,8 +34,7 @@ Inspection inspect_folder(const std::filesystem::path& folder, const ReadOptions
 }
 
 void override_spacing(const std::filesystem::path& path, const std::vector<double>& spacing,
-                      Inspection& found) {
-  ImageHeader& header = found.header;
+                      ImageHeader& header) {
   const std::size_t axes = header.space.planes_are_times ? 2 : header.grid.dimension;
   if (spacing.size() != 1 && spacing.size() != axes)
     refuse_input(path, "has {} axes in space, but was given the spacing {}", axes, fmt::join(spacing, " x "));
@@ -45,11 +44,6 @@ void override_spacing(const std::filesystem::path& path, const std::vector<doubl
       refuse_input(path, "was given a spacing of {}; it must be above 0", length);
     header.grid.spacing[a] = length;
   }
-  // Microns are the unit in which microscopists would look for it.
-  constexpr double kFinestMedicalMm = 0.05;
-  header.space.unit_mm =
-      header.space.unit_mm.value_or(header.grid.spacing.minCoeff() < kFinestMedicalMm ? 1e-3 : 1);
-  found.spacing_warnings.clear();
 }
 
 /// A level covers what the finest one does, so that a transform holds for all of them.
@@ -78,7 +72,9 @@ Inspection inspect_file(const std::filesystem::path& path, const ReadOptions& op
   }
   if (file.size() == 0) refuse_input(path, "is truncated: it is empty");
   try {
-    return format->inspect(file, options);
+    Inspection found = format->inspect(file, options);
+    found.header.format = format->name;
+    return found;
   } catch (const InputError&) {
     // A file that is named wrongly is not corrupt. MINC is a kind of HDF5, and bare voxels may start with
     // anything.
@@ -99,12 +95,18 @@ Inspection inspect(const std::filesystem::path& path, Frames4D frames, const Rea
         "is a 4D image, where a 2D or 3D one is needed. The program aligns a series by voxwarp register "
         "--preset motion, and warps one by voxwarp transform");
   }
-  if (!options.spacing.empty()) override_spacing(path, options.spacing, found);
+  if (!options.spacing.empty()) override_spacing(path, options.spacing, header);
   if (found.finest_size) coarsen(header.grid, *found.finest_size);
   if (options.grid) {
     if (options.grid->size != header.grid.size || options.grid->dimension != header.grid.dimension)
       refuse_input(path, "was given a geometry of another size than its own");
     header.grid = *options.grid;
+  }
+  if (options.grid || !options.spacing.empty()) {
+    // Microns are the unit in which microscopists would look for it.
+    constexpr double kFinestMedicalMm = 0.05;
+    header.space.unit_mm =
+        header.space.unit_mm.value_or(header.grid.spacing.minCoeff() < kFinestMedicalMm ? 1e-3 : 1);
     found.spacing_warnings.clear();
   }
   check_limits(path, header);

@@ -68,7 +68,11 @@ class Conversion {
 
  private:
   void take_grid_like() {
-    source_.from = header_of(read_to_suit(job_.like, source_, job_.inverse, Dialect::voxwarp)).grid;
+    HeaderCache headers;
+    source_.from = headers
+                       .of(read_to_suit(job_.like, headers, source_, job_.inverse, Dialect::voxwarp),
+                           io::Frames4D::refused)
+                       .grid;
     if (source_.from->dimension == source_.dimension) return;
     throw InputError(fmt::format("{}: the image is {}D, and the transform is {}D", input_name(job_.like),
                                  source_.from->dimension, source_.dimension));

@@ -20,23 +20,15 @@ bool same_grid(const Grid& one, const Grid& other) {
   return one.dimension == other.dimension && same_voxels(one, other);
 }
 
-/// Nothing if the file cannot be read that way, as a slide's finest level may not.
-std::optional<io::ImageHeader> header_by(const fs::path& file, const ReadSettings& settings) {
-  try {
-    return io::read_header(file, io::Frames4D::piled, read_options_of(settings));
-  } catch (const InputError&) {
-    return std::nullopt;
-  }
-}
-
 /// Where an image lay before its calibration or a spacing moved it; nothing if it has not moved.
 std::optional<Grid> plain_grid(const ImageInput& image, HeaderCache& headers) {
   if (image.file.empty()) return std::nullopt;
-  const bool of_planes = fs::is_directory(image.file) && headers.of(image).space.unit_mm != 1;
+  const bool of_planes = fs::is_directory(image.file) && headers.of(image).format != "DICOM";
   if (image.reading.spacing.empty() && !of_planes && !io::depends_on_calibration(image.file))
     return std::nullopt;
   const io::ImageHeader header = headers.of(image);
-  const auto plain = header_by(image.file, {.level = header.level, .calibration = Calibration::itk_in_plane});
+  const auto plain =
+      headers.by(image.file, {.level = header.level, .calibration = Calibration::itk_in_plane});
   return plain && !same_grid(plain->grid, header.grid) ? std::optional(plain->grid) : std::nullopt;
 }
 
@@ -47,7 +39,7 @@ void follow_image(ImageInput& mask, const ImageInput& image, HeaderCache& header
   if (!plain) return;
   const io::ImageHeader own = headers.of(mask);
   const Grid grid = headers.of(image).grid;
-  const auto stated = header_by(image.file, {.level = headers.of(image).level});
+  const auto stated = headers.by(image.file, {.level = headers.of(image).level});
   const bool lay_on_it = same_grid(own.grid, *plain) || (stated && same_grid(own.grid, stated->grid));
   if (own.grid.dimension != grid.dimension || (own.space.unit_mm && !lay_on_it)) return;
   Grid followed = grid;
@@ -153,8 +145,8 @@ bool is_clearly_better(double overlap, double other) {
 /// A transform that knows its moving image's grid comes from a version that heeds calibration. Others count
 /// in ITK's reading, unless another clearly puts the image where they look for it: they may have been fitted
 /// to a copy in another format.
-Calibration calibration_for(const ImageInput& image, const TransformData& transform, bool is_moving,
-                            Dialect dialect, bool of_series) {
+Calibration calibration_for(const ImageInput& image, HeaderCache& headers, const TransformData& transform,
+                            bool is_moving, Dialect dialect, bool of_series) {
   const bool is_old = dialect == Dialect::elastix || (!transform.is_itk && transform.from && !transform.onto);
   const Calibration usual = is_old ? Calibration::itk_in_plane : Calibration::declared;
   const std::optional<Grid>& recorded = is_moving ? transform.onto : transform.from;
@@ -167,7 +159,7 @@ Calibration calibration_for(const ImageInput& image, const TransformData& transf
   const auto header_in = [&](Calibration calibration) {
     ReadSettings settings = image.reading;
     settings.calibration = calibration;
-    return header_by(image.file, settings);
+    return headers.by(image.file, settings);
   };
   const auto fit = [&](Calibration calibration) {
     const auto header = header_in(calibration);
@@ -180,7 +172,8 @@ Calibration calibration_for(const ImageInput& image, const TransformData& transf
   Calibration chosen = usual;
   double best = fit(usual);
   for (const Calibration other : {Calibration::itk_in_plane, Calibration::itk, Calibration::declared}) {
-    const double own = other == usual ? best : fit(other);
+    if (best >= 1) break;
+    const double own = fit(other);
     if ((best < 0 && own >= 0) || is_clearly_better(own, best))
       std::tie(chosen, best) = std::pair(other, own);
   }
@@ -188,9 +181,9 @@ Calibration calibration_for(const ImageInput& image, const TransformData& transf
 }
 
 /// Where the readings agree on the grid, the declared one only knows more of the channels, times and unit.
-bool differs_from_declared(const ImageInput& image, Calibration calibration) {
-  const auto other = header_by(image.file, {.level = image.reading.level, .calibration = calibration});
-  const auto declared = header_by(image.file, {.level = image.reading.level});
+bool differs_from_declared(const ImageInput& image, HeaderCache& headers, Calibration calibration) {
+  const auto other = headers.by(image.file, {.level = image.reading.level, .calibration = calibration});
+  const auto declared = headers.by(image.file, {.level = image.reading.level});
   return !other || !declared || !same_grid(other->grid, declared->grid) || declared->is_turned;
 }
 
@@ -200,11 +193,22 @@ io::ImageHeader HeaderCache::of(const ImageInput& input, io::Frames4D frames) {
   if (input.file.empty()) return header_of(input, frames);
   ImageInput key = input;
   key.reading.channel.reset();
+  key.reading.calibration = key.reading.calibration.value_or(Calibration::declared);
   auto known =
       std::ranges::find_if(known_, [&](const auto& entry) { return same_reading(entry.first, key); });
   if (known == known_.end()) known = known_.emplace(known, key, header_of(key, io::Frames4D::piled));
   // A 4D image is read again to be refused.
   return known->second.time && frames == io::Frames4D::refused ? header_of(key, frames) : known->second;
+}
+
+std::optional<io::ImageHeader> HeaderCache::by(const fs::path& file, const ReadSettings& settings) {
+  ImageInput input(file);
+  input.reading = settings;
+  try {
+    return of(input);
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
 }
 
 Job settle_reading(Job job, HeaderCache& headers, Warnings& warnings) {
@@ -226,7 +230,7 @@ Job settle_reading(Job job, HeaderCache& headers, Warnings& warnings) {
     // The new steps go on from the initial transform, and so in its reading.
     const LoadedTransform initial = load_transform(job.initial);
     const bool by_moving = !may_differ(job.fixed);
-    const ImageInput suited = read_to_suit((by_moving ? job.moving : job.fixed).front(),
+    const ImageInput suited = read_to_suit((by_moving ? job.moving : job.fixed).front(), headers,
                                            initial.first_frame(), by_moving, job.dialect, initial.is_series);
     if (suited.reading.calibration.value_or(Calibration::declared) != Calibration::declared) {
       read_by(*suited.reading.calibration);
@@ -283,14 +287,15 @@ std::vector<std::string> reading_remarks(const Job& job, HeaderCache& headers) {
   return lines;
 }
 
-ImageInput read_to_suit(ImageInput image, const TransformData& transform, bool is_moving, Dialect dialect,
-                        bool of_series) {
+ImageInput read_to_suit(ImageInput image, HeaderCache& headers, const TransformData& transform,
+                        bool is_moving, Dialect dialect, bool of_series) {
   ReadSettings& reading = image.reading;
   if (image.file.empty()) return image;
   if (dialect == Dialect::elastix) reading.colour = reading.colour.value_or(true);
   if (!reading.calibration && reading.spacing.empty() && io::depends_on_calibration(image.file)) {
-    const Calibration chosen = calibration_for(image, transform, is_moving, dialect, of_series);
-    if (dialect == Dialect::elastix || differs_from_declared(image, chosen)) reading.calibration = chosen;
+    const Calibration chosen = calibration_for(image, headers, transform, is_moving, dialect, of_series);
+    if (dialect == Dialect::elastix || differs_from_declared(image, headers, chosen))
+      reading.calibration = chosen;
   }
   if (dialect == Dialect::elastix)
     reading.calibration = reading.calibration.value_or(Calibration::itk_in_plane);
@@ -300,14 +305,14 @@ ImageInput read_to_suit(ImageInput image, const TransformData& transform, bool i
   if (!transform.onto || !recorded || !reading.spacing.empty() || reading.geometry ||
       dialect == Dialect::elastix)
     return image;
-  const auto header = header_by(image.file, {.level = reading.level});
+  const auto header = headers.by(image.file, {.level = reading.level});
   if (header && !header->space.unit_mm && header->grid.dimension == recorded->dimension &&
       header->grid.size == recorded->size)
     reading.geometry = geometry_of(*recorded);
   return image;
 }
 
-TransformJob settle_reading(TransformJob job, const LoadedTransform& transform) {
+TransformJob settle_reading(TransformJob job, const LoadedTransform& transform, HeaderCache& headers) {
   const TransformData fitted = transform.first_frame();
   ImageInput& fixed = job.inverse ? job.image : job.like;
   ImageInput& moving = job.inverse ? job.like : job.image;
@@ -317,9 +322,9 @@ TransformJob settle_reading(TransformJob job, const LoadedTransform& transform) 
     // ITK's transforms have no grid, so they show their reading only by what they make of the two images.
     const auto fit = [&](Calibration calibration) {
       const auto from =
-          header_by(fixed.file, {fixed.reading.spacing, fixed.reading.level, {}, {}, calibration});
+          headers.by(fixed.file, {fixed.reading.spacing, fixed.reading.level, {}, {}, calibration});
       const auto onto =
-          header_by(moving.file, {moving.reading.spacing, moving.reading.level, {}, {}, calibration});
+          headers.by(moving.file, {moving.reading.spacing, moving.reading.level, {}, {}, calibration});
       const int n = fitted.dimension;
       if (!from || !onto || from->grid.dimension != n || onto->grid.dimension != n) return 0.0;
       return overlap_of(extent_of(from->grid, fitted.chain), extent_of(onto->grid), n);
@@ -327,8 +332,8 @@ TransformJob settle_reading(TransformJob job, const LoadedTransform& transform) 
     if (is_clearly_better(fit(Calibration::itk_in_plane), fit(Calibration::declared)))
       fixed.reading.calibration = moving.reading.calibration = Calibration::itk_in_plane;
   }
-  fixed = read_to_suit(fixed, fitted, false, job.dialect, transform.is_series);
-  moving = read_to_suit(moving, fitted, true, job.dialect, transform.is_series);
+  fixed = read_to_suit(fixed, headers, fitted, false, job.dialect, transform.is_series);
+  moving = read_to_suit(moving, headers, fitted, true, job.dialect, transform.is_series);
   return job;
 }
 

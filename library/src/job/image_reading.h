@@ -6,10 +6,12 @@
 
 namespace voxwarp::library {
 
-/// Remembers headers, because those of a DICOM series take long to read.
+/// Remembers headers, because those of a DICOM series or a long TIFF stack take long to read.
 class HeaderCache {
  public:
   io::ImageHeader of(const ImageInput& input, io::Frames4D frames = io::Frames4D::piled);
+  /// Nothing if the file cannot be read that way, as a slide's finest level may not.
+  std::optional<io::ImageHeader> by(const fs::path& file, const ReadSettings& settings);
 
  private:
   std::vector<std::pair<ImageInput, io::ImageHeader>> known_;
@@ -27,10 +29,10 @@ std::vector<std::string> reading_remarks(const Job& job, HeaderCache& headers);
 
 /// Reads a file of the transform's moving space, or else of its fixed one, as the transform was fitted to
 /// read it.
-ImageInput read_to_suit(ImageInput image, const TransformData& transform, bool is_moving, Dialect dialect,
-                        bool of_series = false);
+ImageInput read_to_suit(ImageInput image, HeaderCache& headers, const TransformData& transform,
+                        bool is_moving, Dialect dialect, bool of_series = false);
 
 /// The same for both images of a job.
-TransformJob settle_reading(TransformJob job, const LoadedTransform& transform);
+TransformJob settle_reading(TransformJob job, const LoadedTransform& transform, HeaderCache& headers);
 
 }  // namespace voxwarp::library

@@ -20,7 +20,7 @@ class Transformation {
     inputs.add(job.like);
     inputs.add(job.points);
     run.protect(inputs);
-    job_ = settle_reading(job, transform_);
+    job_ = settle_reading(job, transform_, headers_);
 
     if (!job.like.empty()) {
       layout_ = layout_of(header_in_space(job_.like), input_name(job.like));
@@ -65,7 +65,7 @@ class Transformation {
 
   /// Refuses an image of another dimension than the transform's.
   io::ImageHeader header_in_space(const ImageInput& image) {
-    io::ImageHeader header = header_of(image, io::Frames4D::piled);
+    io::ImageHeader header = headers_.of(image);
     if (layout_of(header, input_name(image)).frame.dimension == file().dimension) return header;
     throw InputError(fmt::format("{}: the image is {}D, and the transform is {}D{}", input_name(image),
                                  header.time ? 4 : header.grid.dimension,
@@ -170,6 +170,7 @@ class Transformation {
 
   TransformJob job_;  ///< With the reading of its images settled.
   Run& run_;
+  HeaderCache headers_;
   LoadedTransform transform_;
   std::optional<FrameLayout> layout_;  ///< Of the outputs.
   params::TimedPoints timed_;

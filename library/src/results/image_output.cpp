@@ -41,9 +41,7 @@ std::optional<std::string> format_among(const fs::path& file, std::initializer_l
 std::optional<std::string> tiff_like(const fs::path& image, const io::ImageHeader& header) {
   if (format_among(image, {"ome.tif", "ome.tiff", "ome.btf"})) return "ome.tif";
   std::error_code absent;
-  const bool of_planes =
-      fs::is_directory(image, absent) && header.grid.direction.isIdentity(0) && header.space.unit_mm != 1;
-  if (of_planes || format_among(image, {"tif", "tiff", "btf", "tf8", "svs"})) return "tif";
+  if (header.format == "TIFF" || (header.format != "DICOM" && fs::is_directory(image, absent))) return "tif";
   return std::nullopt;
 }
 

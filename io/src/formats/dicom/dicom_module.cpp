@@ -1,105 +1,19 @@
 // GDCM parses and decompresses. Geometry and scale come straight from the tags, because GDCM and ITK take
 // those of the first frame for all.
-#include <gdcmImageApplyLookupTable.h>
-#include <gdcmImageChangePhotometricInterpretation.h>
-#include <gdcmPixmapReader.h>
+#include <gdcmReader.h>
 #include <gdcmSequenceOfItems.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <cstring>
 #include <fstream>
 #include <stdexcept>
 
 #include "core/bytes.h"
-#include "formats/dicom/dicom_module.h"
+#include "formats/dicom/gdcm_tags.h"
 
 namespace voxwarp::io {
 namespace {
-
-using gdcm::DataSet;
-using Photometric = gdcm::PhotometricInterpretation;
-
-enum Tag : std::uint32_t {
-  kMetaClass = 0x0002'0002,
-  kImageType = 0x0008'0008,
-  kClass = 0x0008'0016,
-  kInstanceUid = 0x0008'0018,
-  kAcquisitionDate = 0x0008'0022,
-  kAcquisitionTime = 0x0008'0032,
-  kModality = 0x0008'0060,
-  kManufacturer = 0x0008'0070,
-  kSeriesDescription = 0x0008'103e,
-  kEchoTime = 0x0018'0081,
-  kSpacingBetweenSlices = 0x0018'0088,
-  kTriggerTime = 0x0018'1060,
-  kImagerPixelSpacing = 0x0018'1164,
-  kScannedPixelSpacing = 0x0018'2010,
-  kSeriesUid = 0x0020'000e,
-  kSeriesNumber = 0x0020'0011,
-  kAcquisitionNumber = 0x0020'0012,
-  kInstanceNumber = 0x0020'0013,
-  kPosition = 0x0020'0032,
-  kOrientation = 0x0020'0037,
-  kTemporalPosition = 0x0020'0100,
-  kContentGroup = 0x0020'9111,
-  kPositionGroup = 0x0020'9113,
-  kOrientationGroup = 0x0020'9116,
-  kTemporalIndex = 0x0020'9128,
-  kSamples = 0x0028'0002,
-  kPhotometric = 0x0028'0004,
-  kPlanarConfiguration = 0x0028'0006,
-  kFrames = 0x0028'0008,
-  kRows = 0x0028'0010,
-  kColumns = 0x0028'0011,
-  kPixelSpacing = 0x0028'0030,
-  kBitsAllocated = 0x0028'0100,
-  kBitsStored = 0x0028'0101,
-  kSigned = 0x0028'0103,
-  kIntercept = 0x0028'1052,
-  kSlope = 0x0028'1053,
-  kMeasuresGroup = 0x0028'9110,
-  kRescaleGroup = 0x0028'9145,
-  kDetectors = 0x0054'0022,
-  kTimeSlotVector = 0x0054'0070,
-  kTimeSlots = 0x0054'0071,
-  kSliceVector = 0x0054'0080,
-  kAngularViewVector = 0x0054'0090,
-  kUihSlicesInFrame = 0x0065'1050,
-  kImagePlaneSpacing = 0x3002'0011,
-  kDoseOffsets = 0x3004'000c,
-  kDoseScale = 0x3004'000e,
-  kSharedGroups = 0x5200'9229,
-  kFrameGroups = 0x5200'9230,
-  kFloatPixels = 0x7fe0'0008,
-  kDoublePixels = 0x7fe0'0009,
-  kPixelData = 0x7fe0'0010,
-};
-
-[[noreturn]] void fail(const std::string& problem) { throw std::runtime_error(problem); }
-
-std::string_view bytes_in(const DataSet& set, Tag tag) {
-  if (!set.FindDataElement(gdcm::Tag(tag))) return {};
-  const gdcm::ByteValue* value = set.GetDataElement(gdcm::Tag(tag)).GetByteValue();
-  return value == nullptr || value->GetPointer() == nullptr
-             ? ""
-             : std::string_view(value->GetPointer(), value->GetLength());
-}
-
-/// Without padding or control characters.
-std::string text_in(const DataSet& set, Tag tag) {
-  std::string text(bytes_in(set, tag));
-  std::erase_if(text, [](unsigned char c) { return c < ' '; });
-  text.erase(text.find_last_not_of(' ') + 1);
-  return text.erase(0, text.find_first_not_of(' '));
-}
-
-int short_in(const DataSet& set, Tag tag, std::uint16_t otherwise) {
-  const std::string_view bytes = bytes_in(set, tag);
-  if (bytes.size() == sizeof otherwise) std::memcpy(&otherwise, bytes.data(), sizeof otherwise);
-  return otherwise;
-}
 
 std::vector<double> numbers_in(const DataSet& set, Tag tag) {
   std::string text = text_in(set, tag);
@@ -402,85 +316,10 @@ DicomDescription describe(const std::string& file, std::int64_t bytes) {
   return found;
 }
 
-/// Puts the three samples of each pixel side by side, and in RGB.
-template <class Sample>
-void to_rgb(const gdcm::Bitmap& image, std::span<std::byte> pixels) {
-  const std::size_t area = std::size_t{image.GetColumns()} * image.GetRows();
-  const Photometric meaning = image.GetPhotometricInterpretation();
-  const bool ybr = meaning == Photometric::YBR_FULL || meaning == Photometric::YBR_FULL_422;
-  const bool planar = image.GetPlanarConfiguration() == 1;
-  std::vector<Sample> frame(3 * area);
-  for (std::size_t at = 0; (ybr || planar) && at < pixels.size(); at += frame.size() * sizeof(Sample)) {
-    std::memcpy(frame.data(), &pixels[at], frame.size() * sizeof(Sample));
-    for (std::size_t i = 0; i < area; ++i) {
-      std::array<Sample, 3> stored{};
-      for (std::size_t c = 0; c < 3; ++c) stored[c] = frame[planar ? c * area + i : 3 * i + c];
-      std::array<Sample, 3> rgb = stored;
-      if (ybr) {
-        gdcm::ImageChangePhotometricInterpretation::YBR2RGB(rgb.data(), stored.data(),
-                                                            image.GetPixelFormat().GetBitsStored());
-      }
-      std::memcpy(&pixels[at + i * sizeof rgb], rgb.data(), sizeof rgb);
-    }
-  }
-}
-
-void copy_pixels(const gdcm::Bitmap& image, std::span<std::byte> pixels) {
-  if (image.GetBufferLength() != pixels.size() || !image.GetBuffer(reinterpret_cast<char*>(pixels.data()))) {
-    fail("is corrupt, or compressed in a way that is not read");
-  }
-  if (image.GetPixelFormat().GetSamplesPerPixel() != 3) return;
-  image.GetPixelFormat().GetBitsAllocated() == 8 ? to_rgb<std::uint8_t>(image, pixels)
-                                                 : to_rgb<std::uint16_t>(image, pixels);
-}
-
-/// Some writers compress signed values as unsigned ones, and GDCM then leaves their upper bits clear.
-void restore_signs(const DataSet& set, std::span<std::byte> pixels) {
-  if (short_in(set, kSigned, 0) == 0 || short_in(set, kBitsAllocated, 0) != 16) return;
-  const int unused = 16 - short_in(set, kBitsStored, 16);
-  for (std::size_t at = 0; unused > 0 && at < pixels.size(); at += 2) {
-    std::int16_t value = 0;
-    std::memcpy(&value, &pixels[at], 2);
-    value = static_cast<std::int16_t>(static_cast<std::int16_t>(value << unused) >> unused);
-    std::memcpy(&pixels[at], &value, 2);
-  }
-}
-
-/// MONOCHROME1 falls with brightness. GDCM would invert only pixels that are not compressed; the ranges are
-/// its own.
-void invert_greys(const DataSet& set, std::span<std::byte> pixels) {
-  const int bytes = short_in(set, kBitsAllocated, 8) / 8;
-  const bool all_bits = bytes == 1 || short_in(set, kSigned, 0) != 0;
-  const std::uint32_t top = all_bits ? ~0U : ~0U >> (32 - short_in(set, kBitsStored, 8 * bytes));
-  for (std::size_t at = 0; at < pixels.size(); at += bytes) {
-    std::uint32_t value = 0;
-    std::memcpy(&value, &pixels[at], bytes);
-    value = top - std::min(value, top);
-    std::memcpy(&pixels[at], &value, bytes);
-  }
-}
-
-void decode(const std::string& file, std::span<std::byte> pixels) {
-  gdcm::PixmapReader reader;  // ImageReader also interprets the geometry, and aborts on some.
-  reader.SetFileName(file.c_str());
-  if (!reader.Read()) fail("is corrupt: its pixels cannot be read");
-  const gdcm::Bitmap& image = reader.GetPixmap();
-  if (image.GetPhotometricInterpretation() == Photometric::PALETTE_COLOR) {
-    gdcm::ImageApplyLookupTable lookup;
-    lookup.SetInput(image);
-    if (!lookup.Apply()) fail("is corrupt: its palette cannot be applied");
-    return copy_pixels(lookup.GetOutputAsBitmap(), pixels);
-  }
-  const DataSet& set = reader.GetFile().GetDataSet();
-  copy_pixels(image, pixels);
-  restore_signs(set, pixels);
-  if (text_in(set, kPhotometric) == "MONOCHROME1") invert_greys(set, pixels);
-}
-
 }  // namespace
 
 extern "C" const DicomModule* voxwarp_dicom() {
-  static constexpr DicomModule kTable{describe, decode};
+  static constexpr DicomModule kTable{describe, decode_dicom};
   return &kTable;
 }
 

@@ -189,6 +189,7 @@ Inspection inspect_series(const std::filesystem::path& path, std::vector<DicomFi
       decoded_by(type, [=](std::span<std::byte> pixels) { decode_series(files, stack, type, pixels); }),
       stack.warnings, stack.spacing_warnings};
   found.storage.sandboxed = true;
+  found.header.format = "DICOM";
   if (files[0].description.frames[0].spacing) found.header.space.unit_mm = 1;
   return found;
 }

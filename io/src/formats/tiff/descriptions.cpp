@@ -70,7 +70,9 @@ TiffStack imagej_stack(const std::filesystem::path& file, const TiffListing& tif
 }
 
 TiffStack aperio_stack(const TiffListing& tiff) {
-  const std::optional<double> microns = positive_length(text_after(tiff.description, "|MPP =", "|"));
+  std::string digits(text_after(tiff.description, "|MPP =", "|"));
+  std::ranges::replace(digits, ',', '.');  // Some scanners follow their locale.
+  const std::optional<double> microns = positive_length(digits);
   return {.unit_mm = microns ? std::optional(1e-3) : std::nullopt, .spacing = {microns, microns}};
 }
 

@@ -12,6 +12,8 @@
 #include <system_error>
 #include <utility>
 
+#include "formats/tiff/jpeg2000_block.h"
+
 namespace voxwarp::io {
 namespace {
 
@@ -28,7 +30,7 @@ class TiffFile {
     if (writing_) {
       tiff_.reset(TIFFOpenExt(file.c_str(), mode, options));
     } else if (bytes_.open(file, std::ios::in | std::ios::binary) != nullptr) {
-      size_ = bytes_.pubseekoff(0, std::ios::end);
+      reached_ = size_ = bytes_.pubseekoff(0, std::ios::end);
       tiff_.reset(TIFFClientOpenExt(
           "", mode, this, read, [](thandle_t, void*, tmsize_t) { return tmsize_t{-1}; }, seek,
           [](thandle_t) { return 0; }, [](thandle_t self) { return static_cast<TiffFile*>(self)->size_; },
@@ -70,8 +72,12 @@ class TiffFile {
     TiffFile& file = *static_cast<TiffFile*>(self);
     tmsize_t got = 0;
     try {
-      if (file.at_ < file.size_ && file.bytes_.pubseekpos(static_cast<std::streamoff>(file.at_)) >= 0)
+      // Seeking would empty the buffer.
+      if (file.at_ < file.size_ &&
+          (file.at_ == file.reached_ || file.bytes_.pubseekpos(static_cast<std::streamoff>(file.at_)) >= 0)) {
         got = file.bytes_.sgetn(static_cast<char*>(target), count);
+        file.reached_ = file.at_ + got;
+      }
     } catch (const std::exception&) {
       return -1;  // No exception may pass through libtiff.
     }
@@ -96,7 +102,8 @@ class TiffFile {
   bool writing_;
   std::filebuf bytes_;
   toff_t size_ = 0;
-  toff_t at_ = 0;
+  toff_t at_ = 0;       ///< Where libtiff reads next.
+  toff_t reached_ = 0;  ///< Where `bytes_` stands.
   bool truncated_ = false;
   std::array<char, 200> error_{"its pixels end too soon"};
   int cause_ = 0;
@@ -115,6 +122,14 @@ std::optional<PixelType> sample_type(int format, int bits) {
     if (bits == 64) return sign ? int64 : uint64;
   }
   return std::nullopt;
+}
+
+/// Aperio's first kind of JPEG 2000 holds YCbCr.
+constexpr std::uint16_t kAperioYcbcr = 33003;
+
+bool is_jpeg2000(const TiffFile& tiff) {
+  const int scheme = tiff.field<std::uint16_t>(TIFFTAG_COMPRESSION, 0);
+  return (scheme >= kAperioYcbcr && scheme <= kAperioYcbcr + 2) || scheme == COMPRESSION_JP2000;
 }
 
 /// The current page, and how to decode it.
@@ -216,6 +231,18 @@ void render_page(const TiffFile& tiff, const PageCoding& page, std::byte* pixels
   }
 }
 
+/// Returns the block's length.
+tmsize_t read_jpeg2000(const TiffFile& tiff, std::uint32_t number, const TiffShape& shape, std::byte* block) {
+  tiff.require_within(TIFFGetStrileOffset(tiff, number), TIFFGetStrileByteCount(tiff, number));
+  std::vector<std::byte> packed(TIFFGetStrileByteCount(tiff, number));
+  const auto read_raw = TIFFIsTiled(tiff) != 0 ? TIFFReadRawTile : TIFFReadRawStrip;
+  tiff.require(read_raw(tiff, number, packed.data(), std::ssize(packed)) > 0);
+  if (!decode_jpeg2000_block(packed, shape, tiff.field<std::uint16_t>(TIFFTAG_COMPRESSION, 0) == kAperioYcbcr,
+                             block))
+    throw std::runtime_error("is corrupt: its JPEG 2000 data cannot be decoded");
+  return shape.bytes();
+}
+
 /// A strip is a tile as wide as the page. Either holds all channels, or one.
 void read_blocks(const TiffFile& tiff, const PageCoding& page, const TiffBand& part) {
   const TiffShape& shape = page.shape;
@@ -244,6 +271,10 @@ void read_blocks(const TiffFile& tiff, const PageCoding& page, const TiffBand& p
         tmsize_t length = room;
         if (tiled && TIFFGetStrileByteCount(tiff, number) == 0) {
           std::memset(block.get(), 0, room);  // Scanners leave out the tiles that they did not visit.
+        } else if (is_jpeg2000(tiff)) {
+          const TiffShape own{width, tiled ? height : rows, shape.channels / planes, shape.type};
+          tiff.require(own.bytes() <= room);
+          length = read_jpeg2000(tiff, number, own, direct ? corner : block.get());
         } else if (tiled) {
           length = TIFFReadEncodedTile(tiff, number, block.get(), room);
         } else {
