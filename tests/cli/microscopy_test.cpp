@@ -80,6 +80,25 @@ TEST_F(Microscope, APictureWithoutCalibrationFollowsItsPartner) {
   EXPECT_LT(misfit("out/result.0.tif"), 0.2);
 }
 
+TEST_F(Microscope, OnePlaneMasksEveryFrameOfAMovie) {
+  io::ImageHeader header{{3, {160, 150, 4}, {kPixelMm, kPixelMm, 1}}};
+  header.space = {.unit_mm = 1e-3, .planes_are_times = true};
+  std::vector<float> pixels;
+  for (const auto& frame : {shifted_, phantom_.moving, shifted_, phantom_.moving})
+    pixels.insert(pixels.end(), frame->voxels.span().begin(), frame->voxels.span().end());
+  write_pixels(folder_ / "movie.tif", header, pixels);
+  save("mask.png", *shifted_, 1, 0, false);
+  succeed("register -f movie.tif -fMask mask.png --preset motion -out out");
+  EXPECT_TRUE(io::read_header(folder_ / "out/result.tif").space.planes_are_times);
+  const auto result = io::read_image(folder_ / "out/result.tif").image;
+  double left = 0, before = 0;
+  for (std::int64_t x = 20; x < 140; ++x) {
+    left += std::abs(result->at(x, 75, 0) - result->at(x, 75, 1));
+    before += std::abs(shifted_->at(x, 75, 0) - phantom_.moving->at(x, 75, 0));
+  }
+  EXPECT_LT(left, before / 4);
+}
+
 TEST_F(Microscope, ASpacingReplacesTheHeaders) {
   save("f.tif", *shifted_, 1, 0, false);
   save("m.tif", *phantom_.moving);

@@ -35,18 +35,22 @@ std::optional<Grid> plain_grid(const ImageInput& image, HeaderCache& headers) {
 /// Programs that draw masks often drop the calibration of the image that they were drawn on.
 void follow_image(ImageInput& mask, const ImageInput& image, HeaderCache& headers) {
   if (mask.file.empty() || !mask.reading.spacing.empty() || mask.reading.geometry) return;
-  const std::optional<Grid> plain = plain_grid(image, headers);
-  if (!plain) return;
+  const std::optional<Grid> unmoved = plain_grid(image, headers);
+  if (!unmoved) return;
   const io::ImageHeader own = headers.of(mask);
-  const Grid grid = headers.of(image).grid;
+  // One plane may serve every frame of a series.
+  const auto as_mask = [&](const Grid& whole) {
+    return own.grid.dimension < whole.dimension ? SeriesGrid{whole}.frame() : whole;
+  };
+  const Grid grid = as_mask(headers.of(image).grid), plain = as_mask(*unmoved);
   const auto stated = headers.by(image.file, {.level = headers.of(image).level});
-  const bool lay_on_it = same_grid(own.grid, *plain) || (stated && same_grid(own.grid, stated->grid));
+  const bool lay_on_it = same_grid(own.grid, plain) || (stated && same_grid(own.grid, as_mask(stated->grid)));
   if (own.grid.dimension != grid.dimension || (own.space.unit_mm && !lay_on_it)) return;
   Grid followed = grid;
   if (own.grid.size != grid.size) {
     followed = own.grid;
-    followed.spacing = own.grid.spacing.cwiseProduct(grid.spacing).cwiseQuotient(plain->spacing);
-    followed.origin = grid.to_point(plain->to_index(own.grid.origin));
+    followed.spacing = own.grid.spacing.cwiseProduct(grid.spacing).cwiseQuotient(plain.spacing);
+    followed.origin = grid.to_point(plain.to_index(own.grid.origin));
   }
   mask.reading.geometry = geometry_of(followed);
 }

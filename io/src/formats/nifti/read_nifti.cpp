@@ -103,7 +103,7 @@ Storage find_nifti_voxels(const InputFile& file, const std::filesystem::path& na
 
 bool starts_as_nifti(std::string_view start) {
   constexpr std::size_t kMagic = offsetof(nifti_1_header, magic);
-  return start.size() >= kMagic + 4 && start.substr(kMagic, 4) == std::string_view("n+1", 4);
+  return start.size() >= kMagic + 4 && start.substr(kMagic, 4) == std::string_view("n+1\0", 4);
 }
 
 Inspection inspect_nifti(const InputFile& named, const ReadOptions& /*options*/) {

@@ -87,9 +87,10 @@ TiffStack tifffile_stack(const std::filesystem::path& file, const TiffListing& t
   std::string axes = upper_case(text_after(tiff.description, "\"axes\": \"", "\""));
   axes.resize(sizes.size(), 'Q');
   const TiffShape& page = tiff.pages[0].shape;
-  for (std::int64_t within = 1; !sizes.empty() && within < page.width * page.height * page.channels;
+  // The last axes lie within a page.
+  for (std::int64_t left = page.width * page.height * page.channels; !sizes.empty() && left > 1;
        sizes.pop_back())
-    within *= sizes.back();
+    left /= sizes.back();
 
   TiffStack stack{.order = ""};
   std::int64_t pages = 1;

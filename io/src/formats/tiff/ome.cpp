@@ -68,7 +68,7 @@ class OmeReader {
   }
 
  private:
-  static constexpr std::int64_t kMostPlanes = 1 << 22;
+  static constexpr std::int64_t kMostPlanes = 1 << 20;
 
   void parse(const std::string& text) {
     const pugi::xml_parse_result parsed = document_.load_buffer(text.data(), text.size());

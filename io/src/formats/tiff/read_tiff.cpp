@@ -199,7 +199,7 @@ class TiffReader {
 
   void calibrate(Inspection& found, bool has_slices) const {
     Grid& grid = found.header.grid;
-    const auto& [x, y, z] = stack_.spacing;
+    const std::optional<double> x = stack_.spacing[0], y = stack_.spacing[1], z = stack_.spacing[2];
     const double tag_unit_mm = tiff_->unit == TiffUnit::inch         ? kInchMm
                                : tiff_->unit == TiffUnit::centimetre ? 10
                                                                      : 0;
