@@ -4,6 +4,7 @@ target_include_directories(voxwarp_options INTERFACE include)
 target_link_libraries(voxwarp_options INTERFACE voxwarp_core)
 
 voxwarp_library(registration
+  src/dense/discrete_search.cpp
   src/dense/displacement.cpp
   src/dense/fields.cpp
   src/dense/force.cpp
@@ -11,6 +12,13 @@ voxwarp_library(registration
   src/dense/level.cpp
   src/dense/stage.cpp
   src/dense/unfold.cpp
+  src/edges/edge_map.cpp
+  src/edges/edge_match.cpp
+  src/edges/fourier.cpp
+  src/edges/linear_fit.cpp
+  src/edges/shift_search.cpp
+  src/edges/thumbnail.cpp
+  src/level/field_of_view.cpp
   src/level/image_statistics.cpp
   src/level/lattice.cpp
   src/level/level.cpp
@@ -18,6 +26,7 @@ voxwarp_library(registration
   src/level/level_rule.cpp
   src/level/level_shape.cpp
   src/level/linear_start.cpp
+  src/level/preparation.cpp
   src/level/pyramid.cpp
   src/level/views.cpp
   src/optimisers/descent_loop.cpp
@@ -29,12 +38,14 @@ voxwarp_library(registration
   src/optimisers/preconditioner.cpp
   src/optimisers/search.cpp
   src/optimisers/step_size.cpp
-  src/preset/dense_trials.cpp
+  src/preset/alignment.cpp
+  src/preset/cross_validation.cpp
+  src/preset/deformation.cpp
   src/preset/linearity.cpp
   src/preset/motion.cpp
-  src/preset/pose_score.cpp
   src/preset/pose_search.cpp
   src/preset/preset.cpp
+  src/preset/rival_measures.cpp
   src/preset/stages.cpp
   src/preset/validation.cpp
   src/run/device_choice.cpp
@@ -56,8 +67,8 @@ voxwarp_library(registration
   src/verdict/agreement.cpp
   src/verdict/evidence.cpp
   src/verdict/survey.cpp
-  src/verdict/thumbnail.cpp
   src/verdict/verdict.cpp
+  src/verdict/volume_change.cpp
   src/warp/rasters.cpp
   src/warp/residual.cpp
   src/warp/warp.cpp

@@ -227,23 +227,23 @@ PhantomSeries make_series(const PhantomOptions& options, std::int64_t frames) {
       return std::floor(1000 * tissue + uptake * (rise(tissue * 8 - 2.6) - rise(tissue * 8 - 4.6)) +
                         25 * (portable::unit_float(r.x) - portable::unit_float(r.y)) + 0.5);
     });
-    std::copy_n(painted->voxels.data(), grid.count(), &series.pile->voxels[frame * grid.count()]);
+    std::copy_n(painted->voxels.data(), grid.count(), &series.stacked->voxels[frame * grid.count()]);
   }
-  while (series.sites.size() < kSites) {
+  while (series.points.size() < kSites) {
     Point site;
     for (int axis = 0; axis < dimension; ++axis) site.mm[axis] = dice.between(-kFieldMm / 2, kFieldMm / 2);
-    if (depth_of(site.mm) < 0.8) series.sites.push_back(site);
+    if (depth_of(site.mm) < 0.8) series.points.push_back(site);
   }
   return series;
 }
 
 double PhantomSeries::spread(
     const std::function<std::vector<Point>(std::int64_t, const std::vector<Point>&)>& map) const {
-  const std::int64_t frames = pile->grid.count() / frame.count();
+  const std::int64_t frames = stacked->grid.count() / frame.count();
   std::vector<std::vector<Point>> shown;
-  std::vector<Point> mean(sites.size());
+  std::vector<Point> mean(points.size());
   for (std::int64_t number = 0; number < frames; ++number) {
-    std::vector<Point>& own = shown.emplace_back(map(number, sites));
+    std::vector<Point>& own = shown.emplace_back(map(number, points));
     for (std::size_t i = 0; i < own.size(); ++i) {
       own[i] = anatomy_at(number, own[i]);
       mean[i].mm += own[i].mm / static_cast<double>(frames);

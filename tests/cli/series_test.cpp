@@ -30,7 +30,7 @@ class SeriesProgram : public Program {
     time_ = {frames, 0, truth_.frame.dimension == 3 ? 2.0 : 1.0};
     const SeriesGrid grid = SeriesGrid::of(truth_.frame, time_);
     const auto writer = io::open_image(folder_ / name, {.grid = grid.stated, .time = grid.fourth});
-    writer->append(std::as_bytes(truth_.pile->voxels.span()));
+    writer->append(std::as_bytes(truth_.stacked->voxels.span()));
     writer->commit();
   }
   void write_slices(Motion motion, double bend_mm, bool other_contrast = false, std::int64_t frames = 6) {
@@ -39,8 +39,8 @@ class SeriesProgram : public Program {
 
   double spread_mm(const std::string& file) const {
     const StackChain stacks = params::read_series_transform_file(folder_ / file).stacks;
-    return truth_.spread([&](std::int64_t frame, const std::vector<Point>& sites) {
-      return map_points(chain_at(stacks, time_.at(frame)), sites);
+    return truth_.spread([&](std::int64_t frame, const std::vector<Point>& points) {
+      return map_points(chain_at(stacks, time_.at(frame)), points);
     });
   }
 
@@ -108,9 +108,9 @@ TEST_F(SeriesProgram, PresetKeepsADeformationThatTheSeriesCallsFor) {
 
 TEST_F(SeriesProgram, PresetTakesALongSeriesAndNamesAFrameThatDoesNotBelong) {
   write_slices(Motion::shift, 0, false, 49);
-  const auto other = testdata::make_series({{80, 72, 1}, Motion::none, 0, false, 9}, 1).pile;
-  std::reverse_copy(other->voxels.span().begin(), other->voxels.span().end(), &truth_.pile->at(0, 0, 31));
-  io::write_image(folder_ / "series.mha", *truth_.pile, PixelType::int16);
+  const auto other = testdata::make_series({{80, 72, 1}, Motion::none, 0, false, 9}, 1).stacked;
+  std::reverse_copy(other->voxels.span().begin(), other->voxels.span().end(), &truth_.stacked->at(0, 0, 31));
+  io::write_image(folder_ / "series.mha", *truth_.stacked, PixelType::int16);
   EXPECT_THAT(fail(motion_ + "series.mha --strict", 3), HasSubstr("frame 31 "));
   EXPECT_EQ(io::read_header(folder_ / "out/result.mha").pixel_type, PixelType::int16);
   EXPECT_GT(motion_rows().at(30).at(12), 0.98);
@@ -149,7 +149,7 @@ TEST_F(SeriesProgram, ACyclicSplineAlignsOnRandomFramesAndIsInvertedFromItsFile)
   succeed("register -f series.mha -t0 out/TransformParameters.0.txt -p b.txt -out back --strict");
   const StackChain both =
       params::read_series_transform_file(folder_ / "back/TransformParameters.0.txt").stacks;
-  EXPECT_LT(testdata::mean_distance(map_points(chain_at(both, 2), truth_.sites), truth_.sites), 0.4);
+  EXPECT_LT(testdata::mean_distance(map_points(chain_at(both, 2), truth_.points), truth_.points), 0.4);
 }
 
 TEST_F(SeriesProgram, TransformMapsPointsAndFieldsByTheirFrame) {
@@ -188,7 +188,7 @@ TEST_F(SeriesProgram, TransformAppliesOneVolumeTransformToEveryFrame) {
     const std::vector<float> moved = pile_of("out/result.mha");
     ASSERT_EQ(moved.size(), 3000U);
     for (std::size_t i = 0; i < moved.size(); ++i)
-      ASSERT_NEAR(moved[i], i % 10 < 9 ? truth_.pile->voxels[i + 1] : 0, 0.01);
+      ASSERT_NEAR(moved[i], i % 10 < 9 ? truth_.stacked->voxels[i + 1] : 0, 0.01);
     EXPECT_EQ(summary()["outputs"].size(), 1U);
   }
 }
@@ -198,7 +198,7 @@ TEST_F(SeriesProgram, RefusesWhatIsNoSeriesOrDoesNotSuitIt) {
   write_slices(Motion::none, 0);
   write_stage("a.txt", "EulerStackTransform", "PCAMetric2");
   write_stage("b.txt", "EulerTransform", "PCAMetric2");
-  io::write_image(folder_ / "short.mha", *testdata::make_series({.size = {9, 9, 1}}, 2).pile,
+  io::write_image(folder_ / "short.mha", *testdata::make_series({.size = {9, 9, 1}}, 2).stacked,
                   PixelType::int16);
   EXPECT_THAT(fail(motion_ + "fixed.mha"), HasSubstr("is a 2D image; a series is"));
   EXPECT_THAT(fail("register -f volumes.nii -m volumes.nii -p short.txt -out out"),

@@ -87,6 +87,7 @@ Aligned align(const ImagePair& images, const PresetOptions& preset, const Engine
   Timers timers;
   Engine engine(listener.watching(options), {}, listener, timers);
   Chain chain = engine.align(images, initial, preset);
+  engine.judge(images, initial, chain);
   return {listener.close(engine), std::move(chain)};
 }
 

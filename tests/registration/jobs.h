@@ -47,6 +47,7 @@ struct Aligned : Record {
 Aligned align(const ImagePair& images, const std::vector<StageOptions>& stages,
               const EngineOptions& options = on_cpu(), const Chain& initial = {});
 
+/// Judges the result too.
 Aligned align(const ImagePair& images, const PresetOptions& preset, const EngineOptions& options = on_cpu(),
               const Chain& initial = {});
 

@@ -4,72 +4,12 @@
 #include "dense/unfold.h"
 #include "jobs.h"
 #include "preset/stages.h"
+#include "scenes.h"
 
 namespace voxwarp::testing {
 namespace {
 
 using PresetKind = PresetOptions::Kind;
-
-/// Moves the moving image, with its landmarks, by changing its header.
-testdata::Phantom moved_by(testdata::Phantom phantom, const Affine& motion) {
-  Grid& grid = phantom.moving->grid;
-  grid.direction = motion.matrix * grid.direction;
-  grid.origin.mm = motion(grid.origin.mm);
-  for (Point& point : phantom.moving_points) point.mm = motion(point.mm);
-  return phantom;
-}
-
-Mat3 any_turn(int dimension, Random& random) {
-  const Vec3 axis = dimension == 2 ? Vec3::UnitZ() : random.vector(3, 1).normalized();
-  return Eigen::AngleAxisd(random.uniform(1, 5), axis).matrix();
-}
-
-std::shared_ptr<Image> part_of(const Image& image, const Box& box) {
-  Grid grid = image.grid;
-  grid.size = box.size;
-  grid.origin = image.grid.to_point({to_vector(box.start)});
-  auto part = std::make_shared<Image>(grid);
-  for (std::int64_t z = 0; z < box.size[2]; ++z) {
-    for (std::int64_t y = 0; y < box.size[1]; ++y) {
-      for (std::int64_t x = 0; x < box.size[0]; ++x)
-        part->at(x, y, z) = image.at(box.start[0] + x, box.start[1] + y, box.start[2] + z);
-    }
-  }
-  return part;
-}
-
-double least_jacobian(const Chain& chain, const Grid& grid) {
-  const std::vector<float> values = warp({"jacobian", grid, chain, ResampleOutput::determinant}).as<float>();
-  return *std::min_element(values.begin(), values.end());
-}
-
-/// Two views of one rich scene, the fixed one through waves that are too short for the B-spline stage.
-testdata::Phantom rippled(const Index3& size, double height = 1.5, double length = 3.5) {
-  Random random(3);
-  const Grid grid{size[2] > 1 ? 3 : 2, size};
-  const auto truth = [&](const Vec3& x) {
-    return Vec3(x + height * Vec3(std::sin(x[1] / length), std::cos(x[0] / length), 0));
-  };
-  std::vector<std::pair<Vec3, double>> waves(30);
-  for (auto& wave : waves) wave = {random.vector(grid.dimension, 0.6), random.uniform(0, 6)};
-  const auto scene = [&](const Vec3& x) {
-    double sum = 0;
-    for (const auto& [frequency, phase] : waves) sum += std::sin(frequency.dot(x) + phase);
-    return static_cast<float>(sum);
-  };
-  testdata::Phantom pair{std::make_shared<Image>(grid), std::make_shared<Image>(grid)};
-  for (std::int64_t at = 0; at < grid.count(); ++at) {
-    const Vec3 x = to_vector({at % size[0], at / size[0] % size[1], at / size[0] / size[1]});
-    pair.fixed->voxels[at] = scene(truth(x));
-    pair.moving->voxels[at] = scene(x);
-  }
-  for (int i = 0; i < 100; ++i) {
-    const Vec3 x = grid.centre().mm + random.vector(grid.dimension, 1).cwiseProduct(to_vector(size)) / 3;
-    pair.fixed_points.push_back({x});
-    pair.moving_points.push_back({truth(x)});
-  }
-  return pair;
-}
 
 TEST(Presets, FindAnyTurnAndOffset) {
   Random random(1);
@@ -162,7 +102,7 @@ TEST(Presets, TakeAFinerSplineWhereAnotherContrastShowsTheSameDetail) {
   const testdata::Phantom pair = rippled({240, 240, 1}, 0.6, 6);
   for (float& value : pair.fixed->voxels.span()) value = std::abs(value);
   const Aligned aligned = align(pair_of(pair), PresetOptions{});
-  EXPECT_EQ(aligned.summary.stages.at(2).name, "fine B-spline");
+  EXPECT_EQ(aligned.summary.stages.back().name, "fine B-spline");
   EXPECT_LT(error_mm(pair, aligned.chain), 0.15);
 }
 
@@ -179,17 +119,20 @@ TEST(Presets, EndInAnUnfoldedFieldThatIsAddedOnTheFixedGrid) {
 }
 
 TEST(Presets, LoosenOnlyWhereTheImagesCallForIt) {
-  const auto kept_supple = [](const Aligned& aligned) {
-    return std::ranges::any_of(aligned.summary.stages.back().levels, [](const LevelSummary& level) {
-      return level.placed.operation.ends_with("smoothness 1.2") && level.stop_reason.starts_with("kept");
-    });
-  };
-  EXPECT_FALSE(kept_supple(align(pair_of(testdata::make_phantom({{160, 150, 1}})), PresetOptions{})));
-  const testdata::Phantom fine = rippled({160, 150, 1});
+  EXPECT_EQ(align(pair_of(testdata::make_phantom({{160, 150, 1}})), PresetOptions{}).summary.smoothness, 3);
+  const testdata::Phantom fine = rippled({220, 210, 1}, 1.5, 2.8);
   const Aligned chosen = align(pair_of(fine), PresetOptions{});
-  EXPECT_TRUE(kept_supple(chosen));
+  ASSERT_LT(chosen.summary.smoothness.value(), 2);
+  EXPECT_EQ(
+      error_mm(fine, align(pair_of(fine), PresetOptions{.smoothness = chosen.summary.smoothness}).chain),
+      error_mm(fine, chosen.chain));
   EXPECT_LT(error_mm(fine, chosen.chain), 0.5);
   EXPECT_GT(error_mm(fine, align(pair_of(fine), PresetOptions{.smoothness = 20}).chain), 1);
+}
+
+TEST(Presets, FollowMotionThatIsTooFineToCarryOverToOtherBlocks) {
+  const testdata::Phantom fine = rippled({220, 210, 1}, 2, 3.5);
+  EXPECT_LT(error_mm(fine, align(pair_of(fine), PresetOptions{}).chain), 0.5);
 }
 
 TEST(Presets, DoNotBendSmoothImagesThatAlreadyMatch) {
@@ -210,7 +153,7 @@ TEST(Presets, DoNotBendSmoothImagesThatAlreadyMatch) {
     pair.moving_points.push_back({x + shift});
   }
   const Aligned aligned = align(pair_of(pair), PresetOptions{});
-  EXPECT_EQ(aligned.summary.stages.at(1).name, "B-spline by correlation");
+
   EXPECT_LT(error_mm(pair, aligned.chain), 0.1);
 }
 
@@ -272,10 +215,26 @@ TEST(Unfolding, CuresAFoldAndLeavesTheRest) {
   }
   const Chain chain{{FieldLink{field}}};
   ASSERT_LT(least_jacobian(chain, grid), 0);
-  EXPECT_EQ(unfold(*field, Mat3::Identity()), 0);
+  EngineObserver observer;
+  EXPECT_EQ(unfold(*field, Mat3::Identity(), observer), 1);
   EXPECT_GT(least_jacobian(chain, grid), 0);
   EXPECT_EQ(field->vectors[0][0], 0.5F);
   EXPECT_GT(field->vectors[grid.count() / 2][0], 2);
+}
+
+TEST(Unfolding, WeakensAHopelessFieldUntilEvenItsFacesHold) {
+  Random random(9);
+  const Grid grid{3, {70, 60, 50}};
+  const auto field = std::make_shared<Field>(grid);
+  for (std::int64_t at = 0; at < grid.count(); ++at) {
+    // It mirrors x, which no local smoothing cures, and shears the rest.
+    const Vec3 x = to_vector({at % 70, at / 70 % 60, at / 70 / 60});
+    field->vectors[at] = {static_cast<float>(-3 * x[0] + random.uniform(-1, 1)), static_cast<float>(2 * x[2]),
+                          static_cast<float>(-2 * x[1]), 0};
+  }
+  EngineObserver observer;
+  EXPECT_LT(unfold(*field, Mat3::Identity(), observer), 0.5);
+  EXPECT_GT(least_jacobian({{FieldLink{field}}}, grid), 0);
 }
 
 using PresetsOnDevice = OnDevice;

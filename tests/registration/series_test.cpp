@@ -13,8 +13,10 @@ struct AlignedSeries {
 /// Six turned and shifted slices, registered by their components.
 AlignedSeries align_slices(const EngineOptions& options, OptimizerKind optimizer = OptimizerKind::adaptive) {
   const testdata::PhantomSeries truth = testdata::make_series({{90, 80, 1}, testdata::Motion::rigid, 0}, 6);
-  const SeriesInput series{
-      truth.frame, {6}, frames_of(truth.pile, truth.frame), box_mask(truth.frame, {{5, 5, 0}, {80, 70, 1}})};
+  const SeriesInput series{truth.frame,
+                           {6},
+                           frames_of(truth.stacked, truth.frame),
+                           box_mask(truth.frame, {{5, 5, 0}, {80, 70, 1}})};
   SeriesStage stage{linear_stage(LinearKind::euler, SimilarityKind::mean_squares, 60),
                     std::vector<SeriesLevel>(2, {{GroupMeasure::components}})};
   for (LevelOptions& level : stage.frame.levels) {
@@ -25,14 +27,29 @@ AlignedSeries align_slices(const EngineOptions& options, OptimizerKind optimizer
   Timers timers;
   Engine engine(options, outline_series(series.grids(), {}, {&stage, 1}), observer, timers);
   const StackChain chain = engine.align_series(series, {}, {&stage, 1});
-  return {truth.spread([&](std::int64_t frame, const std::vector<Point>& sites) {
-            return map_points(chain_at(chain, static_cast<double>(frame)), sites);
+  return {truth.spread([&](std::int64_t frame, const std::vector<Point>& points) {
+            return map_points(chain_at(chain, static_cast<double>(frame)), points);
           }),
           engine.summary()};
 }
 
 TEST(Series, IsAlignedByALineSearchToo) {
   EXPECT_LT(align_slices(on_cpu(), OptimizerKind::lbfgs).spread_mm, 0.2);
+}
+
+TEST(Series, OneHotVoxelMovesNoFrame) {
+  const testdata::PhantomSeries truth =
+      testdata::make_series({{70, 64, 1}, testdata::Motion::rigid, 0, false}, 6);
+  truth.stacked->at(30, 33, 2) = 1e7F;
+  const SeriesInput series{truth.frame, {6}, frames_of(truth.stacked, truth.frame)};
+  EngineObserver observer;
+  Timers timers;
+  Engine engine(on_cpu(), {}, observer, timers);
+  const StackChain chain = engine.align_series(series, {}, motion_preset(truth.frame, series.time));
+  EXPECT_LT(truth.spread([&](std::int64_t frame, const std::vector<Point>& points) {
+    return map_points(chain_at(chain, static_cast<double>(frame)), points);
+  }),
+            0.2);
 }
 
 using SeriesOnDevice = OnDevice;

@@ -30,7 +30,7 @@ class Verdicts : public ::testing::TestWithParam<int> {
                                    .seed = seed});
   }
   Judgement judged(const Chain& result, const Chain& initial = {}) const {
-    return weigh_evidence(gather_evidence(pair_, initial, result, nullptr));
+    return weigh_evidence(gather_evidence(pair_, initial, result));
   }
   Evidence seen(const Chain& result = {}) const { return judged(result).evidence.value(); }
   static Chain shifted(double mm) { return linear_chain(GetParam(), Mat3::Identity(), {mm, 0, 0}); }
@@ -125,22 +125,39 @@ TEST_P(Verdicts, MeasureTheShapeOfTheTransform) {
 TEST_P(Verdicts, DoubtARunThatWasStillMoving) {
   const double voxel = pair_.fixed->grid.spacing.head(GetParam()).mean();
   const Chain late = shifted(3 * voxel);
-  const Evidence evidence = gather_evidence(pair_, {}, {}, &late);
+  const Evidence evidence = gather_evidence(pair_, {}, {}, {&late});
   EXPECT_NEAR(evidence.late_motion.value(), 3, 1e-6);
   EXPECT_THAT(weigh_evidence(evidence), is(Verdict::doubtful, "more iterations"));
 }
 
-TEST_P(Verdicts, DoubtAModestAgreementInANarrowRegion) {
-  const double whole = seen().width;
-  EXPECT_GT(whole, 35);
-  pair_.fixed_mask =
-      box_mask(pair_.fixed->grid, {{20, 20, GetParam() == 2 ? 0 : 15}, {16, 16, GetParam() == 2 ? 1 : 16}});
-  Evidence evidence = seen();
-  EXPECT_NEAR(evidence.width, 16, 3);
-  evidence.agreement = 0.4;
+TEST_P(Verdicts, DoubtAnAgreementThatRestsOnFewEdges) {
+  EXPECT_GT(seen(shifted(2)).significance.value_or(2), 1);
+  Evidence evidence = seen(shifted(25));
+  ASSERT_LT(evidence.significance.value(), 1);
+  evidence.agreement = 0.5;
   EXPECT_THAT(weigh_evidence(evidence), is(Verdict::doubtful, "may be luck"));
-  evidence.agreement = 0.7;
+}
+
+TEST_P(Verdicts, FindASingleFoldAndDoubtCrushedTissue) {
+  const Grid& grid = pair_.fixed->grid;
+  auto field = std::make_shared<Field>(grid);
+  std::ranges::fill(field->vectors.span(), Field::Vector{});
+  field->vectors[(grid.size[2] / 2 * grid.size[1] + grid.size[1] / 2) * grid.size[0] + grid.size[0] / 2][0] =
+      static_cast<float>(3 * grid.spacing[0]);
+  Evidence evidence = seen({{FieldLink{field}}});
+  EXPECT_GT(evidence.folded, 0);
+  EXPECT_NEAR(evidence.least_jacobian, -2, 1e-3);
+  EXPECT_NEAR(evidence.greatest_jacobian, 4, 1e-3);
   EXPECT_EQ(weigh_evidence(evidence).verdict, Verdict::ok);
+
+  // A slab 30 mm thick is pressed to a tenth of that.
+  for (std::int64_t i = 0; i < grid.count(); ++i) {
+    const double x = grid.origin.mm[0] + grid.spacing[0] * static_cast<double>(i % grid.size[0]);
+    field->vectors[i] = {static_cast<float>(-0.9 * std::clamp(x, -15.0, 15.0)), 0, 0, 0};
+  }
+  evidence.crushed = seen({{FieldLink{field}}}).crushed;
+  EXPECT_NEAR(evidence.crushed, 0.25, 0.06);
+  EXPECT_THAT(weigh_evidence(evidence, {.is_preset = true}), is(Verdict::doubtful, "--smoothness"));
 }
 
 TEST_P(Verdicts, DoubtAModestAgreementThatOnlyTheDeformationGives) {
@@ -151,6 +168,7 @@ TEST_P(Verdicts, DoubtAModestAgreementThatOnlyTheDeformationGives) {
   Evidence evidence = seen({{FieldLink{field}}});
   EXPECT_NEAR(evidence.affine_agreement.value(), evidence.agreement.value(), 0.02);
   evidence.agreement = 0.4;
+  evidence.significance = 2;
   EXPECT_THAT(weigh_evidence(evidence), is(Verdict::doubtful, "only through the deformation"));
   evidence.affine_agreement = 0.3;
   EXPECT_EQ(weigh_evidence(evidence).verdict, Verdict::ok);

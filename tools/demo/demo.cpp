@@ -30,7 +30,7 @@ void run_series_demo(const DemoArguments& arguments, Console& console) {
                            kFrames, arguments.size, folder.string()));
   const testdata::PhantomSeries truth = testdata::make_series(
       {.size = {arguments.size, arguments.size, 1}, .motion = testdata::Motion::rigid}, kFrames);
-  io::write_image(job.fixed.front(), *truth.pile, PixelType::int16);
+  io::write_image(job.fixed.front(), *truth.stacked, PixelType::int16);
   console.line();
   const std::vector<Transform> transforms = run(job, console).value().transforms;
 
@@ -40,7 +40,7 @@ void run_series_demo(const DemoArguments& arguments, Console& console) {
   });
   console.line();
   console.line(fmt::format("Spread of {} landmarks over the frames: {:.2f} mm before, {:.2f} mm after",
-                           truth.sites.size(), before, after));
+                           truth.points.size(), before, after));
 }
 
 }  // namespace

@@ -45,15 +45,19 @@ Json evidence_json(const Evidence& evidence) {
   return {{"agreement", number_or_null(evidence.agreement)},
           {"outline_agreement", number_or_null(evidence.outline_agreement)},
           {"affine_agreement", number_or_null(evidence.affine_agreement)},
+          {"significance", number_or_null(evidence.significance)},
+          {"lead", number_or_null(evidence.lead)},
           {"patches", evidence.patches},
           {"width", evidence.width},
           {"overlap", evidence.overlap},
           {"folded", evidence.folded},
+          {"crushed", evidence.crushed},
           {"least_scale", evidence.least_scale},
           {"greatest_scale", evidence.greatest_scale},
           {"least_jacobian", evidence.least_jacobian},
           {"greatest_jacobian", evidence.greatest_jacobian},
           {"mirrored", evidence.mirrored},
+          {"mirror_fits_better", evidence.mirror_fits_better},
           {"late_motion", number_or_null(evidence.late_motion)}};
 }
 

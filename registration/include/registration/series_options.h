@@ -21,8 +21,9 @@ struct SeriesStage {
 
   // No parameter file sets these.
   bool measures_every_frame = false;  ///< For the gain, which then does not shrink as frames are added.
-  bool standardize =
-      false;  ///< The variance is taken after each frame's brightness and contrast are removed.
+  /// Wild voxels are clipped, and the variance is taken after each frame's brightness and contrast are
+  /// removed.
+  bool standardize = false;
   /// If above 0, the stage is left out unless it takes this share off the cost's excess over a perfect match.
   double least_gain = 0;
 };

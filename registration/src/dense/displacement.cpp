@@ -40,6 +40,16 @@ Displacement refined(const Displacement& coarser, const Grid& finer) {
   return result;
 }
 
+Image displaced(const Image& image, const Displacement& displacement) {
+  Image result(image.grid);
+  for_each_offset(image.grid, [&](std::int64_t at) {
+    Eigen::Vector3f place = to_vector(voxel_at_offset(image.grid.size, at)).cast<float>();
+    for (int axis = 0; axis < image.grid.dimension; ++axis) place[axis] += displacement[axis].voxels[at];
+    result.voxels[at] = read_linear(image, place[0], place[1], place[2]);
+  });
+  return result;
+}
+
 FieldPtr field_over(const Displacement& displacement, const Grid& fixed) {
   const Grid& own = displacement.front().grid;
   const Bounds reach = map_bounds(index_to_index(fixed, own), centres_of(fixed.box()));

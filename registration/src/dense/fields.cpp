@@ -143,9 +143,15 @@ Link added_field(const Chain& whole, const Chain& before, const Grid& grid, RunC
     return chain;
   };
   const std::shared_ptr<Field> field = sampled_field(less_linear(whole), grid, false, context);
-  if (const std::int64_t folded = unfold(*field, linear.matrix); folded > 0)
-    context.log.warn(
-        fmt::format("the deformation still folds {} voxels after smoothing; raise --smoothness", folded));
+  {
+    const Timers::Scope timer(context.log.timers(), "unfolding");
+    if (const double strength = unfold(*field, linear.matrix, context.log.observer()); strength < 1) {
+      context.log.warn(
+          fmt::format("the deformation would have folded, and was weakened to {:.0f}% of its strength; raise "
+                      "--smoothness",
+                      100 * strength));
+    }
+  }
   if (!is_linear(before)) {
     FieldSink sink(*field, true);
     warp_into({"the field", grid, less_linear(before), ResampleOutput::displacement}, sink, context);

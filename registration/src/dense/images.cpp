@@ -18,8 +18,10 @@ std::int64_t whole_rows(std::int64_t length) { return divide_up(length, kAlgebra
 ImagePtr on_dense_grid(const PreparedImage& side, const Chain& chain, Image& covered, Image& wanted,
                        RunContext& context) {
   const Grid& grid = covered.grid;
-  const ImagePtr source =
-      filtered(side.image, shrinking_to(side.image->grid, grid.spacing[0]), kPreparing, context);
+  const ImagePtr source = filtered(
+      side.image,
+      shrinking_to(side.image->grid, grid.spacing[0] * mean_scale(linear_part(chain).matrix, grid.dimension)),
+      kPreparing, context);
   const bool on_voxels =
       chain.empty() &&
       source->grid.spacing.head(grid.dimension).isApprox(grid.spacing.head(grid.dimension), 1e-6) &&
@@ -48,14 +50,7 @@ ImagePtr on_dense_grid(const PreparedImage& side, const Chain& chain, Image& cov
 std::vector<Grid> dense_grids(const Grid& fixed, const Box& object, std::int64_t most_voxels,
                               std::optional<int> count) {
   constexpr double kMargin = 0.04;  // Of the object's extent.
-  const double margin = kMargin * extent_of(object, fixed);
-  Box box = object;
-  for (int axis = 0; axis < fixed.dimension; ++axis) {
-    const auto voxels = static_cast<std::int64_t>(std::ceil(margin / fixed.spacing[axis]));
-    box.start[axis] = std::max<std::int64_t>(0, object.start[axis] - voxels);
-    box.size[axis] =
-        std::min(fixed.size[axis], object.start[axis] + object.size[axis] + voxels) - box.start[axis];
-  }
+  const Box box = with_margin(object, fixed, kMargin);
   const Vec3 sides = to_vector(box.size).cwiseProduct(fixed.spacing);
   Grid grid = fixed;
   for (double spacing = typical(fixed.spacing, fixed);; spacing *= 1.05) {

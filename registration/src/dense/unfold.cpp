@@ -28,10 +28,9 @@ class Unfolding {
     for (int axis = 0; axis < 3; ++axis) {
       const std::int64_t stride = axis == 0 ? 1 : axis == 1 ? size_[0] : size_[0] * size_[1];
       const bool first = voxel[axis] == 0, last = voxel[axis] + 1 == size_[axis];
-      const float4 ahead = last ? float4{} : vector(at + stride) - here;
-      const float4 behind = first ? ahead : here - vector(at - stride);
-      edges[axis][0] = portable::map_vector(&to_voxels_, behind);
-      edges[axis][1] = last ? edges[axis][0] : portable::map_vector(&to_voxels_, ahead);
+      // Beyond a face, a field holds its edge.
+      edges[axis][0] = portable::map_vector(&to_voxels_, first ? float4{} : here - vector(at - stride));
+      edges[axis][1] = portable::map_vector(&to_voxels_, last ? float4{} : vector(at + stride) - here);
       roughness += std::max(portable::dot3(edges[axis][0], edges[axis][0]),
                             portable::dot3(edges[axis][1], edges[axis][1]));
     }
@@ -62,16 +61,25 @@ class Unfolding {
       const std::scoped_lock lock(turn);
       found.insert(found.end(), mine.begin(), mine.end());
     });
+    std::sort(found.begin(), found.end());
     return found;
   }
 
-  /// These voxels and their neighbours, each once and in order.
-  std::vector<std::int64_t> grown(std::vector<std::int64_t> voxels) const {
-    for (std::size_t i = voxels.size(); i-- > 0;)
-      for_each_neighbour(voxels[i], [&](std::int64_t at) { voxels.push_back(at); });
-    std::sort(voxels.begin(), voxels.end());
-    voxels.erase(std::unique(voxels.begin(), voxels.end()), voxels.end());
-    return voxels;
+  /// Adds the neighbours of these voxels, up to `reach` steps away, each once.
+  void grow(std::vector<std::int64_t>& voxels, int reach) {
+    listed_.resize(field_.vectors.size());
+    for (const std::int64_t at : voxels) listed_[at] = true;
+    std::size_t next = 0;
+    for (int step = 0; step < reach; ++step) {
+      for (const std::size_t end = voxels.size(); next < end; ++next) {
+        for_each_neighbour(voxels[next], [&](std::int64_t at) {
+          if (listed_[at]) return;
+          listed_[at] = true;
+          voxels.push_back(at);
+        });
+      }
+    }
+    for (const std::int64_t at : voxels) listed_[at] = false;
   }
 
   void relax(std::int64_t at) {
@@ -113,23 +121,35 @@ class Unfolding {
   Field& field_;
   Index3 size_;
   portable::Affine4 to_voxels_;
+  std::vector<bool> listed_;
 };
 
 }  // namespace
 
-std::int64_t unfold(Field& field, const Mat3& linear) {
+double unfold(Field& field, const Mat3& linear, EngineObserver& observer) {
   // A round that fails to cure a fold makes the next reach farther.
-  constexpr int kMostRounds = 400, kRoundsPerVoxel = 10, kMostReach = 8;
+  constexpr int kRoundsPerReach = 4, kMostReach = 8;
+  constexpr std::int64_t kLeastEffort = 1 << 20;
+  constexpr float kWeakening = 0.8F;
   Unfolding unfolding(field, linear);
   std::vector<std::int64_t> folds = unfolding.all_folds();
-  for (int round = 0; round < kMostRounds && !folds.empty(); ++round) {
-    for (int reach = 0; reach <= std::min(round / kRoundsPerVoxel, kMostReach); ++reach)
-      folds = unfolding.grown(std::move(folds));
+  const std::int64_t budget = kLeastEffort + 2 * field.grid.count();
+  std::int64_t effort = 0;
+  for (int round = 0; effort < budget && !folds.empty(); ++round) {
+    observer.progress("unfolding", static_cast<double>(effort) / static_cast<double>(budget));
+    unfolding.grow(folds, 1 + std::min(round / kRoundsPerReach, kMostReach));
     for (const std::int64_t at : folds) unfolding.relax(at);
-    folds = unfolding.grown(std::move(folds));
+    unfolding.grow(folds, 1);
+    effort += std::ssize(folds);
     std::erase_if(folds, [&](std::int64_t at) { return !unfolding.folds(unfolding.voxel_at(at)); });
   }
-  return std::ssize(folds);
+  double strength = 1;
+  for (; !folds.empty(); folds = unfolding.all_folds()) {
+    observer.progress("unfolding", 1);
+    strength *= kWeakening;
+    for (Field::Vector& vector : field.vectors.span()) Eigen::Array4f::Map(vector.data()) *= kWeakening;
+  }
+  return strength;
 }
 
 }  // namespace voxwarp

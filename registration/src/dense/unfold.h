@@ -2,12 +2,16 @@
 #pragma once
 
 #include "core/field.h"
+#include "registration/engine.h"
 
 namespace voxwarp {
 
-/// Smooths `field` wherever x -> linear x + field(x) folds, or nearly does, until it does not. The test is
-/// that of the Jacobian at every corner of every cell, which is stricter than central differences. Returns
-/// the number of voxels that are still folded.
-std::int64_t unfold(Field& field, const Mat3& linear);
+/// Changes `field` until x -> linear x + field(x) folds nowhere, nor nearly does. The test is that of the
+/// Jacobian at every corner of every cell and on the grid's faces, which is stricter than central
+/// differences.
+///
+/// The field is smoothed around its folds, with a bounded effort. If that is not enough, the whole of it is
+/// weakened, which must succeed. Returns the share of the field's strength that is left.
+double unfold(Field& field, const Mat3& linear, EngineObserver& observer);
 
 }  // namespace voxwarp

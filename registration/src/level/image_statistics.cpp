@@ -13,12 +13,6 @@ namespace {
 constexpr std::int64_t kSampledVoxels = 60000;
 constexpr double kOutlying = 0.0005;
 
-float quantile(std::vector<float>& values, double share) {
-  const auto nth = values.begin() + std::lround(share * static_cast<double>(values.size() - 1));
-  std::nth_element(values.begin(), nth, values.end());
-  return *nth;
-}
-
 float face_median(const Image& image) {
   constexpr int kSteps = 16;
   const Grid& grid = image.grid;
@@ -86,6 +80,19 @@ ImageStatistics::ImageStatistics(const Image& image, const Mask* mask)
   centre = grid.to_point(mean);
 }
 
+std::shared_ptr<const Image> clamped(const Image& image, float low, float high) {
+  auto tamed = std::make_shared<Image>(image.grid);
+  std::ranges::transform(image.voxels.span(), tamed->voxels.data(),
+                         [&](float value) { return std::clamp(value, low, high); });
+  return tamed;
+}
+
+std::shared_ptr<const Image> clipped_to_range(const std::shared_ptr<const Image>& image,
+                                              const ImageStatistics& statistics) {
+  const float room = (statistics.high - statistics.low) / 4;
+  return statistics.has_outliers ? clamped(*image, statistics.low - room, statistics.high + room) : image;
+}
+
 std::optional<float> level_for_padding(const Image& image) {
   constexpr std::ptrdiff_t kMostLabels = 32;
   const Grid& grid = image.grid;
@@ -116,6 +123,24 @@ double typical(const Vec3& sides, const Grid& grid) {
   double logarithm = 0;
   for (int axis = 0; axis < 3; ++axis) logarithm += is_thin(grid, axis) ? 0 : std::log(sides[axis]);
   return std::exp(logarithm / thick_axes(grid));
+}
+
+Box with_margin(const Box& box, const Grid& grid, double share) {
+  const double margin = share * extent_of(box, grid);
+  Box grown = box;
+  for (int axis = 0; axis < grid.dimension; ++axis) {
+    const auto voxels = static_cast<std::int64_t>(std::ceil(margin / grid.spacing[axis]));
+    grown.start[axis] = std::max<std::int64_t>(0, box.start[axis] - voxels);
+    grown.size[axis] =
+        std::min(grid.size[axis], box.start[axis] + box.size[axis] + voxels) - grown.start[axis];
+  }
+  return grown;
+}
+
+float quantile(std::vector<float> values, double share) {
+  const auto nth = values.begin() + std::lround(share * static_cast<double>(values.size() - 1));
+  std::nth_element(values.begin(), nth, values.end());
+  return *nth;
 }
 
 Image image_of(const Mask& mask) {

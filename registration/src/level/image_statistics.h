@@ -18,6 +18,11 @@ struct ImageStatistics {
   Point centre;  ///< Of that.
 };
 
+std::shared_ptr<const Image> clamped(const Image& image, float low, float high);
+/// The image itself, unless it has outliers. Those are brought near the range of the rest.
+std::shared_ptr<const Image> clipped_to_range(const std::shared_ptr<const Image>& image,
+                                              const ImageStatistics& statistics);
+
 /// Scanners and resamplers mark what they did not measure with a negative value far below all others. Returns
 /// what to raise it to, if the image has such padding.
 std::optional<float> level_for_padding(const Image& image);
@@ -31,6 +36,10 @@ inline double extent_of(const Box& box, const Grid& grid) {
   return typical(to_vector(box.size).cwiseProduct(grid.spacing), grid);
 }
 int thick_axes(const Grid& grid);
+/// The geometric mean of how a matrix scales lengths.
+inline double mean_scale(const Mat3& matrix, int dimension) {
+  return std::pow(std::abs(determinant(matrix)), 1.0 / dimension);
+}
 
 /// One side of a pair, with its statistics.
 struct PreparedImage {
@@ -40,6 +49,12 @@ struct PreparedImage {
 
   double extent() const { return extent_of(statistics.object, image->grid); }
 };
+
+/// The box, grown on each side by a share of its extent, as far as the grid reaches.
+Box with_margin(const Box& box, const Grid& grid, double share);
+
+/// The value that has `share` of the others below it.
+float quantile(std::vector<float> values, double share);
 
 /// 1 inside the mask, and 0 outside.
 Image image_of(const Mask& mask);

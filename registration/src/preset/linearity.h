@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/transform.h"
-#include "preset/pose_search.h"
+#include "level/image_statistics.h"
 
 namespace voxwarp::preset {
 

@@ -1,12 +1,42 @@
-// The coarse global search that finds where a linear stage should start.
+// The global search for the linear map between two images.
 #pragma once
 
-#include "level/image_statistics.h"
-#include "warp/rasters.h"
+#include "edges/linear_fit.h"
+#include "run/run_log.h"
 
 namespace voxwarp::preset {
 
-/// A rotation and a shift, and with `scales` a uniform scaling, from fixed points to moving points.
-Affine search_pose(const PreparedImage& fixed, const PreparedImage& moving, bool scales, RunContext& context);
+struct Pose {
+  Affine map;  ///< From fixed points to moving points.
+  EdgeMatch match;
+  double middle_significance = 0;  ///< Without the finest level, as all poses were compared.
+  double score = 0;  ///< The significance, less what the pose pays for leaving the expected one.
+};
+
+/// The edge maps of both images.
+struct EdgePyramids {
+  EdgePyramids(const PreparedImage& fixed_image, const PreparedImage& moving_image);
+
+  /// At a level from 0, the coarsest, to kFinestEdgeLevel.
+  EdgePair at(int level, const Mat3& fixed_to_moving);
+
+  int thick_axes() const { return std::max(fixed.thick_axes(), moving.thick_axes()); }
+
+  EdgePyramid fixed, moving;
+};
+constexpr int kFinestEdgeLevel = 2;
+
+struct SearchResult {
+  Pose best;
+  /// The significance of the pose that is taken over that of the best one far from it, if any was tried.
+  std::optional<double> lead;
+  std::optional<Pose> mirror;  ///< A mirror image, if one fits clearly better.
+};
+
+/// `expected` is the pose that is kept unless the images speak clearly against it. The result is `rigid` or
+/// affine.
+SearchResult search_pose(EdgePyramids& edges, const Affine& expected, bool rigid, RunLog& log);
+/// The best pose near `start`, with no search.
+Pose refine_pose(EdgePyramids& edges, const Affine& start, bool rigid, RunLog& log);
 
 }  // namespace voxwarp::preset

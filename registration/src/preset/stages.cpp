@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "constants.h"
 #include "core/limits.h"
 #include "level/image_statistics.h"
 
@@ -26,7 +27,8 @@ PyramidOptions pyramid_from(const Grid& grid, double coarsest, int levels) {
 }
 
 /// Mutual information under adaptive descent.
-StageOptions stage_from(const PairGrids& grids, double coarsest, int levels, int iterations, int samples) {
+StageOptions stage_from(const PairGrids& grids, double coarsest, double scale, int levels, int iterations,
+                        int samples) {
   const TermOptions term{.similarity = SimilarityOptions{SimilarityKind::mutual_information},
                          .sampler = {.count = samples},
                          .interpolation = {InterpolatorKind::linear},
@@ -38,7 +40,7 @@ StageOptions stage_from(const PairGrids& grids, double coarsest, int levels, int
   // The verdict judges the overlap.
   level.descent.required_valid_share = 0;
   return {.fixed_pyramids = {pyramid_from(grids.fixed, coarsest, levels)},
-          .moving_pyramids = {pyramid_from(grids.moving, coarsest, levels)},
+          .moving_pyramids = {pyramid_from(grids.moving, scale * coarsest, levels)},
           .levels = std::vector(levels, level)};
 }
 
@@ -50,32 +52,33 @@ int levels_from(double coarsest, const Grid& fixed, int most) {
 
 }  // namespace
 
-StageOptions linear_stage(LinearKind kind, bool is_last, const PairGrids& grids, double extent, bool best) {
+StageOptions linear_stage(const PresetOptions& preset, const PairGrids& grids, double extent, double scale) {
+  // In a plane, precision is cheap enough to have in case no deformation is kept.
+  const bool is_last = preset.kind != PresetOptions::Kind::deformable || thick_axes(grids.fixed) < 3;
+  const LinearKind kind = preset.kind == PresetOptions::Kind::rigid ? LinearKind::euler : LinearKind::affine;
   const double coarsest = extent / (thick_axes(grids.fixed) == 3 ? 40 : 80);
-  StageOptions stage = stage_from(grids, coarsest,
-                                  levels_from(coarsest, grids.fixed,
-                                              !is_last ? 2
-                                              : best   ? 6
-                                                       : 4),
-                                  best ? 500 : 200, 2048);
+  const int most_levels = !is_last ? 2 : preset.best ? 6 : 4;
+  StageOptions stage = stage_from(grids, coarsest, scale, levels_from(coarsest, grids.fixed, most_levels),
+                                  preset.best ? 500 : 200, 2048);
   if (is_last) stage.levels.back().terms.front().sampler.count *= 4;
   stage.transform = LinearOptions{.kind = kind, .automatic_scales = true};
   return stage;
 }
 
-StageOptions spline_stage(const PairGrids& grids, double extent, bool stiff, bool best) {
+StageOptions spline_stage(const PresetOptions& preset, const PairGrids& grids, double extent, double scale) {
+  const bool stiff = preset.smoothness >= kVeryStiff;
   // elastix's default B-spline map suits a head, which is this many millimetres across.
   constexpr double kHead = 190;
   const double coarsest = extent / (thick_axes(grids.fixed) == 3 ? 45 : 90);
-  StageOptions stage = stage_from(grids, coarsest, 3, best ? 750 : 250, 4096);
+  StageOptions stage = stage_from(grids, coarsest, scale, 3, preset.best ? 750 : 250, 4096);
   const double finest = std::max(extent / (stiff ? 6 : 12), 4 * typical(grids.fixed.spacing, grids.fixed));
-  stage.transform = SplineOptions{.final_spacing = Vec3::Constant(finest)};
+  stage.transform = SplineOptions{.final_spacing = Vec3::Constant(scale * finest)};
   for (std::size_t level = 0; level < stage.levels.size(); ++level) {
     stage.levels[level].grid_spacing_factor.setConstant(
         std::exp2(static_cast<double>(stage.levels.size() - 1 - level)));
     TermOptions bending = stage.levels[level].terms.front();
     bending.similarity.reset();
-    bending.weight = (stiff ? 100 : 10) * std::pow(extent / kHead, 2);
+    bending.weight = (stiff ? 100 : 10) * std::pow(scale * extent / kHead, 2);
     stage.levels[level].terms.push_back(bending);
   }
   return stage;
@@ -102,6 +105,26 @@ StageOptions by_correlation(StageOptions stage) {
     if (spline != nullptr) level.descent.max_step_mm = spline->final_spacing.minCoeff() / 25;
   }
   return stage;
+}
+
+DenseLevel fine_dense_level(int iterations, double smoothness, const Grid& grid) {
+  const auto between = [&](double supple, double stiff) {
+    return std::lerp(supple, stiff, std::clamp((smoothness - kSupple) / (kStiff - kSupple), 0.0, 1.0));
+  };
+  return {.iterations = iterations,
+
+          .regulariser = {smoothness * grid.spacing[0],
+                          between(kSuppleFieldSigma, kStiffFieldSigma) * grid.spacing[0]},
+          .step_voxels = between(1, 0.5),
+          .force_floor = between(kSuppleForceFloor, kStiffForceFloor),
+          .settling_share = 1 / between(10, 3)};
+}
+
+DenseLevel coarse_dense_level(int iterations, double smoothness, const Grid& grid) {
+  DenseLevel level = fine_dense_level(iterations, smoothness, grid);
+  level.channels.front().similarity = DenseSimilarity::self_similarity;
+  level.regulariser.field_mm = kCoarseFieldSigma * grid.spacing[0];
+  return level;
 }
 
 LinearLink link_for(const Affine& map, LinearKind kind, int dimension, const Point& centre) {

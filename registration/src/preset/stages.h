@@ -1,18 +1,26 @@
-// The stages of a preset that a parameter file could also describe.
+// The settings of the stages that a preset chooses among.
 #pragma once
 
+#include "registration/dense.h"
 #include "registration/preset.h"
 
 namespace voxwarp::preset {
 
-/// `extent` is the physical size of what is to be aligned.
-StageOptions linear_stage(LinearKind kind, bool is_last, const PairGrids& grids, double extent, bool best);
-/// A stiff one has half as many cells along each axis, and pays ten times as much for bending.
-StageOptions spline_stage(const PairGrids& grids, double extent, bool stiff, bool best);
+/// `extent` is the physical size of what is to be aligned, in the fixed image. Lengths in the moving image
+/// are `scale` times as long.
+StageOptions linear_stage(const PresetOptions& preset, const PairGrids& grids, double extent, double scale);
+/// A very stiff preset has half as many cells along each axis, and pays ten times as much for bending.
+StageOptions spline_stage(const PresetOptions& preset, const PairGrids& grids, double extent, double scale);
 /// One level to follow a spline_stage(), with smaller cells; nothing if they would be under four voxels.
 std::optional<StageOptions> finer_spline_stage(StageOptions stage, const Grid& fixed);
 /// One of those, with correlation in place of mutual information.
 StageOptions by_correlation(StageOptions stage);
+
+/// By local correlation. `smoothness` is in voxels of `grid`. A stiff level also smooths the field more,
+/// takes shorter steps, and follows faint edges less.
+DenseLevel fine_dense_level(int iterations, double smoothness, const Grid& grid);
+/// By self-similarity descriptors, which reach farther.
+DenseLevel coarse_dense_level(int iterations, double smoothness, const Grid& grid);
 
 /// The link that does what `map` does. For `euler`, that must be a rigid motion.
 LinearLink link_for(const Affine& map, LinearKind kind, int dimension, const Point& centre);

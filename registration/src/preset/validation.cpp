@@ -1,10 +1,14 @@
 #include "preset/validation.h"
 
+#include <fmt/core.h>
+
 #include <cmath>
 
+#include "constants.h"
 #include "core/mapping.h"
 #include "core/parallel.h"
 #include "core/portable/sampling.h"
+#include "core/sampler.h"
 
 namespace voxwarp::preset {
 namespace {
@@ -80,7 +84,70 @@ double information_in(const std::vector<Reading>& fixed, const std::vector<Readi
 
 }  // namespace
 
-ValidationScores validation_scores(const DenseImages& finest, const Displacement& displacement) {
+Validator::Validator(const PreparedPair& images, const Chain& linear, RunContext& context)
+    : context_(context), images_(images) {
+  const Grid& fixed = images.fixed.image->grid;
+  const ImageStatistics& statistics = images.fixed.statistics;
+  const double voxels =
+      thick_axes(fixed) == 3 ? std::pow(kValidationVoxels3D, 3) : std::pow(kValidationVoxels2D, 2);
+  grid_ = dense_grids(fixed, statistics.object, std::llround(voxels), 1).front();
+  const auto shrink = [&](PreparedImage& side, double spacing) {
+    side.image = filtered(side.image, shrinking_to(side.image->grid, spacing / 1.3), "validation", context);
+  };
+  shrink(images_.fixed, grid_.spacing[0]);
+  shrink(images_.moving, grid_.spacing[0] * mean_scale(linear_part(linear).matrix, fixed.dimension));
+
+  constexpr std::int64_t kTried = 4000;
+  const float contrast = images.fixed.mask ? -1 : (statistics.high - statistics.low) / 32;
+  for_each_grid_point(
+      grid_of_about(kTried, statistics.object, fixed.dimension), fixed, images.fixed.mask.get(),
+      [&](const Index3& at) {
+        if (std::abs(images.fixed.image->at(at[0], at[1], at[2]) - statistics.background) > contrast)
+          object_points_.push_back(fixed.to_point({to_vector(at)}));
+        return true;
+      });
+}
+
+EdgeMatch Validator::match(const Chain& chain) const {
+  const DenseImages seen = dense_images(images_.fixed, images_.moving, chain, grid_, context_);
+  const Timers::Scope timer(context_.log.timers(), "validation");
+  return match_edges(edge_map_of(*seen.fixed, seen.weight.get(), 2),
+                     edge_map_of(*seen.moving, seen.weight.get(), 2));
+}
+
+double Validator::distortion(const Chain& chain) const {
+  constexpr double kLeastVolume = 0.05;
+  const Timers::Scope timer(context_.log.timers(), "validation");
+  const PointMapper map(chain);
+  const Grid& moving = images_.moving.image->grid;
+  const Affine to_moving = moving.point_to_index();
+  const Mat3 voxel = grid_.index_to_point().matrix, undeformed = linear_part(chain).matrix * voxel;
+  const double at_rest = determinant(undeformed);
+  double sum = 0, square_sum = 0, count = 1e-9;
+  for (const Point& point : object_points_) {
+    const Vec3 mapped = map(point).mm, index = to_moving(mapped);
+    if ((index.array() < -0.5).any() || (index.array() > to_vector(moving.size).array() - 0.5).any())
+      continue;
+    Mat3 edges = undeformed;
+    for (int axis = 0; axis < 3; ++axis) {
+      if (grid_.size[axis] == 1) continue;
+      const double inward = (grid_.centre().mm - point.mm).dot(voxel.col(axis)) < 0 ? -0.5 : 0.5;
+      edges.col(axis) = (map({point.mm + inward * voxel.col(axis)}).mm - mapped) / inward;
+    }
+    const double logarithm = std::log(std::max(determinant(edges) / at_rest, kLeastVolume));
+    sum += logarithm;
+    square_sum += logarithm * logarithm;
+    ++count;
+  }
+  return square_sum / count - std::pow(sum / count, 2);
+}
+
+std::string decision(bool kept, const EdgeMatch& before, const EdgeMatch& after) {
+  return fmt::format("{}: the edges correlate by {:.3f}, from {:.3f}", kept ? "kept" : "discarded",
+                     after.correlation, before.correlation);
+}
+
+DetailScores detail_scores(const DenseImages& finest, const Displacement& displacement) {
   const std::vector<float4> points = sample_points(*finest.weight);
   if (points.empty()) return {};
   const int dimension = finest.grid().size[2] > 1 ? 3 : 2;

@@ -8,6 +8,7 @@
 #include "dense/fields.h"
 #include "dense/stage.h"
 #include "level/pyramid.h"
+#include "preset/findings.h"
 #include "preset/preset.h"
 #include "run/stage.h"
 #include "verdict/evidence.h"
@@ -51,12 +52,14 @@ Engine::~Engine() = default;
 void Engine::restart(const DeviceRequest& device, std::span<const Operation> ahead, EngineObserver& observer,
                      Timers& timers) {
   context_->log = RunLog(observer, timers);
+  context_->preset.reset();
   context_->dispatcher.start(device, ahead);
 }
 
 Chain Engine::align(std::span<const ImagePair> pairs, const Chain& initial,
                     std::span<const StageOptions> stages) {
   outline_registration(grids_of(pairs), initial, stages);
+  context_->preset.reset();
   for (std::size_t pair = 0; pair < pairs.size(); ++pair) {
     bool used = false;
     bool read = false;
@@ -105,6 +108,7 @@ Chain Engine::align(const ImagePair& pair, const Chain& initial, const PresetOpt
 
 Chain Engine::align(std::span<const ImagePair> pairs, const Chain& initial, const DenseOptions& dense) {
   outline_dense(grids_of(pairs), initial, dense);
+  context_->preset.reset();
   for (const ImagePair& pair : pairs) {
     check_side(*pair.fixed, pair.fixed_mask.get(), true, "fixed");
     check_side(*pair.moving, pair.moving_mask.get(), true, "moving");
@@ -140,13 +144,18 @@ void Engine::judge(const ImagePair& images, const Chain& initial, const Chain& r
   for (const StageSummary& stage : context_->log.summary().stages) {
     if (!stage.left_out) late = stage.levels.empty() ? nullptr : stage.levels.back().late.get();
   }
-  context_->log.set_judgement(weigh_evidence(gather_evidence(images, initial, result, late)));
+  const PresetFindings* preset = context_->preset.get();
+  const RunKind kind =
+      preset != nullptr ? RunKind{true, preset->kind == PresetOptions::Kind::deformable, preset->took_mirror}
+                        : RunKind{.deforms = !is_linear(result)};
+  context_->log.set_judgement(weigh_evidence(
+      gather_evidence(images, initial, result, {late, preset, &context_->log.observer()}), kind));
 }
 
 void Engine::judge(const ImagePair& images, const RayOptions& rays, const Chain& result) {
   const Timers::Scope timer(context_->log.timers(), "verdict");
   const ImagePair flat = simulated_pair(images, rays, result, *context_);
-  context_->log.set_judgement(weigh_evidence(gather_evidence(flat, {}, {}, nullptr)));
+  context_->log.set_judgement(weigh_evidence(gather_evidence(flat, {}, {})));
 }
 
 void Engine::warp(const WarpJob& job, VoxelSink& sink) {

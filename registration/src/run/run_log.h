@@ -16,7 +16,7 @@ class RunLog {
 
   /// Passes each different text on once.
   void warn(const std::string& text);
-  void note(std::string text) { summary_.notes.push_back(std::move(text)); }
+  void note(std::string_view text) { summary_.notes.emplace_back(text); }
   void add_stage(StageSummary stage) { summary_.stages.push_back(std::move(stage)); }
   /// The frames of a series share an entry, for as long as they are made in the same place.
   void add_output(const Placed& placed);

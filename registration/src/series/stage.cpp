@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 
 #include "core/error.h"
+#include "core/parallel.h"
 #include "core/portable/basis.h"
+#include "level/image_statistics.h"
 #include "level/lattice.h"
 #include "level/level_shape.h"
 #include "level/linear_start.h"
@@ -107,6 +109,18 @@ SeriesMetricSpec level_spec(const SeriesLevelShape& shape, const SeriesInput& se
   return spec;
 }
 
+/// One wild voxel would outweigh the rest of its frame, in the frame's deviation and in any sample that meets
+/// it.
+SeriesInput without_outliers(SeriesInput series) {
+  parallel_for(std::ssize(series.frames), [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t frame = begin; frame < end; ++frame) {
+      std::shared_ptr<const Image>& image = series.frames[frame];
+      image = clipped_to_range(image, ImageStatistics(*image, nullptr));
+    }
+  });
+  return series;
+}
+
 /// Gives nothing if the stage is left out.
 std::optional<Stack> run_series_stage(const SeriesStage& stage, int number, const SeriesInput& series,
                                       const StackChain& initial, RunContext& context) {
@@ -159,8 +173,11 @@ StackChain Engine::align_series(const SeriesInput& series, const StackChain& ini
   check_frames(series);
   context_->dispatcher.forget_volumes();
   StackChain chain = initial;
+  const SeriesInput clipped =
+      std::ranges::any_of(stages, &SeriesStage::standardize) ? without_outliers(series) : series;
   for (int number = 0; number < std::ssize(stages); ++number) {
-    if (auto stack = run_series_stage(stages[number], number, series, chain, *context_))
+    if (auto stack = run_series_stage(stages[number], number, stages[number].standardize ? clipped : series,
+                                      chain, *context_))
       chain.push_back(std::move(*stack));
   }
   return chain;

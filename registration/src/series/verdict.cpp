@@ -58,7 +58,7 @@ Judgement judge_frames(const SeriesInput& series, const StackChain& chain,
     const Judgement own = weigh_evidence(
         gather_evidence({reference, series.frames[frame], series.fixed_mask,
                          masks.empty() ? nullptr : masks[frame % masks.size()]},
-                        {}, chain_at(chain, series.time.at(static_cast<std::int64_t>(frame))), nullptr));
+                        {}, chain_at(chain, series.time.at(static_cast<std::int64_t>(frame)))));
     const bool gravest = !all.evidence || own.verdict > all.verdict ||
                          (own.verdict == all.verdict && own.evidence->agreement < all.evidence->agreement);
     if (gravest) {

@@ -11,7 +11,7 @@
 #include <cmath>
 
 #include "core/parallel.h"
-#include "verdict/thumbnail.h"
+#include "edges/thumbnail.h"
 
 namespace voxwarp {
 namespace {

@@ -3,7 +3,11 @@
 #include <cmath>
 #include <numbers>
 
+#include "constants.h"
+#include "edges/edge_match.h"
+#include "level/preparation.h"
 #include "verdict/agreement.h"
+#include "verdict/volume_change.h"
 
 namespace voxwarp {
 namespace {
@@ -40,32 +44,40 @@ std::array<double, 2> extreme_singular_values(const Mat3& matrix, int dimension)
   return {root(angle + 2 * std::numbers::pi / 3), root(angle)};
 }
 
-/// Returns the mean Jacobian.
-Mat3 measure_shape(const std::vector<Mat3>& jacobians, int dimension, bool mirrors, Evidence& evidence) {
+/// The affine map that has a transform's mean Jacobian and mean position.
+Affine nearest_affine(const Survey& survey, const std::vector<Mat3>& jacobians) {
   const auto count = static_cast<double>(jacobians.size());
-  Mat3 mean = Mat3::Zero();
-  for (const Mat3& jacobian : jacobians) mean += jacobian / count;
-  const auto is_folded = [&](const Mat3& jacobian) {
-    return !(determinant(jacobian) * (mirrors ? -1 : 1) > 0);
-  };
-  evidence.folded = static_cast<double>(std::count_if(jacobians.begin(), jacobians.end(), is_folded)) / count;
-  const std::array scales = extreme_singular_values(mean, dimension);
-  evidence.least_scale = scales[0];
-  evidence.greatest_scale = scales[1];
-  return mean;
+  Affine map{Mat3::Zero()};
+  for (const Mat3& jacobian : jacobians) map.matrix += jacobian / count;
+  for (std::size_t i = 0; i < survey.points.size(); ++i)
+    map.offset += (survey.mapped[i].mm - map.matrix * survey.points[i].mm) / count;
+  return map;
 }
 
-/// Under the affine map that has a deformation's mean Jacobian and mean position.
-std::optional<double> affine_agreement(const ImagePair& images, Survey survey, const Mat3& jacobian,
+std::optional<double> affine_agreement(const ImagePair& images, Survey survey, const Affine& map,
                                        Evidence evidence) {
-  Affine map{jacobian};
-  for (std::size_t i = 0; i < survey.points.size(); ++i)
-    map.offset +=
-        (survey.mapped[i].mm - jacobian * survey.points[i].mm) / static_cast<double>(survey.points.size());
   const Chain chain{{affine_link(map, images.fixed->grid.dimension)}};
   survey.mapped = map_points(chain, survey.points);
   measure_agreement(images, PointMapper(chain), survey, evidence);
   return evidence.agreement;
+}
+
+/// Of the edges under a linear map, on thumbnails, in standard deviations.
+double significance_under(const ImagePair& images, const Affine& map, double width_mm) {
+  const Grid& fixed = images.fixed->grid;
+  const double cells = thick_axes(fixed) == 3 ? kVerdictCells3D : kVerdictCells2D,
+               step_mm = width_mm / cells / 2;
+  const auto pyramid_of = [&](const std::shared_ptr<const Image>& image,
+                              const std::shared_ptr<const Mask>& mask, double step) {
+    const auto thumbnail = std::make_shared<Thumbnail>(image, centres_of(image->grid.box()), step);
+    return EdgePyramid(prepared({thumbnail, &thumbnail->image()}, mask), 2 * cells);
+  };
+  EdgePyramid of_fixed = pyramid_of(images.fixed, images.fixed_mask, step_mm);
+  EdgePyramid of_moving =
+      pyramid_of(images.moving, images.moving_mask, step_mm * mean_scale(map.matrix, fixed.dimension));
+  // The coarser maps bear what a deformation adds to the linear map.
+  return std::max(EdgePair(of_fixed, of_moving, map.matrix, cells).match(map).significance,
+                  EdgePair(of_fixed, of_moving, map.matrix, cells / 2).match(map).significance);
 }
 
 /// In voxels of the coarser image.
@@ -87,7 +99,7 @@ double motion_since(const Chain& late, const Survey& survey, const ImagePair& im
 }  // namespace
 
 Evidence gather_evidence(const ImagePair& images, const Chain& initial, const Chain& result,
-                         const Chain* late) {
+                         const RunRecord& run) {
   const Grid& grid = images.fixed->grid;
   const PointMapper fixed_to_moving(result);
   const Survey survey(images, fixed_to_moving);
@@ -96,16 +108,36 @@ Evidence gather_evidence(const ImagePair& images, const Chain& initial, const Ch
 
   const auto mirrors = [](const Chain& chain) { return determinant(linear_part(chain).matrix) < 0; };
   evidence.mirrored = mirrors(result) != mirrors(initial);
-  const Mat3 jacobian =
-      measure_shape(jacobians_at(survey, grid, fixed_to_moving), grid.dimension, mirrors(result), evidence);
+  const Affine nearest = nearest_affine(survey, jacobians_at(survey, grid, fixed_to_moving));
+  const std::array scales = extreme_singular_values(nearest.matrix, grid.dimension);
+  evidence.least_scale = scales[0];
+  evidence.greatest_scale = scales[1];
+  EngineObserver nobody;
+  const bool has_zero_field = run.preset != nullptr && !run.preset->deformed && is_linear(initial);
+  measure_jacobians(images,
+                    has_zero_field ? Chain{{affine_link(linear_part(result), grid.dimension)}} : result,
+                    survey, evidence, run.observer != nullptr ? *run.observer : nobody);
   const double fixed_volume =
-      std::abs(determinant(jacobian)) * Coverage(grid, images.fixed_mask.get()).volume();
+      std::abs(determinant(nearest.matrix)) * Coverage(grid, images.fixed_mask.get()).volume();
   const double moving_volume = Coverage(images.moving->grid, images.moving_mask.get()).volume();
   evidence.overlap = std::min(1.0, survey.covered_share * std::max(1.0, fixed_volume / moving_volume));
-  if (late != nullptr) evidence.late_motion = motion_since(*late, survey, images, evidence.least_scale);
+  if (run.late != nullptr)
+    evidence.late_motion = motion_since(*run.late, survey, images, evidence.least_scale);
   measure_agreement(images, fixed_to_moving, survey, evidence);
   if (!is_linear(result) && evidence.agreement.value_or(1) < kCertainAgreement)
-    evidence.affine_agreement = affine_agreement(images, survey, jacobian, evidence);
+    evidence.affine_agreement = affine_agreement(images, survey, nearest, evidence);
+  const double width_mm = evidence.width * grid.spacing.head(grid.dimension).minCoeff();
+
+  const int axes = std::max(thick_axes(grid), thick_axes(images.moving->grid));
+  if (run.preset != nullptr) {
+    evidence.significance = run.preset->significance / chance_significance(axes);
+    evidence.lead = run.preset->lead;
+    evidence.mirror_fits_better = run.preset->mirror_fits_better;
+  } else if (evidence.agreement.value_or(1) < (axes == 3 ? kCertainAgreement : kCopyAgreement) &&
+             evidence.least_scale > kCollapsedScale) {
+    evidence.significance =
+        significance_under(images, nearest, width_mm) / (axes == 3 ? kLocalChance3D : kLocalChance2D);
+  }
   return evidence;
 }
 

@@ -93,12 +93,6 @@ float object_contrast(Probes probes, float background) {
 
 }  // namespace
 
-float quantile(std::vector<float> values, double share) {
-  const auto at = values.begin() + std::lround(share * static_cast<double>(values.size() - 1));
-  std::nth_element(values.begin(), at, values.end());
-  return *at;
-}
-
 Coverage::Coverage(const Grid& grid, const Mask* mask)
     : grid_(grid),
       mask_(mask),
@@ -128,7 +122,7 @@ Survey::Survey(const ImagePair& images, const PointMapper& fixed_to_moving)
   constexpr int kMostMapped = 16000;
   const Coverage on_moving(images.moving->grid, images.moving_mask.get());
   Probes probes(images);
-  const float contrast = images.fixed_mask ? -1 : object_contrast(probes, background);
+  if (!images.fixed_mask) contrast = object_contrast(probes, background);
   int counted = 0;
   int covered = 0;
   for (int tried = 0; points.size() < kPoints && tried < kMostMapped && probes.advance();) {

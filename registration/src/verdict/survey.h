@@ -1,6 +1,7 @@
 // A few hundred points that stand for the object in the fixed image.
 #pragma once
 
+#include "level/image_statistics.h"
 #include "registration/engine.h"
 
 namespace voxwarp {
@@ -30,10 +31,8 @@ struct Survey {
   std::vector<Point> points;
   std::vector<Point> mapped;  ///< Where each goes.
   float background = 0;       ///< The fixed image's usual value on its border.
+  float contrast = -1;        ///< The object differs from the background by more than this.
   double covered_share = 0;   ///< Of the fixed image or mask.
 };
-
-/// The value that has `share` of the others below it.
-float quantile(std::vector<float> values, double share);
 
 }  // namespace voxwarp

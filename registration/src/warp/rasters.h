@@ -14,6 +14,10 @@ AxisFilter gaussian(double sigma);
 /// The same filter along each axis that has more than one voxel.
 Filter on_each_axis(const AxisFilter& filter, const Grid& from, const Grid& to);
 
+inline Index3 voxel_at_offset(const Index3& size, std::int64_t at) {
+  return {at % size[0], at / size[0] % size[1], at / size[0] / size[1]};
+}
+
 /// Calls `work(offset)` for each voxel, on several threads.
 template <class Work>
 void for_each_offset(const Grid& grid, Work work) {

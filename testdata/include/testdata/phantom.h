@@ -36,13 +36,13 @@ Phantom make_phantom(const PhantomOptions& options);
 /// The head of a phantom, with noise, moved and bent differently in each frame.
 struct PhantomSeries {
   Grid frame;
-  std::shared_ptr<Image> pile;  ///< The frames, one after the other along z.
-  std::vector<Point> sites;     ///< Spread over the tissue.
+  std::shared_ptr<Image> stacked;  ///< The frames, one after the other along z.
+  std::vector<Point> points;       ///< Spread over the tissue.
   /// The point of the head that a frame shows at a point of its own.
   std::function<Point(std::int64_t frame, const Point&)> anatomy_at;
 
-  /// The mean distance of the anatomy that the frames show at a site, once `map(frame, sites)` has moved it,
-  /// from the mean of those. It is 0 if they are aligned.
+  /// The mean distance of the anatomy that the frames show at a point, once `map(frame, points)` has moved
+  /// it, from the mean of those. It is 0 if they are aligned.
   double spread(const std::function<std::vector<Point>(std::int64_t, const std::vector<Point>&)>& map) const;
 };
 

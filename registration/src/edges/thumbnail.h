@@ -12,6 +12,7 @@ class Thumbnail {
   /// Covers `voxels` of the image, as far as they exist, with block means about `step_mm` apart.
   Thumbnail(std::shared_ptr<const Image> image, const Bounds& voxels, double step_mm);
 
+  const Image& image() const { return *image_; }
   /// The same part, at a longer step.
   Thumbnail coarser(double step_mm) const;
 

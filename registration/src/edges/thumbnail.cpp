@@ -1,4 +1,4 @@
-#include "verdict/thumbnail.h"
+#include "edges/thumbnail.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "dense/images.h"
+#include "run/stage.h"
+
+namespace voxwarp::preset {
+
+/// Runs a linear or B-spline stage after `chain`, on samples of the object.
+///
+/// In smooth images, mutual information also gains by bending one contrast into another that fills its
+/// histogram more evenly. Where the images have one contrast, correlation therefore gets a try as well.
+StageResult fit_by_best_measure(const StageOptions& stage, const std::string& name,
+                                const PreparedPair& images, const Chain& chain, RunContext& context);
+
+}  // namespace voxwarp::preset
