@@ -27,7 +27,7 @@ struct JacobianCensus {
 /// Of one voxel in `step` along each axis.
 JacobianCensus jacobian_census(const ImagePair& images, const Chain& result, const Survey& survey,
                                const Index3& step, EngineObserver& observer) {
-  constexpr std::int64_t kVoxelsAtOnce = 1 << 20;
+  constexpr std::int64_t kSlabVoxels = 1 << 20;
   Grid grid = images.fixed->grid;
   for (int axis = 0; axis < grid.dimension; ++axis) {
     grid.size[axis] = divide_up(grid.size[axis], step[axis]);
@@ -41,7 +41,7 @@ JacobianCensus jacobian_census(const ImagePair& images, const Chain& result, con
   const std::unique_ptr<Resampler> resampler =
       cpu->resampler({grid, result, ResampleOutput::determinant}, {});
   JacobianCensus whole;
-  const std::vector<Box> slabs = slabs_of(grid.size, kVoxelsAtOnce);
+  const std::vector<Box> slabs = slabs_of(grid.size, kSlabVoxels);
   HostArray<float> values(slabs.front().count());
   for (std::size_t number = 0; number < slabs.size(); ++number) {
     const Box& slab = slabs[number];
