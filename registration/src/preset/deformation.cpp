@@ -42,9 +42,14 @@ DenseLevel coarse_level(const Grid& grid, const PresetOptions& options) {
                             std::max(kStiff, options.smoothness.value_or(kStiff)), grid);
 }
 
-DenseLevel fine_level(int halvings, const Grid& grid, double smoothness, const PresetOptions& options) {
+/// `correlation` is that of the edges so far.
+DenseLevel fine_level(int halvings, const Grid& grid, double smoothness, double correlation,
+                      const PresetOptions& options) {
+  // Images that nearly match have little way left to go, which is worth heeding where steps are costly.
+  constexpr std::int64_t kCostlyVoxels = 1'000'000;
+  const double most = correlation > kCopyCorrelation && grid.count() > kCostlyVoxels ? 1 : kStiffIterations;
   const double iterations = (halvings == 0 ? kFinestIterations : kFineIterations) *
-                            std::lerp(1, kStiffIterations, ramp(smoothness, kSupple, kStiff));
+                            std::lerp(1, most, ramp(smoothness, kSupple, kStiff));
   return fine_dense_level(static_cast<int>(std::lround(iterations)) * (options.best ? 2 : 1), smoothness,
                           grid);
 }
@@ -228,9 +233,10 @@ class Deformation {
     DenseFields fields{zero_displacement(grids.back())};
     for (int halvings = static_cast<int>(grids.size()) - 1; halvings >= 0; --halvings) {
       LevelSummary& record = summary.levels.emplace_back();
-      DenseFields reached = run_dense_level({&levels[halvings], 1}, fields,
-                                            fine_level(halvings, grids[halvings], smoothness, options_),
-                                            level_title("fine", grids.size(), halvings), context_, record);
+      DenseFields reached = run_dense_level(
+          {&levels[halvings], 1}, fields,
+          fine_level(halvings, grids[halvings], smoothness, best_.match.correlation, options_),
+          level_title("fine", grids.size(), halvings), context_, record);
       const DetailScores found = scores_of(reached.to_moving);
       const bool keeps = found.detail > (halvings > 0 ? kKeptDetail : 1) * scores.detail &&
                          found.information > scores.information;
@@ -279,7 +285,7 @@ std::vector<Operation> outline_deformation(const Grid& fixed, const PresetOption
                                              coarse_level(coarse[halvings], options), false, 0));
   for (int halvings = static_cast<int>(fine.size()) - 1; halvings >= 0; --halvings) {
     operations.push_back(outline_dense_level(level_title("fine", fine.size(), halvings), fine[halvings],
-                                             fine_level(halvings, fine[halvings], kStiff, options), false,
+                                             fine_level(halvings, fine[halvings], kStiff, 0, options), false,
                                              held));
   }
   // The dense field goes in, and one on the fixed grid comes out.
