@@ -192,13 +192,12 @@ constexpr double kStiffIterations = 1.6;
 /// The grid on which smoothness is chosen, whatever the voxel size.
 constexpr double kTrialVoxels2D = 128;
 constexpr double kTrialVoxels3D = 52;
-/// The smoothness goes from stiff to supple as a supple field's pay, times what a stiff one leaves
-/// unexplained, goes from the first to the second. Lungs, hearts and abdomens reach 0.3, and two people's
-/// brains 0.6.
-constexpr double kLeastPay = 0.35;
-constexpr double kFullPay = 0.55;
-/// Less added distortion than this is taken for this much, so that the pay does not divide by nothing.
-constexpr double kLeastAddedDistortion = 0.05;
+/// The smoothness goes from stiff to supple as a supple field's pay goes from the first to the second. Lungs
+/// and hearts reach 0.1, abdomens and vessel trees 0.25, and two people's brains 0.37 to 0.43.
+constexpr double kLeastPay = 0.26;
+constexpr double kFullPay = 0.35;
+/// Less distortion than this is taken for this much, so that the pay does not divide by nothing.
+constexpr double kLeastDistortion = 0.05;
 
 // The verdict
 

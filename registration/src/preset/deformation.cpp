@@ -210,11 +210,10 @@ class Deformation {
       return validated(after(fields.to_moving, best_.chain));
     };
     const Candidate stiff = trial(kStiff), supple = trial(kSupple);
-    // What the supple field gains for each unit of the distortion that it adds.
+    // What the supple field gains, for each unit by which its log Jacobian deviates.
     const double pay = (supple.match.correlation - stiff.match.correlation) /
-                       std::max(supple.distortion - stiff.distortion, kLeastAddedDistortion);
-    // Where a stiff field leaves little unexplained, the images show one person, and that little is noise.
-    const double suppleness = ramp(pay * (1 - stiff.match.correlation), kLeastPay, kFullPay);
+                       std::sqrt(std::max(supple.distortion, kLeastDistortion));
+    const double suppleness = ramp(pay, kLeastPay, kFullPay);
     return std::round(10 * std::lerp(kStiff, kSupple, suppleness)) / 10;
   }
 
