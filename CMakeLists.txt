@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(voxwarp VERSION 0.1.0 LANGUAGES C CXX)
+project(voxwarp VERSION 0.2.0 LANGUAGES C CXX)
 
 option(VOXWARP_OPENCL "Build the OpenCL back end" ON)
 option(VOXWARP_PYTHON "Build the Python extension" OFF)

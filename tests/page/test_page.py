@@ -228,10 +228,11 @@ def test_the_page_can_be_made_later_and_elsewhere(voxwarp, tmp_path):
     assert "moving.mha: this input has changed" in voxwarp("report", "moved/out", status=1)
 
 
-def test_a_stale_page_and_a_wrong_folder_are_named(voxwarp):
+def test_a_stale_page_goes_and_a_wrong_folder_is_named(voxwarp):
     write_pair()
     voxwarp(*JOB, "--report")
-    assert "report.html shows an earlier run" in voxwarp(*JOB)
+    voxwarp(*JOB)
+    assert not os.path.exists("out/report.html")
     assert "give the folder that -out named" in voxwarp("report", ".", status=1)
     voxwarp("transform", "-tp", "out/TransformParameters.0.txt", "-def", "fixed.csv", "-out", "points")
     assert "is not the summary of voxwarp register" in voxwarp("report", "points", status=1)
