@@ -1,5 +1,7 @@
 voxwarp_library(exchange
   src/chains.cpp
+  src/freesurfer.cpp
+  src/fsl.cpp
   src/hdf5_records.cpp
   src/itk_reader.cpp
   src/itk_writer.cpp
@@ -7,6 +9,7 @@ voxwarp_library(exchange
   src/matlab_records.cpp
   src/mesh.cpp
   src/source_file.cpp
+  src/text_matrix.cpp
   src/text_records.cpp
   src/warping_types.cpp)
 target_link_libraries(voxwarp_exchange PUBLIC voxwarp_core PRIVATE voxwarp_io)

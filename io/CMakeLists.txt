@@ -17,6 +17,7 @@ voxwarp_library(io
   src/files/line_reader.cpp
   src/files/pending_file.cpp
   src/files/text_file.cpp
+  src/files/units.cpp
   src/formats/data_files.cpp
   src/formats/dicom/dicom_stack.cpp
   src/formats/dicom/read_dicom.cpp
@@ -40,7 +41,6 @@ voxwarp_library(io
   src/formats/tiff/ome.cpp
   src/formats/tiff/read_tiff.cpp
   src/formats/tiff/write_tiff.cpp
-  src/formats/units.cpp
   src/formats/vtk/vtk.cpp
   src/reading/channel_structure.cpp
   src/reading/checked_header.cpp

@@ -8,10 +8,12 @@ voxwarp_library(api
   src/image_view.cpp
   src/job/conversion.cpp
   src/job/dry_run.cpp
+  src/job/extents.cpp
   src/job/frame_layout.cpp
   src/job/image_input.cpp
   src/job/image_reading.cpp
   src/job/iteration_table.cpp
+  src/job/landmark_checks.cpp
   src/job/point_set.cpp
   src/job/projection.cpp
   src/job/recorder.cpp
@@ -19,6 +21,7 @@ voxwarp_library(api
   src/job/registration_plan.cpp
   src/job/report.cpp
   src/job/resampling.cpp
+  src/job/result_values.cpp
   src/job/run.cpp
   src/job/spool.cpp
   src/job/steps.cpp

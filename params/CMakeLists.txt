@@ -1,3 +1,4 @@
+find_package(nlohmann_json REQUIRED)
 find_package(tomlplusplus 3 REQUIRED)
 
 voxwarp_library(params
@@ -15,6 +16,8 @@ voxwarp_library(params
   src/options/shared_settings.cpp
   src/options/term_options.cpp
   src/options/transform_options.cpp
+  src/points/cells.cpp
+  src/points/markups.cpp
   src/points/point_reader.cpp
   src/points/point_writer.cpp
   src/syntax/document.cpp
@@ -29,5 +32,6 @@ voxwarp_library(params
   src/transforms/series_reader.cpp
   src/transforms/transform_reader.cpp
   src/transforms/transform_writer.cpp)
-target_link_libraries(voxwarp_params PUBLIC voxwarp_options voxwarp_io PRIVATE voxwarp_exchange tomlplusplus::tomlplusplus)
+target_link_libraries(voxwarp_params PUBLIC voxwarp_options voxwarp_io
+  PRIVATE voxwarp_exchange nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
 target_compile_options(voxwarp_params PRIVATE -O1)  # None of it is hot, and it compiles a third faster.

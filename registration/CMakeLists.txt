@@ -69,8 +69,10 @@ voxwarp_library(registration
   src/verdict/survey.cpp
   src/verdict/verdict.cpp
   src/verdict/volume_change.cpp
+  src/warp/background.cpp
   src/warp/rasters.cpp
   src/warp/residual.cpp
+  src/warp/turning.cpp
   src/warp/warp.cpp
   src/xray/comparison.cpp
   src/xray/projection.cpp

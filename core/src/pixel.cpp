@@ -39,16 +39,24 @@ Pixel saturate(float value) {
 }
 
 template <class Pixel>
-void narrow(const float* __restrict values, std::byte* __restrict pixels, std::size_t count, float snap) {
+std::size_t narrow(const float* __restrict values, std::byte* __restrict pixels, std::size_t count) {
+  // Adding a full half would carry the float just below it up to 1, and large odd numbers to the next.
+  constexpr float kHalf = 0.49999997F;
+  std::size_t clipped = 0;
   for (std::size_t i = 0; i < count; ++i) {
     Pixel pixel;
     if constexpr (std::is_integral_v<Pixel>) {
-      pixel = saturate<Pixel>(values[i] + std::copysign(snap, values[i]));
+      using Range = std::numeric_limits<Pixel>;
+      constexpr float kAbove = static_cast<float>(Range::max()) + 0.5F;
+      constexpr float kBelow = static_cast<float>(Range::lowest()) - 0.5F;
+      pixel = saturate<Pixel>(values[i] + std::copysign(kHalf, values[i]));
+      clipped += static_cast<int>(values[i] > kAbove) | static_cast<int>(values[i] < kBelow);
     } else {
       pixel = values[i];
     }
     std::memcpy(pixels + i * sizeof pixel, &pixel, sizeof pixel);
   }
+  return clipped;
 }
 
 }  // namespace
@@ -58,9 +66,25 @@ std::size_t to_float(PixelType type, const std::byte* pixels, std::span<float> v
       type, [&](auto zero) { return widen<decltype(zero)>(pixels, values.data(), values.size()); });
 }
 
-void from_float(std::span<const float> values, PixelType type, std::byte* pixels, float snap) {
-  with_pixel_type(type,
-                  [&](auto zero) { narrow<decltype(zero)>(values.data(), pixels, values.size(), snap); });
+std::size_t from_float(std::span<const float> values, PixelType type, std::byte* pixels) {
+  return with_pixel_type(
+      type, [&](auto zero) { return narrow<decltype(zero)>(values.data(), pixels, values.size()); });
+}
+
+std::string_view name_of(PixelType type) {
+  switch (type) {
+    case PixelType::int8: return "char";
+    case PixelType::uint8: return "unsigned char";
+    case PixelType::int16: return "short";
+    case PixelType::uint16: return "unsigned short";
+    case PixelType::int32: return "int";
+    case PixelType::uint32: return "unsigned int";
+    case PixelType::int64: return "long";
+    case PixelType::uint64: return "unsigned long";
+    case PixelType::float32: return "float";
+    case PixelType::float64: break;
+  }
+  return "double";
 }
 
 }  // namespace voxwarp

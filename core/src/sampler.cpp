@@ -26,6 +26,42 @@ GridAxis grid_axis(const SamplerOptions& options, const Box& region, int axis) {
   return {region.start[axis] + (length - 1 - (count - 1) * step) / 2, step, count};
 }
 
+/// The outer faces of a mask's voxels, in its own indices.
+Bounds edges_of(const Mask& mask) {
+  Bounds edges = centres_of(mask.bounds());
+  edges.lower.head(mask.grid().dimension).array() -= 0.5;
+  edges.upper.head(mask.grid().dimension).array() += 0.5;
+  return edges;
+}
+
+/// The voxels of `grid` that enclose `bounds`, which are in its indices.
+Box voxels_around(const Bounds& bounds, const Grid& grid) {
+  constexpr double kRoundingVoxels = 1e-6;
+  Box region;
+  for (int axis = 0; axis < 3; ++axis) {
+    const double first = std::max(std::floor(bounds.lower[axis] + kRoundingVoxels), 0.0);
+    const double last =
+        std::min(std::ceil(bounds.upper[axis] - kRoundingVoxels), static_cast<double>(grid.size[axis] - 1));
+    if (last < first) return {};
+    region.start[axis] = static_cast<std::int64_t>(first);
+    region.size[axis] = static_cast<std::int64_t>(last - first) + 1;
+  }
+  return region;
+}
+
+/// elastix centres its grid of samples in a box along the world's axes, which is wider than `region` if the
+/// mask or the image is oblique. These are the same samples, less those beyond the region.
+GridAxis masked_grid_axis(const SamplerOptions& options, const Grid& grid, const Mask* mask,
+                          const Box& region, int axis) {
+  const GridAxis own = grid_axis(options, region, axis);
+  if (mask == nullptr || own.step == 1 || own.step != options.grid_spacing[axis]) return own;
+  const Bounds world = map_bounds(mask->grid().index_to_point(), edges_of(*mask));
+  const GridAxis wide =
+      grid_axis(options, voxels_around(map_bounds(grid.point_to_index(), world), grid), axis);
+  const std::int64_t skipped = ((wide.first - region.start[axis]) % own.step + own.step) % own.step;
+  return {region.start[axis] + skipped, own.step, divide_up(region.size[axis] - skipped, own.step)};
+}
+
 double share_inside(const Grid& grid, const Box& region, const Mask& mask) {
   const double cell = std::abs(determinant(index_to_index(mask.grid(), grid).matrix));
   return static_cast<double>(mask.count()) * cell / static_cast<double>(region.count());
@@ -51,21 +87,7 @@ std::vector<portable::float4> mask_cells(const Grid& grid, const Box& region, co
 Box sampled_region(const Grid& grid, const Mask* mask) {
   if (mask == nullptr) return grid.box();
   if (mask->count() == 0) return {};
-  constexpr double kRoundingVoxels = 1e-6;
-  Bounds edges = centres_of(mask->bounds());
-  edges.lower.head(grid.dimension).array() -= 0.5;
-  edges.upper.head(grid.dimension).array() += 0.5;
-  const Bounds bounds = map_bounds(index_to_index(mask->grid(), grid), edges);
-  Box region;
-  for (int axis = 0; axis < 3; ++axis) {
-    const double first = std::max(std::floor(bounds.lower[axis] + kRoundingVoxels), 0.0);
-    const double last =
-        std::min(std::ceil(bounds.upper[axis] - kRoundingVoxels), static_cast<double>(grid.size[axis] - 1));
-    if (last < first) return {};
-    region.start[axis] = static_cast<std::int64_t>(first);
-    region.size[axis] = static_cast<std::int64_t>(last - first) + 1;
-  }
-  return region;
+  return voxels_around(map_bounds(index_to_index(mask->grid(), grid), edges_of(*mask)), grid);
 }
 
 SamplerOptions grid_of_about(std::int64_t count, const Box& region, int dimension) {
@@ -83,9 +105,9 @@ std::int64_t sample_count(const SamplerOptions& options, const Box& region) {
 void for_each_grid_point(const SamplerOptions& options, const Grid& grid, const Mask* mask,
                          const std::function<bool(const Index3&)>& visit) {
   const Box region = sampled_region(grid, mask);
-  const GridAxis x = grid_axis(options, region, 0);
-  const GridAxis y = grid_axis(options, region, 1);
-  const GridAxis z = grid_axis(options, region, 2);
+  const GridAxis x = masked_grid_axis(options, grid, mask, region, 0);
+  const GridAxis y = masked_grid_axis(options, grid, mask, region, 1);
+  const GridAxis z = masked_grid_axis(options, grid, mask, region, 2);
   const portable::MaskShape shape = mask_shape(grid, mask);
   for (std::int64_t k = 0; k < z.count; ++k) {
     for (std::int64_t j = 0; j < y.count; ++j) {
@@ -150,11 +172,12 @@ Sampler::Sampler(const SamplerOptions& options, const Grid& grid, const Mask* ma
   if (!options.is_random() || region.empty()) {
     constants.kind = portable::kOnGrid;
     for (int axis = 0; axis < 3; ++axis) {
-      const GridAxis along = grid_axis(options, region, axis);
+      const GridAxis along = masked_grid_axis(options, grid, mask, region, axis);
       constants.grid_first[axis] = static_cast<int>(along.first);
       constants.grid_step[axis] = static_cast<int>(along.step);
       constants.grid_count[axis] = static_cast<std::uint32_t>(along.count);
     }
+    constants.count = constants.grid_count[0] * constants.grid_count[1] * constants.grid_count[2];
     return;
   }
   const bool anywhere = options.kind == SamplerKind::random_coordinate;

@@ -57,9 +57,8 @@ std::vector<Record> read_matlab_records(const SourceFile& file) {
   if (bytes.starts_with("MATLAB")) {
     file.refuse("is in a later format of MATLAB than ITK's and ANTs' transforms; save it with -v4");
   }
-  if (std::string_view text = bytes; finite_number(take_word(text))) {
-    file.refuse("is a matrix in text, as FSL writes; turn it into ITK's form with c3d_affine_tool -fsl2ras");
-  }
+  if (std::string_view text = bytes; finite_number(take_word(text)))
+    file.refuse("is a matrix in text, and not a transform of ITK or ANTs; see voxwarp convert --from");
   std::vector<Record> records;
   while (!bytes.empty()) {
     Variable first = take_variable(file, bytes);

@@ -68,7 +68,13 @@ struct TransformData {
   params::ResultSettings result;
   bool is_itk = false;
   Warnings warnings;  ///< Of its files.
+  io::SpaceInfo from_space, onto_space;
 
+  params::ImageSpaces spaces() const { return {onto, from_space, onto_space}; }
+  void swap_sides() {
+    std::swap(from, onto);
+    std::swap(from_space, onto_space);
+  }
   /// The chain or, if that is inverted, a field that stands for it.
   Chain forward_chain() const;
 };

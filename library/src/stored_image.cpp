@@ -40,16 +40,36 @@ void take_labels(StoredImage& image, const io::LoadedLabels& labels) {
   });
 }
 
+void take_field(StoredImage& image, const io::LoadedField& loaded) {
+  image.type = PixelType::float32;
+  image.warnings = loaded.warnings;
+  const std::size_t width = image.channels * sizeof(float);
+  make_pixels(image, [&](std::int64_t first, std::int64_t count, std::byte* pixels) {
+    for (std::int64_t i = 0; i < count; ++i)
+      std::memcpy(pixels + i * width, loaded.field->vectors[first + i].data(), width);
+  });
+}
+
 }  // namespace
 
 StoredImage StoredImage::read_header(const std::filesystem::path& file, const ReadSettings& settings) {
   const io::ImageHeader header = io::read_header(file, io::Frames4D::refused, read_options_of(settings));
-  return {geometry_of(header.grid), header.pixel_type, header.channels, header.colour};
+  StoredImage image{geometry_of(header.grid), header.pixel_type, header.channels, header.colour};
+  const io::ValueInfo& values = header.values;
+  const bool is_field = values.content == Content::vectors || values.content == Content::positions;
+  image.values = {is_field ? Content::vectors : values.content, {}, values.lower_triangle};
+  if (is_field || values.frame)
+    image.values.frame = geometry_of({.direction = is_field ? Mat3::Identity() : *values.frame}).direction;
+  return image;
 }
 
 StoredImage StoredImage::read(const std::filesystem::path& file, const ReadSettings& settings) {
   StoredImage image = read_header(file, settings);
   const io::ReadOptions options = read_options_of(settings);
+  if (image.values.content == Content::vectors) {
+    take_field(image, io::read_field(file, options.calibration));
+    return image;
+  }
   const io::LoadedChannels loaded = io::read_channels(file, io::Frames4D::refused, options);
   const std::shared_ptr<Image>& first_channel = loaded.channels.front();
   image.geometry = geometry_of(first_channel->grid);

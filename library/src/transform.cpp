@@ -14,11 +14,13 @@ TransformData data_of(params::TransformFile file) {
   return {.chain = std::move(file.chain),
           .dimension = file.dimension,
           .from = file.grid,
+          .onto = file.spaces.moving_grid,
           .result = file.result,
-          .warnings = file.warnings};
+          .warnings = file.warnings,
+          .from_space = file.spaces.fixed,
+          .onto_space = file.spaces.moving};
 }
 
-/// elastix's default, short, would truncate images of unknown type.
 TransformData with_float_results(Chain chain, int dimension) {
   return {.chain = std::move(chain),
           .dimension = dimension,
@@ -96,7 +98,7 @@ Transform Transform::from_maps(const std::vector<ParameterMap>& maps) {
 
 Transform Transform::load(const std::filesystem::path& file) {
   if (file.empty()) throw InputError("the name of the transform's file is empty");
-  return Internals::transform(library::load_transform(file).of_pair());
+  return Internals::transform(library::load_transform_or_field(file).of_pair());
 }
 
 std::vector<std::string> Transform::save(const std::filesystem::path& file) const {
@@ -145,6 +147,7 @@ std::vector<ParameterMap> Transform::to_maps() const {
 int Transform::dimension() const { return contents_->dimension; }
 bool Transform::is_linear() const { return voxwarp::is_linear(contents_->chain); }
 bool Transform::casts_rays() const { return contents_->result.warp.rays.has_value(); }
+double Transform::outside() const { return contents_->result.warp.default_value; }
 
 std::optional<Geometry> Transform::geometry() const {
   return contents_->from ? std::optional(geometry_of(*contents_->from)) : std::nullopt;
@@ -174,7 +177,7 @@ ReadSettings Transform::reading_for(const fs::path& file, bool is_moving) const 
 Transform Transform::inverse() const {
   TransformData data = *contents_;
   const Affine back = inverse_linear_part(data.chain);
-  std::swap(data.from, data.onto);
+  data.swap_sides();
   if (is_linear()) {
     const Point centre = map_point(data.chain, std::get<LinearLink>(data.chain.front().shape).centre);
     data.chain = {{affine_link(back, data.dimension, centre)}};
@@ -198,6 +201,7 @@ Transform Transform::then(const Transform& next) const {
   if (std::ssize(data.chain) > kMaxChainLinks)
     throw InputError(fmt::format("a chain has at most {} transforms", kMaxChainLinks));
   data.onto = second.onto;
+  data.onto_space = second.onto_space;
   data.warnings.insert(data.warnings.end(), second.warnings.begin(), second.warnings.end());
   return Internals::transform(std::move(data));
 }

@@ -53,10 +53,11 @@ ImageTarget target_of(const OutputArray& array, const Geometry& geometry, int ch
 
 nb::dict warp(const OwnContext& context, const Transform& transform, const View& moving,
               const OutputArray& out, const Geometry& geometry, std::optional<Interpolator> interpolator,
-              std::optional<double> outside, const Listener& listener, int threads) {
+              std::optional<double> outside, const Values& values, const Listener& listener, int threads) {
   const ImageTarget target = target_of(out, geometry, moving.image.channels());
+  const ValueKind kind{std::get<0>(values), std::get<1>(values), std::get<2>(values)};
   return to_dict(with_listener(listener, threads, [&](const ProgressCallback& callback) {
-    return context->warp(transform, moving.image, target, {interpolator, outside}, callback);
+    return context->warp(transform, moving.image, target, {interpolator, outside, kind}, callback);
   }));
 }
 
@@ -106,7 +107,7 @@ void bind_context(nb::module_& module) {
           },
           "job"_a, "threads"_a)
       .def("warp", warp, "transform"_a, "moving"_a, "out"_a.noconvert(), "geometry"_a,
-           "interpolator"_a.none(), "outside"_a.none(), "listener"_a, "threads"_a)
+           "interpolator"_a.none(), "outside"_a.none(), "values"_a, "listener"_a, "threads"_a)
       .def("sample", sample, "transform"_a, "quantity"_a, "out"_a.noconvert(), "geometry"_a, "listener"_a,
            "threads"_a);
 

@@ -53,6 +53,13 @@ void bind_images(nb::module_& module) {
       .def_ro("origin", &Geometry::origin)
       .def_ro("direction", &Geometry::direction);
 
+  nb::enum_<Content>(module, "Content")
+      .value("intensities", Content::intensities)
+      .value("labels", Content::labels)
+      .value("vectors", Content::vectors)
+      .value("positions", Content::positions)
+      .value("tensors", Content::tensors);
+
   nb::class_<ReadSettings>(module, "ReadSettings")
       .def(nb::init<>())
       .def_rw("spacing", &ReadSettings::spacing)
@@ -93,6 +100,10 @@ void bind_images(nb::module_& module) {
       .def_ro("geometry", &StoredImage::geometry)
       .def_ro("channels", &StoredImage::channels)
       .def_ro("colour", &StoredImage::colour)
+      .def_prop_ro("values",
+                   [](const StoredImage& image) {
+                     return Values(image.values.content, image.values.frame, image.values.lower_triangle);
+                   })
       .def_prop_ro("warnings", [](const StoredImage& image) { return to_texts(image.warnings); })
       .def(
           "frames",

@@ -52,6 +52,7 @@ void bind_transform(nb::module_& module) {
       .def_prop_ro("dimension", &Transform::dimension)
       .def_prop_ro("is_linear", &Transform::is_linear)
       .def_prop_ro("casts_rays", &Transform::casts_rays)
+      .def_prop_ro("outside", &Transform::outside)
       .def_prop_ro("geometry", &Transform::geometry)
       .def("reading_for", &Transform::reading_for, "file"_a, "is_moving"_a,
            nb::call_guard<nb::gil_scoped_release>())

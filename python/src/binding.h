@@ -9,6 +9,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
@@ -21,6 +22,7 @@ using namespace nb::literals;
 
 using InputArray = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
 using OutputArray = nb::ndarray<nb::c_contig, nb::device::cpu>;
+using Values = std::tuple<Content, std::optional<Matrix>, bool>;  ///< The parts of a ValueKind.
 using Texts = nb::typed<nb::list, nb::str>;
 
 /// Keeps the array that it reads alive.

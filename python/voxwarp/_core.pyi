@@ -28,6 +28,17 @@ class Geometry:
     @property
     def direction(self) -> list[list[float]]: ...
 
+class Content(enum.Enum):
+    intensities = 0
+
+    labels = 1
+
+    vectors = 2
+
+    positions = 3
+
+    tensors = 4
+
 class ReadSettings:
     def __init__(self) -> None: ...
 
@@ -81,6 +92,9 @@ class StoredImage:
     def colour(self) -> bool: ...
 
     @property
+    def values(self) -> tuple[Content, list[list[float]] | None, bool]: ...
+
+    @property
     def warnings(self) -> list[str]: ...
 
     def frames(self, count: int) -> NDArray: ...
@@ -112,6 +126,9 @@ class Transform:
 
     @property
     def casts_rays(self) -> bool: ...
+
+    @property
+    def outside(self) -> float: ...
 
     @property
     def geometry(self) -> Geometry | None: ...
@@ -373,7 +390,7 @@ class Context:
 
     def dry_run(self, job: Job, threads: int) -> DryRun: ...
 
-    def warp(self, transform: Transform, moving: View, out: Annotated[NDArray, dict(order='C', device='cpu')], geometry: Geometry, interpolator: Interpolator | None, outside: float | None, listener: Callable[[float, str], None], threads: int) -> dict: ...
+    def warp(self, transform: Transform, moving: View, out: Annotated[NDArray, dict(order='C', device='cpu')], geometry: Geometry, interpolator: Interpolator | None, outside: float | None, values: tuple[Content, Sequence[Sequence[float]] | None, bool], listener: Callable[[float, str], None], threads: int) -> dict: ...
 
     def sample(self, transform: Transform, quantity: Quantity, out: Annotated[NDArray, dict(order='C', device='cpu')], geometry: Geometry, listener: Callable[[float, str], None], threads: int) -> dict: ...
 

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,12 @@ def spatial_axes(shape: tuple[int, ...], *stated: ArrayLike | None) -> int:
     return 2 if len(shape) == 3 and shape[2] in (3, 4) else min(len(shape), 3)
 
 
+# What a file says that its values are: their kind, the frame of their components, and whether a tensor's
+# lower triangle is given.
+Values = tuple[str, Sequence[Sequence[float]] | None, bool]
+PLAIN: Values = ("intensities", None, False)
+
+
 class Image:
     """An array with its place in space. The array is not copied.
 
@@ -49,6 +56,7 @@ class Image:
     """
 
     _may_be_colour = True  # For pickles that were made without it.
+    _values = PLAIN
 
     def __init__(
         self,

@@ -18,7 +18,7 @@ from . import _core
 from ._arguments import FilePath, array_of, count_of, is_path, path_of, wrong_kind
 from ._errors import InputError, warn
 from ._geometry import Geometry, from_core
-from ._image import Image, placed, view_of
+from ._image import PLAIN, Image, Values, placed, view_of
 from ._machine import machine
 
 
@@ -42,13 +42,20 @@ def read_image(file: FilePath, *, spacing: ArrayLike | None = None, level: int |
     return read_with(file, reading_of(spacing, level), machine.threads())
 
 
+def values_in(stored: _core.StoredImage) -> Values:
+    content, frame, lower_triangle = stored.values
+    return content.name, frame, lower_triangle
+
+
 def read_with(file: FilePath, reading: _core.ReadSettings, threads: int) -> Image:
     with machine.files():
         stored = _core.StoredImage.read(path_of(file, "file"), reading, threads)
     warn(stored.warnings)
     geometry = from_core(stored.geometry)
     channels = (stored.channels,) if stored.channels > 1 else ()
-    return placed(stored.frames(1).reshape(geometry.shape + channels), geometry, stored.colour)
+    image = placed(stored.frames(1).reshape(geometry.shape + channels), geometry, stored.colour)
+    image._values = values_in(stored)
+    return image
 
 
 class Source:
@@ -85,6 +92,10 @@ class Source:
     @property
     def colour(self) -> bool:
         return self.image.colour
+
+    @property
+    def values(self) -> Values:
+        return self.image._values
 
     @property
     def voxel_shape(self) -> tuple[int, ...]:
@@ -139,6 +150,10 @@ class File(Source):
     @property
     def colour(self) -> bool:
         return self._header.colour
+
+    @property
+    def values(self) -> Values:
+        return values_in(self._header)
 
     @property
     def voxel_shape(self) -> tuple[int, ...]:
@@ -212,6 +227,18 @@ class NibabelImage(Source):
 
     def _reversed(self, array: NDArray[Any]) -> NDArray[Any]:
         return array.swapaxes(0, min(array.ndim, 3) - 1)
+
+    @property
+    def values(self) -> Values:
+        intent = self.given.header.get_intent()[0] if self._is_nifti() else None
+        n, channels = self.geometry.dimension, math.prod(self.given.shape[3:])
+        if intent == "label" and channels == 1:
+            return "labels", None, False
+        if intent == "displacement vector" and channels == n:
+            return "vectors", self.FLIP[:3, :3].tolist(), False
+        if intent == "symmetric matrix" and channels == n * (n + 1) // 2:
+            return "tensors", None, True
+        return PLAIN
 
     def _affine(self) -> NDArray[np.float64]:
         """nibabel prefers a NIfTI header's sform. This takes the form that its path would give."""

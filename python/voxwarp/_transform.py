@@ -12,7 +12,7 @@ from . import _core
 from ._arguments import FilePath, array_of, is_path, number_of, path_of, wrong_kind
 from ._errors import ArgumentError, InputError, OutputError, choose, warn, warn_of
 from ._geometry import Geometry, from_core, is_plain, numbers, padded, to_core
-from ._image import Image, placed, view_of, working_type
+from ._image import PLAIN, Image, Values, placed, view_of, working_type
 from ._kinds import BareArray, File, Source, no_geometry, source_of
 from ._machine import machine
 from ._run import Options, Run, running
@@ -47,6 +47,7 @@ def resample(
     interpolator: _core.Interpolator | None = None,
     outside: float | None = None,
     dtype: DTypeLike | None = None,
+    values: Values = PLAIN,
 ) -> tuple[Image, dict[str, Any]]:
     """`moving` is what Source.whole gives."""
     view, own_type, voxel_shape = moving
@@ -63,6 +64,7 @@ def resample(
         to_core(geometry),
         interpolator,
         None if outside is None else number_of(outside, "outside"),
+        (_core.Content[values[0]], *values[1:]),
         run.listener(),
         run.threads,
     )
@@ -140,11 +142,11 @@ class Transform:
         """Resamples an image of the moving space, and returns the same kind; a path gives a voxwarp.Image.
 
         Args:
-            labels: Take the nearest voxel, and keep its value exactly.
+            labels: Take the nearest voxel, and keep its value exactly. It is implied if its file says so.
             like: An image or a Geometry, for the result's voxels. Default: this transform's geometry.
             interpolation: Default: as the transform's last stage or file says, or else cubic.
-            outside: The value beyond the image. Default: likewise, or else 0; for labels, 0.
-            dtype: Default: the image's, or float32 for an X-ray. Integers are truncated, and saturate.
+            outside: The value beyond the image. Default: likewise, or a preset's background; 0 for labels.
+            dtype: Default: the image's, or float32 for an X-ray. Integers are rounded and clipped.
         """
         if not isinstance(labels, bool | np.bool_):
             raise ArgumentError("labels is True or False; give the label image as the first argument")
@@ -156,6 +158,8 @@ class Transform:
             source.image = Image(image, np.ones(self.dimension))  # type: ignore[arg-type]
         elif isinstance(like, np.ndarray):
             raise no_geometry("like", source.role)
+        values = source.values
+        labels = labels or (values[0] == "labels" and interpolation is None and not self._core.casts_rays)
         interpolator = interpolator_for(interpolation, labels)
         if labels and self._core.casts_rays:
             raise InputError("labels cannot be carried onto an X-ray image, whose rays add values up")
@@ -163,9 +167,11 @@ class Transform:
             outside = 0
         with running(**options) as run:
             moving = source.whole(run.threads, interpolator == _core.Interpolator.nearest)
-            result, summary = resample(run, self, moving, geometry, interpolator, outside, dtype)
+            result, summary = resample(run, self, moving, geometry, interpolator, outside, dtype, values)
         warn_of(summary)
-        return source.restore(placed(result.array, geometry, source.colour))
+        result = placed(result.array, geometry, source.colour)
+        result._values = values
+        return source.restore(result)
 
     def displacement(self, like: object = None, **options: Unpack[Options]) -> Image:
         """T(x) - x at each voxel, as physical LPS vectors (x, y, z)."""
@@ -256,5 +262,5 @@ def transform_of(given: object, name: str) -> Transform:
 
 
 def load_transform(path: object) -> Transform:
-    """Reads a folder of results, a file of elastix, ITK, ANTs or 3D Slicer, or a SimpleITK transform."""
+    """Reads a folder of results, a transform file, a displacement field, or a SimpleITK transform."""
     return transform_of(path, "path")

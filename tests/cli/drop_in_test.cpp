@@ -62,7 +62,9 @@ TEST_F(DropIn, WritesTheFilesOfElastixAndTheResultsOfVoxwarp) {
                           "TransformParameters.0.txt", "elastix.log", "result.0.mha", "result.mha",
                           "spatialJacobian.mha", "transformix.log"));
   succeed("register -f fixed.mha -m moving.mha -p short.txt -out own");
-  EXPECT_EQ(text_of("out/TransformParameters.0.txt"), text_of("own/TransformParameters.0.txt"));
+  EXPECT_EQ(text_of("out/result.0.mha"), text_of("own/result.0.mha"));
+  EXPECT_THAT(text_of("out/TransformParameters.0.txt"),
+              AllOf(HasSubstr("format 1"), Not(HasSubstr("MovingImageSize"))));
 }
 
 TEST_F(DropIn, WarpsAResultInPlaceWithAWarning) {

@@ -30,6 +30,12 @@ Finished Program::succeed(const std::string& line, const Conditions& conditions)
   return finished;
 }
 
+Finished Program::finish(const std::string& line) const {
+  Finished finished = run(line);
+  EXPECT_THAT(finished.status, ::testing::AnyOf(0, 3)) << line << "\n" << finished.err;
+  return finished;
+}
+
 std::string Program::fail(const std::string& line, int status, const Conditions& conditions) const {
   const Finished finished = run(line, conditions);
   EXPECT_EQ(finished.status, status) << line;

@@ -25,6 +25,8 @@ class Program : public ::testing::Test {
   /// Runs in the folder. `line` is cut at its spaces.
   Finished run(const std::string& line, const Conditions& conditions = {}) const;
   Finished succeed(const std::string& line, const Conditions& conditions = {}) const;
+  /// For a run that is not meant to align its images: the results are written, whatever the verdict.
+  Finished finish(const std::string& line) const;
   /// Expects an error of one line, and returns it.
   std::string fail(const std::string& line, int status = 1, const Conditions& conditions = {}) const;
 

@@ -90,7 +90,7 @@ TEST_F(Project, NamesWhatIsWrong) {
   EXPECT_THAT(fail(stage_with("Interpolator0Focal", "Interpolator1Focal") + xray),
               HasSubstr("(FocalPoint x y z)"));
   EXPECT_THAT(fail(stage_with("\"RayCast", "\"Linear") + xray), HasSubstr("needs (Interpolator"));
-  EXPECT_THAT(fail(stage_with("Euler", "BSpline") + xray), HasSubstr("must be linear"));
+  EXPECT_THAT(run(stage_with("Euler", "BSpline") + xray).err, HasSubstr("must be linear"));
   EXPECT_THAT(fail(stage_with("0 0.2 0 0 0 0", "0 0 0 900 0 0") + xray),
               HasSubstr("the camera misses the volume"));
   EXPECT_THAT(fail(stage_with("(Scales", "(Threshold 1e6)\n(Scales") + xray),

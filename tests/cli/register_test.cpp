@@ -43,7 +43,7 @@ class Registering : public Program {
 TEST_F(Registering, GivesEachMetricItsOwnImagesOrElseTheFirst) {
   write_custom("TranslationTransform", "AdvancedMeanSquares AdvancedMeanSquares",
                "RegularStepGradientDescent", "(MaximumNumberOfIterations 1)\n(WriteIterationInfo true)\n");
-  succeed("register -f fixed.mha -m0 fixed.mha -m1 moving.mha -p stage.txt -out out");
+  finish("register -f fixed.mha -m0 fixed.mha -m1 moving.mha -p stage.txt -out out");
   ASSERT_THAT(table_row(0), IsSupersetOf({"2:Metric0", "2:Metric1"}));
   EXPECT_NEAR(std::stod(table_row(1).at(2)), 0, 1e-3);
   const double whole = std::stod(table_row(1).at(3));
@@ -52,7 +52,7 @@ TEST_F(Registering, GivesEachMetricItsOwnImagesOrElseTheFirst) {
   Image corner(phantom_.fixed->grid);
   for (std::size_t i = 0; i < corner.voxels.size(); ++i) corner.voxels[i] = i < 160 * 6 ? 1 : 0;
   io::write_image(folder_ / "corner.mha", corner, PixelType::uint8);
-  succeed(register_ + "-p stage.txt -fMask0 corner.mha --fMask1=moving.mha");
+  finish(register_ + "-p stage.txt -fMask0 corner.mha --fMask1=moving.mha");
   EXPECT_LT(std::stod(table_row(1).at(2)), whole / 10);
   EXPECT_GT(std::stod(table_row(1).at(3)), whole);
 }
@@ -113,7 +113,7 @@ TEST_F(Registering, TablesHaveTheColumnsOfEachOptimiser) {
     SCOPED_TRACE(optimizer);
     write_custom("TranslationTransform", "AdvancedNormalizedCorrelation", optimizer,
                  "(MaximumNumberOfIterations 1)\n(WriteIterationInfo true)\n");
-    succeed(register_ + "-p stage.txt");
+    finish(register_ + "-p stage.txt");
     const Words names = table_row(0);
     ASSERT_EQ(names, words_of(heading));
     ASSERT_EQ(table_row(1).size(), names.size());

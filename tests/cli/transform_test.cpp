@@ -64,7 +64,7 @@ TEST_F(Transforming, ByAFieldNeedsItsConversion) {
 }
 
 TEST_F(Transforming, BackwardNegatesTheFieldOfAShift) {
-  write_shift("");
+  write_shift("(MovingImageSize 8 6)\n");
   succeed(shift_ + "-def all --inverse");
   EXPECT_NEAR(io::read_channels(folder_ / "out/deformationField.mhd").channels[0]->at(3, 3, 0), -2, 1e-5);
 }
@@ -94,6 +94,8 @@ TEST_F(Transforming, LabelsRefusesAFormatThatWouldChangeThem) {
 TEST_F(Transforming, ColourShiftsEachChannelAndKeepsBytesWhereShortCannotBeStored) {
   write_ramp("colour.png", {small_, PixelType::uint8, 3, true}, std::uint8_t{0});
   write_shift("(ResultImageFormat \"png\")\n");
+  EXPECT_THAT(succeed(shift_ + "-in colour.png").err, IsEmpty());
+  write_shift("(ResultImageFormat \"png\")\n(ResultImagePixelType \"short\")\n");
   EXPECT_THAT(succeed(shift_ + "-in colour.png").err,
               HasSubstr("cannot hold int16 pixels, so they are converted to uint8"));
   const io::LoadedChannels result = io::read_channels(folder_ / "out/result.png");
@@ -152,7 +154,7 @@ TEST_F(Transforming, PointsAnswersInTheFormOfTheInput) {
                 "0\nLINES 1 3\n2 0 1\n");
   succeed(shift_ + "-def mesh.VTK");
   EXPECT_THAT(text_of("out/outputpoints.vtk"), HasSubstr("LINES 1 3\n2 0 1"));
-  EXPECT_EQ(params::read_point_file(folder_ / "out/outputpoints.vtk", small_).at(1).mm, Vec3(5, 4, 0));
+  EXPECT_EQ(params::read_point_file(folder_ / "out/outputpoints.vtk", small_).points.at(1).mm, Vec3(5, 4, 0));
 }
 
 TEST_F(Transforming, BinaryPointsAnswersIndicesWithIndices) {

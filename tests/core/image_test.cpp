@@ -55,9 +55,9 @@ TEST(Geometry, SameVoxelsForgivesOnlyRounding) {
 }
 
 template <class Pixel>
-std::vector<Pixel> narrowed(const std::vector<float>& values, PixelType type, float snap = 0) {
+std::vector<Pixel> narrowed(const std::vector<float>& values, PixelType type) {
   std::vector<Pixel> pixels(values.size());
-  from_float(values, type, reinterpret_cast<std::byte*>(pixels.data()), snap);
+  from_float(values, type, reinterpret_cast<std::byte*>(pixels.data()));
   return pixels;
 }
 
@@ -77,12 +77,16 @@ TEST(Pixel, IntegersSaturate) {
   }
 }
 
-TEST(Pixel, IntegersTruncateUnlessTheySnap) {
-  const std::vector<float> values{99.9999F, 99.9F, -99.9999F, -0.9F, 0, 32767};
-  using Shorts = std::vector<std::int16_t>;
-  EXPECT_EQ(narrowed<std::int16_t>(values, PixelType::int16), (Shorts{99, 99, -99, 0, 0, 32767}));
-  EXPECT_EQ(narrowed<std::int16_t>(values, PixelType::int16, 0.01F), (Shorts{100, 99, -100, 0, 0, 32767}));
-  EXPECT_EQ(narrowed<float>(values, PixelType::float32, 0.01F), values);
+TEST(Pixel, IntegersAreRoundedAndClippedOnesCounted) {
+  const std::vector<float> values{99.9999F, 99.4F, -99.5F, -0.4F, 0.49999997F, 0.5F, 32767.4F, 32768, -40000};
+  EXPECT_EQ(narrowed<std::int16_t>(values, PixelType::int16),
+            (std::vector<std::int16_t>{100, 99, -100, 0, 0, 1, 32767, 32767, -32768}));
+  EXPECT_EQ(narrowed<std::int32_t>({8388609}, PixelType::int32).front(), 8388609);
+  EXPECT_EQ(narrowed<float>(values, PixelType::float32), values);
+  std::vector<std::byte> pixels(values.size() * sizeof(float));
+  EXPECT_EQ(from_float(values, PixelType::int16, pixels.data()), 2);
+  EXPECT_EQ(from_float(values, PixelType::uint16, pixels.data()), 2);
+  EXPECT_EQ(from_float(values, PixelType::float32, pixels.data()), 0);
 }
 
 TEST(Pixel, WhatFloatCannotHoldBecomesZero) {

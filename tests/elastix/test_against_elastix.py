@@ -79,6 +79,15 @@ def test_a_descent_without_random_numbers_takes_the_same_path(pair, transform, m
     assert distances(theirs, ours).max() < VOXEL_MM / 100
 
 
+@pytest.mark.parametrize("spacing", [2, 3])
+def test_a_grid_in_an_oblique_mask_takes_the_same_samples(pair, spacing):
+    keys = DETERMINISTIC | {"Transform": "TranslationTransform", "Metric": "AdvancedMeanSquares", "SP_a": 0.1}
+    keys |= {"ImageSampler": "Grid", "SampleGridSpacing": spacing}
+    files = [each.register(pair, [keys], "-fMask", pair.fixed_mask) for each in (ELASTIX, VOXWARP)]
+    theirs, ours = (ELASTIX.map_points(file, pair) for file in files)
+    assert distances(theirs, ours).max() < distances(theirs, pair.points).mean() / 1000
+
+
 def test_a_stochastic_registration_is_as_accurate(pair, chains):
     theirs, ours = (pair.error_mm(ELASTIX.map_points(chains[each], pair)) for each in (ELASTIX, VOXWARP))
     affine_only = pair.error_mm(

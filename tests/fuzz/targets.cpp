@@ -8,6 +8,7 @@
 #include "exchange/itk_transform.h"
 #include "exchange/mesh.h"
 #include "exchange/meshes.h"
+#include "exchange/other_tools.h"
 #include "io/bytes.h"
 #include "io/image_file.h"
 #include "io/text_file.h"
@@ -87,13 +88,36 @@ void seed_itk(const fs::path& folder, std::string_view extension) {
   }
 }
 
-void read_points(const fs::path& file) { expect_finite(params::read_point_file(file, Grid())); }
+void read_points(const fs::path& file) { expect_finite(params::read_point_file(file, Grid()).points); }
 
 void seed_points(const fs::path& folder, std::string_view extension) {
   write_each(folder, extension,
              {"point\n2\n1 2 3\n4.5 5 6\n", "index;\r\n1;\r\n1,5;2;3\r\n",
               "n,X (mm),y,z,space\n\"a\",1,2,3,RAS\n", "# x y z\n1 2 3\n",
+              "index,axis-0,axis-1,axis-2\n0,1,2,3\n", "x (um),y,z,defined\n\"2,025\",1.5,3,1\n,,,0\n",
+              R"({"markups": [{"coordinateUnits": ["um"], "controlPoints": [{"position": [1, 2, 3]}]}]})",
               "# Markups fiducial file\n# CoordinateSystem = 0\n# columns = id,x,y,z\n1,2,3,4,5\n"});
+}
+
+void read_matrix(const fs::path& file) {
+  expect_finite({map_point({{exchange::read_ras_matrix(file)}}, {{1, 2, 0}})});
+}
+
+void seed_matrices(const fs::path& folder, std::string_view ending) {
+  write_each(folder, ending, {"1 0 0 3\n0 1 0.1 -4\n0 0 1 1.5\n0 0 0 1\n", "# 2D\n1 0 3\r\n0 1 2\r\n0 0 1"});
+}
+
+void read_lta(const fs::path& file) {
+  expect_finite({map_point({{exchange::read_lta(file).link}}, {{1, 2, 3}})});
+}
+
+void seed_lta(const fs::path& folder, std::string_view ending) {
+  const std::string image =
+      " volume info\nvalid = 1\nvolume = 9 8 7\nvoxelsize = 1 1 2\nxras = -1 0 0\nyras = 0 0 -1\nzras = 0 1 "
+      "0\ncras = 1 2 3\n";
+  const std::string rest =
+      "\nnxforms = 1\n1 4 4\n1 0 0 3\n0 1 0 4\n0 0 1 5\n0 0 0 1\nsrc" + image + "dst" + image;
+  write_each(folder, ending, {"type = 0 # voxels" + rest, "type = 1" + rest});
 }
 
 void read_and_format_mesh(const fs::path& file) {
@@ -176,6 +200,8 @@ const std::vector<FuzzTarget>& fuzz_targets() {
       {"vtk", ".vtk", read_and_format_mesh, seed_meshes},
       {"tfm", ".tfm", read_itk, seed_itk},
       {"mat", ".mat", read_itk, seed_itk},
+      {"matrix", ".txt", read_matrix, seed_matrices},
+      {"lta", ".lta", read_lta, seed_lta},
       {"mha", ".mha", read_small_image, seed_images},
       {"nii", ".nii", read_small_image, seed_stacks},
       {"nrrd", ".nrrd", read_small_image, seed_nrrds},

@@ -92,7 +92,7 @@ TEST(MutatedFiles, Transforms) {
 TEST(MutatedFiles, Points) {
   for (const char* text : {"index\n2\n1 2 3\n4.5 5 6\n", "n,x,y,z\n\"a\",1,2,3\nb,4.5,5,6\n"}) {
     expect_no_other_failure("p.txt", text, [](const auto& file) {
-      for (const Point& point : read_point_file(file, Grid{})) EXPECT_TRUE(point.mm.allFinite());
+      for (const Point& point : read_point_file(file, Grid{}).points) EXPECT_TRUE(point.mm.allFinite());
     });
   }
 }

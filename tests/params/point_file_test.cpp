@@ -10,7 +10,7 @@ Grid plane() { return {2, {10, 10, 1}, {2, 2, 1}, {{100, 0, 0}}}; }
 std::vector<Vec3> read(const std::string& bytes, const Index3& start = {0, 0, 0}) {
   const TemporaryFolder folder;
   std::vector<Vec3> positions;
-  for (const Point& point : read_point_file(folder.write("few.txt", bytes), plane(), start)) {
+  for (const Point& point : read_point_file(folder.write("few.txt", bytes), plane(), start).points) {
     positions.push_back(point.mm);
   }
   return positions;
@@ -50,17 +50,48 @@ TEST(PointFile, TurnsRasIntoLps) {
                                 "x,y,z,coordinateSystem\n-1,2,3,RAS", "x,y,z,space\n1,-2,3,LPS",
                                 "# In RAS\nx,y,z\n-1,2,3", "# RAS\npoint\n1\n-1 2 3",
                                 markups("RAS", "-1,2,3"), markups("0", "-1,2,3"), markups("LPS", "1,-2,3")}) {
-    const std::vector<Point> points = read_point_file(folder.write("few.csv", bytes), Grid());
+    const std::vector<Point> points = read_point_file(folder.write("few.csv", bytes), Grid()).points;
     ASSERT_EQ(points.size(), 1) << bytes;
     EXPECT_EQ(points[0].mm, Vec3(1, -2, 3)) << bytes;
   }
+}
+
+TEST(PointFile, TellsThousandsFromDecimalsByTheOtherNumbers) {
+  EXPECT_THAT(read("x,y\n\"2,025\",0.5"), ElementsAre(Vec3(2025, 0.5, 0)));
+  EXPECT_THAT(read("x,y\n\"2,025\",\"-1,234.5\""), ElementsAre(Vec3(2025, -1234.5, 0)));
+  EXPECT_THAT(read("x\ty\n2,025\t0,500"), ElementsAre(Vec3(2.025, 0.5, 0)));
+  EXPECT_THAT(read("x;y\n2,025;3"), ElementsAre(Vec3(2.025, 3, 0)));
+}
+
+TEST(PointFile, FlipsOnlyForARemarkOnTheCoordinates) {
+  for (const std::string remark :
+       {"RAS", "Points in RAS", "RAS coordinates, from Slicer", "space: RAS+", "x y (ras)"})
+    EXPECT_THAT(read("# " + remark + "\nx,y\n1,2"), ElementsAre(Vec3(-1, -2, 0))) << remark;
+  for (const std::string remark :
+       {"tumours in RAS mutant mice", "ras mice", "LPS, not RAS", "marked by Dr Ras"})
+    EXPECT_THAT(read("# " + remark + "\nx,y\n1,2"), ElementsAre(Vec3(1, 2, 0))) << remark;
+}
+
+TEST(PointFile, ReadsTheFilesOfSlicerAndNapari) {
+  const TemporaryFolder folder;
+  for (const char* bytes :
+       {R"({"markups": [{"coordinateSystem": "RAS", "coordinateUnits": "um", "controlPoints": [
+            {"position": [0, 0, 0], "positionStatus": "undefined"}, {"position": [-1000, 2000, 3000]}]}]})",
+        "label,l,p,s,defined\nF-1,,,,0\nF-2,1,-2,3,1",
+        "x_um,y (\u00b5m),z [cm],defined\n0,0,0,0\n1000,-2000,0.3,1"}) {
+    const PointFile file = read_point_file(folder.write("few.txt", bytes), Grid());
+    ASSERT_EQ(file.points.size(), 1) << bytes;
+    EXPECT_TRUE(file.points[0].mm.isApprox(Vec3(1, -2, 3))) << bytes;
+    EXPECT_THAT(file.unplaced, ElementsAre(0)) << bytes;
+  }
+  EXPECT_THAT(read("index,axis-0,axis-1\n0.0,1.25,3.5"), ElementsAre(Vec3(107, 2.5, 0)));
 }
 
 TEST(PointFile, TakesThePointsOfAMesh) {
   const TemporaryFolder folder;
   const auto file = folder.write(
       "few.VTK", "# vtk DataFile Version 3.0\n\nASCII\nDATASET POLYDATA\nPOINTS 1 float\n1 2 0\n");
-  EXPECT_EQ(read_point_file(file, plane()).at(0).mm, Vec3(1, 2, 0));
+  EXPECT_EQ(read_point_file(file, plane()).points.at(0).mm, Vec3(1, 2, 0));
 }
 
 TEST(PointFile, RoundsIndicesWithTiesUpward) {
@@ -81,7 +112,10 @@ TEST(PointFile, NamesTheLineOfAMistake) {
       {"x;y\n1,500;2.5", "few.txt:2: \"2.5\" has another decimal mark"},
       {"x;y\n1.500,5;2", "not a finite number"},
       {"x,y\n1,", "few.txt:2: \"\" is not a finite number"},
-      {"{\"markups\": []}", "is JSON"},
+      {"{\"markups\": []}", "holds no point that has been placed"},
+      {"{\"markups\": [{\"controlPoints\": [{}]}]}", "not the markups of 3D Slicer"},
+      {"x,y\n\"2,025\",3", "few.txt:2: \"2,025\" may have a decimal comma, or one between thousands"},
+      {"index,axis-0,axis-1,axis-2\n0,1,2,3", "napari's points have 3 axes"},
       {"# CoordinateSystem = IJK\nx,y\n1,2", "\"IJK\" should be LPS or RAS"},
       {"# Markups fiducial file version = 4.3\n# columns = id,x,y,z\na,1,2,3", "may be RAS or LPS"},
       {"# From RAS to LPS\nx,y\n1,2", "both RAS and LPS"},

@@ -8,11 +8,13 @@ namespace voxwarp::reference {
 namespace {
 
 std::vector<Vec3> regular_indices(const Index3& step, const Grid& grid, const Mask* mask) {
-  const Box region = cropped_region(grid, mask);
-  if (region.empty()) return {};
+  const Box tight = cropped_region(grid, mask);
+  if (tight.empty()) return {};
+  const Box wide = cropped_region(grid, mask, true);
   Index3 count{};
   Index3 first{};
   for (int axis = 0; axis < 3; ++axis) {
+    const Box& region = tight.size[axis] < step[axis] ? tight : wide;
     const std::int64_t n = region.size[axis];
     count[axis] = 1 + (n - 1) / step[axis];
     first[axis] = region.start[axis] + (n - 1 - (count[axis] - 1) * step[axis]) / 2;

@@ -130,20 +130,23 @@ bool in_mask(const Mask* mask, const Vec3& point) {
   return mask->at(voxel[0], voxel[1], voxel[2]);
 }
 
-Box cropped_region(const Grid& grid, const Mask* mask) {
+Box cropped_region(const Grid& grid, const Mask* mask, bool along_world) {
   if (mask == nullptr) return grid.box();
   if (mask->count() == 0) return {};
   const Box& box = mask->bounds();
-  Vec3 lower = Vec3::Constant(std::numeric_limits<double>::max());
-  Vec3 upper = -lower;
-  for_each_voxel({{}, {2, 2, 2}}, [&](const Index3& corner) {
-    Vec3 voxel =
-        to_vector(box.start) + to_vector(corner).cwiseProduct(to_vector(box.size)) - Vec3::Constant(0.5);
+  Eigen::Matrix<double, 3, 8> corners;
+  const auto bits = [](int corner) { return to_vector({corner & 1, corner >> 1 & 1, corner >> 2}); };
+  for (int corner = 0; corner < 8; ++corner) {
+    Vec3 voxel = to_vector(box.start) + bits(corner).cwiseProduct(to_vector(box.size)) - Vec3::Constant(0.5);
     if (grid.dimension == 2) voxel[2] = 0;
-    const Vec3 index = grid.to_index(mask->grid().to_point({voxel})).voxels;
-    lower = lower.cwiseMin(index);
-    upper = upper.cwiseMax(index);
-  });
+    corners.col(corner) = mask->grid().to_point({voxel}).mm;
+  }
+  const Vec3 least = corners.rowwise().minCoeff(), most = corners.rowwise().maxCoeff();
+  for (int corner = 0; corner < 8; ++corner) {
+    if (along_world) corners.col(corner) = least + bits(corner).cwiseProduct(most - least);
+    corners.col(corner) = grid.to_index({corners.col(corner)}).voxels;
+  }
+  const Vec3 lower = corners.rowwise().minCoeff(), upper = corners.rowwise().maxCoeff();
   constexpr double kRoundingVoxels = 1e-6;
   Box region;
   for (int axis = 0; axis < 3; ++axis) {

@@ -60,8 +60,9 @@ class Interpolator {
 /// Whether the voxel of `mask` nearest to a physical point exists and is set. A null mask holds everything.
 bool in_mask(const Mask* mask, const Vec3& point);
 
-/// The voxels of `grid` under the bounding box of the mask's voxel centres.
-Box cropped_region(const Grid& grid, const Mask* mask);
+/// The voxels of `grid` under the bounding box of the mask's voxel centres. That box lies along the
+/// mask's axes, or else along the world's.
+Box cropped_region(const Grid& grid, const Mask* mask, bool along_world = false);
 
 IntensityRange range_of(const Image& image, const Mask* mask);
 

@@ -50,7 +50,7 @@ TEST_F(LinearStart, JoinsGeometricalCentres) {
   expect_start({.kind = LinearKind::translation, .initialize = true}, Vec3::Zero(), {93.5, 199, 301});
 }
 
-TEST_F(LinearStart, HeedsMasksForAffineAndTranslationOnly) {
+TEST_F(LinearStart, HeedsMasksForGravityAndElseForAffineAndTranslation) {
   images_.fixed_mask = box_mask(fixed_->grid, {{1, 1, 1}, {3, 3, 3}});
   expect_start({.kind = LinearKind::similarity, .initialize = true}, {8, 3, 2}, {94, 199, 301});
   expect_start({.initialize = true}, {4, 2, 2}, {98, 200, 301});
@@ -61,7 +61,21 @@ TEST_F(LinearStart, HeedsMasksForAffineAndTranslationOnly) {
   gravity.kind = LinearKind::translation;
   expect_start(gravity, Vec3::Zero(), {97, 201, 303});
   gravity.kind = LinearKind::euler;
-  expect_start(gravity, {10, 2, 2}, {91, 201, 303});
+  expect_start(gravity, {4, 2, 2}, {97, 201, 303});
+}
+
+TEST_F(LinearStart, WeighsACtAboveItsAirAndSaysSo) {
+  for (Image* image : {fixed_.get(), moving_.get()}) {
+    for (float& value : image->voxels.span()) value -= 1000;
+  }
+  const LinearOptions options{
+      .kind = LinearKind::euler, .initialize = true, .initializer = Initializer::centre_of_gravity};
+  expect_start(options, {10, 2, 2}, {91, 201, 303});
+  std::string said;
+  images_.fixed_mask = box_mask(fixed_->grid, {{1, 1, 1}, {3, 3, 3}});
+  starting_link(options, images_, {}, Combination::compose, [&](const std::string& text) { said += text; });
+  EXPECT_THAT(said, ::testing::HasSubstr("no centre of gravity"));
+  EXPECT_THAT(said, ::testing::HasSubstr("whole moving image, which has none"));
 }
 
 TEST_F(LinearStart, WeighsEquallyAboveAThreshold) {

@@ -253,8 +253,8 @@ class Bench {
     const Finished made = child(part_words(kind, size), {});
     if (!made.succeeded) throw Error("the test images could not be made: " + made.complaint());
     const Grid grid{.dimension = size[2] == 1 ? 2 : 3};
-    Targets landmarks{params::read_point_file(work_.path / "fixed_points.txt", grid),
-                      params::read_point_file(work_.path / "moving_points.txt", grid)};
+    Targets landmarks{params::read_point_file(work_.path / "fixed_points.txt", grid).points,
+                      params::read_point_file(work_.path / "moving_points.txt", grid).points};
     time_registration(
         fmt::format("{} {}", kind == "affine" ? "affine" : "affine + B-spline", size_text(size)),
         test_case_files(work_.path, kind != "affine"), landmarks);

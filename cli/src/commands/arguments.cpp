@@ -99,7 +99,8 @@ void add_reading(CLI::App& command, RegisterArguments& arguments) {
 }
 
 void add_checks(CLI::App& command, RegisterArguments& arguments) {
-  command.add_flag("--strict", arguments.strict, "End with status 3 unless the verdict is ok");
+  command.add_flag("--strict", arguments.strict,
+                   "End with status 3 if the verdict is doubtful, as if it were failed");
   command.add_flag("--report", arguments.report, "Write report.html, a page that shows the result");
   ScoreInputs& scores = arguments.scores;
   add_path(command, "--fixed-landmarks", scores.fixed_landmarks.file,
@@ -190,12 +191,17 @@ CLI::App* add_transform(CLI::App& app, TransformArguments& arguments) {
 }
 
 CLI::App* add_convert(CLI::App& app, ConvertArguments& arguments) {
-  CLI::App& command = *app.add_subcommand("convert", "Exchange a transform with ITK, ANTs and 3D Slicer");
+  CLI::App& command = *app.add_subcommand("convert", "Exchange a transform with other programs");
   add_path(command, "INPUT", arguments.job.input, "A transform file, or a displacement field")->required();
   add_path(command, "OUTPUT", arguments.job.output, "The file to write; its ending picks the format")
       ->required();
   add_path(command, "--like", arguments.job.like.file, "Take the output grid from this image", "IMAGE");
   command.add_flag("--inverse", arguments.job.inverse, "Write the inverse of the transform");
+  add_choice(command, "--from", {"fsl", "greedy", "niftyreg"},
+             "The program that wrote a matrix in text, or a warp",
+             [&arguments](std::ptrdiff_t index) { arguments.job.from = static_cast<Tool>(index); });
+  add_path(command, "-f,--fixed", arguments.job.fixed.file, "The fixed image, FSL's reference", "IMAGE");
+  add_path(command, "-m,--moving", arguments.job.moving.file, "The moving image, FSL's input", "IMAGE");
   add_compute_options(command, arguments.compute);
   return &command;
 }

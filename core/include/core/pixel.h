@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string_view>
 
 #include "voxwarp/base.h"
 
@@ -35,9 +36,11 @@ inline bool is_integer(PixelType type) { return type != PixelType::float32 && ty
 /// Converts `values.size()` pixels to float. NaN and infinite pixels become 0; returns how many there were.
 std::size_t to_float(PixelType type, const std::byte* pixels, std::span<float> values);
 
-/// Converts floats to pixels. Integers truncate toward zero, as in elastix, but saturate instead of wrapping.
-/// A value less than `snap` short of a whole number counts as that number, so that rounding noise does not
-/// turn 100 into 99.
-void from_float(std::span<const float> values, PixelType type, std::byte* pixels, float snap = 0);
+/// Converts floats to pixels. For an integer type they are rounded, halves away from zero, and clipped to its
+/// range; returns how many were clipped.
+std::size_t from_float(std::span<const float> values, PixelType type, std::byte* pixels);
+
+/// Its name in C, such as "unsigned short", which every version of elastix knows.
+std::string_view name_of(PixelType type);
 
 }  // namespace voxwarp

@@ -9,6 +9,7 @@
 #include "core/geometry.h"
 #include "core/pixel.h"
 #include "core/time_axis.h"
+#include "voxwarp/content.h"
 
 namespace voxwarp::io {
 
@@ -24,13 +25,7 @@ struct SpaceInfo {
   bool planes_are_times = false;  ///< It is a series of 2D frames, and its third axis is time.
 };
 
-enum class Content {
-  intensities,  ///< Also whatever a file leaves unsaid.
-  labels,
-  vectors,    ///< A channel for each dimension, in a known frame.
-  positions,  ///< Likewise, but places in another image, so they do not turn with this one.
-  tensors,    ///< One triangle of a symmetric matrix; see tensor_layout().
-};
+using voxwarp::Content;
 
 struct NiftiIntent {
   int code = 0;

@@ -13,6 +13,7 @@
 
 #include "voxwarp/base.h"
 #include "voxwarp/calibration.h"
+#include "voxwarp/content.h"
 
 namespace voxwarp {
 
@@ -38,6 +39,14 @@ struct Geometry {
 struct Region {
   std::array<std::int64_t, 3> start{0, 0, 0};
   std::array<std::int64_t, 3> size{1, 1, 1};
+};
+
+/// What an image's values are. Labels are not interpolated, and vectors and tensors turn with the image.
+struct ValueKind {
+  Content content = Content::intensities;
+  /// Takes components to LPS. Without one they lie along the axes of whichever grid the image has.
+  std::optional<Matrix> frame = {};
+  bool lower_triangle = false;  ///< The order of a tensor's channels: NIfTI's, instead of NRRD's and ITK's.
 };
 
 /// How to read an image. docs/images.md has the rules.
@@ -96,7 +105,7 @@ class VOXWARP_EXPORT ImageView {
   std::shared_ptr<Contents> contents_;
 };
 
-/// Where a result goes. Integers are truncated toward zero, and saturate.
+/// Where a result goes. Integers are rounded, and clipped to their type.
 struct ImageTarget {
   /// `memory` has room for every channel of every voxel, or of those of `region` if that is set.
   template <class Pixel>

@@ -64,11 +64,18 @@ struct TransformJob {
   Dialect dialect = Dialect::voxwarp;
 };
 
+/// The programs whose matrices and warps do not say how they are to be read.
+enum class Tool { fsl, greedy, niftyreg };
+
 /// Writes a transform, or a displacement field, in the form that the output's extension names.
 struct ConversionJob {
   std::filesystem::path input = {}, output = {};
   ImageInput like = {};
   bool inverse = false;
+  std::optional<Tool> from = {};
+  /// The images that were registered. The output records their grids, and FSL's files mean nothing without
+  /// them.
+  ImageInput fixed = {}, moving = {};
 };
 
 /// Simulates an X-ray image of a CT. docs/xray.md explains the settings, by their flags.

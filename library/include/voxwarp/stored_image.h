@@ -8,7 +8,8 @@
 namespace voxwarp {
 
 struct VOXWARP_EXPORT StoredImage {
-  /// Reads a file, or a folder of slices. Integers are exact, and doubles become floats.
+  /// Reads a file, or a folder of slices. Integers are exact, and doubles become floats. Vectors in a known
+  /// frame, and a deformation's positions, become displacements in LPS millimetres.
   static StoredImage read(const std::filesystem::path& file, const ReadSettings& settings = {});
   /// Leaves `pixels` null. The type that read() gives may differ, if the file scales its values.
   static StoredImage read_header(const std::filesystem::path& file, const ReadSettings& settings = {});
@@ -21,6 +22,7 @@ struct VOXWARP_EXPORT StoredImage {
   bool colour = false;           ///< The channels are grey and alpha, RGB, or RGB and alpha.
   std::shared_ptr<void> pixels;  ///< x fastest, and a voxel's channels side by side.
   std::vector<std::string> warnings;
+  ValueKind values = {};  ///< write() does not store it.
 };
 
 }  // namespace voxwarp

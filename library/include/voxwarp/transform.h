@@ -21,6 +21,7 @@ enum class Interpolator {
 struct WarpSettings {
   std::optional<Interpolator> interpolator;
   std::optional<double> outside;  ///< The value of voxels that fall off the image.
+  ValueKind values = {};
 };
 
 /// Maps points of the fixed image to points of the moving image. It never changes, so copies are cheap and
@@ -53,6 +54,9 @@ class VOXWARP_EXPORT Transform {
   bool is_linear() const;
   /// Whether a warp that names no interpolator makes an X-ray image, by FinalRayCastInterpolator.
   bool casts_rays() const;
+  /// Its DefaultPixelValue. A preset's is the background of the image that was registered; a warp that names
+  /// no value fills each image with its own background.
+  double outside() const;
   /// The fixed image's, where that is known. An inverse has the moving image's.
   std::optional<Geometry> geometry() const;
   /// How to read a file of the moving space, or else of the fixed one, so that it lies where this expects it.

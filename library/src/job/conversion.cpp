@@ -1,6 +1,7 @@
 // A conversion writes no summary.json, because its output often lies beside a registration's.
 #include <fmt/core.h>
 
+#include "exchange/other_tools.h"
 #include "job/image_reading.h"
 #include "job/run.h"
 #include "results/transform_export.h"
@@ -8,46 +9,54 @@
 namespace voxwarp::library {
 namespace {
 
-/// A transform in any form, as if elastix had written it.
-LoadedTransform load_transform_or_field(const fs::path& file) {
-  LoadedTransform source;
-  if (names_field(file)) {
-    io::LoadedField loaded = io::read_field(file);
-    source.stacks = stacks_of({{FieldLink{loaded.field}}});
-    source.file = {.files = io::files_of(file),
-                   .dimension = loaded.field->grid.dimension,
-                   .result = {.warp = {.pixel_type = PixelType::float32}},
-                   .warnings = std::move(loaded.warnings)};
-  } else {
-    source = load_transform(file);
-    if (!source.is_itk) return source;
+LoadedTransform load_fsl_file(const ConversionJob& job) {
+  const bool is_warp = names_field(job.input);
+  // The output's grid is that of one of the two images.
+  const ImageInput& fixed = job.fixed.empty() && !job.inverse ? job.like : job.fixed;
+  const ImageInput& moving = job.moving.empty() && job.inverse ? job.like : job.moving;
+  if (moving.empty() || (fixed.empty() && !is_warp))
+    throw UsageError(
+        "FSL counts from the corners of its images; give its reference as -f and its input as -m");
+  const Grid input = header_of(moving, io::Frames4D::piled).grid;
+  if (is_warp) return foreign_transform(job.input, {exchange::read_fsl_warp(job.input, input)}, 3);
+  const Grid reference = header_of(fixed, io::Frames4D::piled).grid;
+  return foreign_transform(job.input, {exchange::read_fsl_matrix(job.input, reference, input)}, 3);
+}
+
+/// The fields of greedy and NiftyReg say what they hold, so `from` changes nothing for them.
+LoadedTransform load_source(const ConversionJob& job) {
+  if (job.from == Tool::fsl) return load_fsl_file(job);
+  if (job.from && !names_field(job.input)) {
+    const LinearLink link = exchange::read_ras_matrix(job.input);
+    return foreign_transform(job.input, {link}, link.dimension);
   }
+  LoadedTransform source = load_transform_or_field(job.input);
   // A field that applies first lies in the fixed image's space.
-  if (const auto* first = std::get_if<FieldLink>(&source.stacks.front().knots.front().shape))
-    source.file.grid = first->field->grid;
+  const auto* first = std::get_if<FieldLink>(&source.stacks.front().knots.front().shape);
+  if (first != nullptr && source.is_itk) source.file.grid = first->field->grid;
   return source;
 }
 
 class Conversion {
  public:
   Conversion(const ConversionJob& job, Run& run) : job_(job), run_(run), to_field_(names_field(job.output)) {
-    const LoadedTransform loaded = load_transform_or_field(job.input);
+    const LoadedTransform loaded = load_source(job);
     source_ = loaded.of_pair();
     device_ = loaded.file.device;
     run.warn(source_.warnings);
     FilesRead inputs;
     inputs.add(loaded.file.files);
-    inputs.add(job.like);
+    for (const ImageInput* image : {&job.like, &job.fixed, &job.moving}) inputs.add(*image);
     run.protect(inputs);
   }
 
   void run() {
-    if (!job_.like.empty()) take_grid_like();
-    if (job_.inverse && !to_field_) invert_exactly();
+    const TransformData fitted = source_;
+    take_grid(job_.fixed, false, fitted);
+    take_grid(job_.moving, true, fitted);
+    take_grid(job_.like, job_.inverse, fitted);
+    if (job_.inverse) to_field_ ? source_.swap_sides() : invert_exactly();
     const bool to_elastix = format_among(job_.output, {"txt", "toml"}).has_value();
-    if (job_.inverse && job_.like.empty() && source_.from && (to_field_ || to_elastix))
-      run_.warn(
-          {"the inverse is put on the fixed image's grid; give --like MOVING_IMAGE for the moving one's"});
     if (!source_.result.use_direction_cosines && !to_elastix) {
       run_.warn({job_.input.string() +
                  ": UseDirectionCosines is false, which other programs cannot follow; the result suits only "
@@ -67,15 +76,17 @@ class Conversion {
   }
 
  private:
-  void take_grid_like() {
+  void take_grid(const ImageInput& image, bool is_moving, const TransformData& fitted) {
+    if (image.empty()) return;
     HeaderCache headers;
-    source_.from = headers
-                       .of(read_to_suit(job_.like, headers, source_, job_.inverse, Dialect::voxwarp),
-                           io::Frames4D::refused)
-                       .grid;
-    if (source_.from->dimension == source_.dimension) return;
-    throw InputError(fmt::format("{}: the image is {}D, and the transform is {}D", input_name(job_.like),
-                                 source_.from->dimension, source_.dimension));
+    const io::ImageHeader header =
+        headers.of(read_to_suit(image, headers, fitted, is_moving, Dialect::voxwarp));
+    if (header.grid.dimension != source_.dimension) {
+      throw InputError(fmt::format("{}: the image is {}D, and the transform is {}D", input_name(image),
+                                   header.grid.dimension, source_.dimension));
+    }
+    (is_moving ? source_.onto : source_.from) = header.grid;
+    (is_moving ? source_.onto_space : source_.from_space) = header.space;
   }
 
   void invert_exactly() {
@@ -86,7 +97,7 @@ class Conversion {
           "output such as inverse.nii.gz");
     }
     const Transform inverse = Internals::transform(source_).inverse();
-    source_.chain = Internals::of(inverse).chain;
+    source_ = Internals::of(inverse);
   }
 
   void write_transform() {
@@ -103,7 +114,8 @@ class Conversion {
     params::ResultSettings settings = source_.result;
     settings.format = job_.output.extension().string().substr(1);
     ImageOutput output(fs::path(job_.output).replace_extension(),
-                       FrameLayout::of_image({*source_.from}, settings.use_direction_cosines),
+                       FrameLayout::of_image({.grid = *source_.from, .space = source_.from_space},
+                                             settings.use_direction_cosines),
                        ResampleOutput::displacement, settings, {job_.output.string()});
     output.resampling.inverse = job_.inverse;
     output.resampling.from_itk = source_.is_itk;

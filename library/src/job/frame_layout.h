@@ -15,6 +15,9 @@ struct FrameLayout {
   static FrameLayout of_series(const io::ImageHeader& header, bool use_direction_cosines,
                                const std::string& name);
 
+  /// A frame's grid, with its direction whether or not that is heeded.
+  Grid stated_frame() const { return is_series ? stated.frame() : stated.stated; }
+
   SeriesGrid stated;
   Grid frame;  ///< Without its direction, unless `directed`.
   TimeAxis time;

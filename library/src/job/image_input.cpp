@@ -165,6 +165,12 @@ LoadedFrames load_frames(const ImageInput& input, const FrameLayout& layout, Pix
   return loaded;
 }
 
+Frames WarpSource::voxels() const {
+  Frames all;
+  for (const Channels& channels : frames) append(all, channels);
+  return all;
+}
+
 Warnings WarpSource::load(PixelType internal_type, const LoadedFrames* loaded) {
   frames.clear();
   Warnings warnings;
@@ -189,7 +195,7 @@ Warnings WarpSource::load(PixelType internal_type, const LoadedFrames* loaded) {
     stored_type = header.pixel_type;
     for (const ImageView& view : input.views)
       add_frames(Internals::of(view).channels_as(internal_type, layout.directed, warnings));
-  } else if (loaded != nullptr && header.channels == 1) {
+  } else if (loaded != nullptr && header.channels == 1 && !are_labels) {
     stored_type = loaded->stored_type;
     for (const auto& frame : loaded->frames) frames.push_back({frame});
   } else {

@@ -35,11 +35,19 @@ struct LoadedFrames {
 LoadedFrames load_frames(const ImageInput& input, const FrameLayout& layout, PixelType internal_type,
                          Warnings& warnings);
 
+/// Whether its file says that an image holds labels.
+inline bool is_marked_as_labels(const io::ImageHeader& header) {
+  return header.values.content == io::Content::labels && header.channels == 1;
+}
+
 /// An image to warp, with all its channels and frames.
 struct WarpSource {
   /// A grey file is not read again if a registration has `loaded` its frames already.
   Warnings load(PixelType internal_type, const LoadedFrames* loaded = nullptr);
   std::int64_t bytes() const { return header.voxel_count() * header.channels * std::int64_t{sizeof(float)}; }
+
+  /// Every channel of every frame.
+  Frames voxels() const;
 
   ImageInput input;
   io::ImageHeader header;  ///< Labels that a file scales may turn out, on loading, to need a wider type.

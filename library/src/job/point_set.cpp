@@ -21,7 +21,8 @@ Vec3 whole_voxel(const Vec3& index) { return (index.array() + 0.5).floor(); }
 
 }  // namespace
 
-PointSet::PointSet(const PointInput& input, const Grid& grid, const Index3& start_index)
+PointSet::PointSet(const PointInput& input, const Grid& grid, const io::SpaceInfo& space,
+                   const Index3& start_index)
     : extension_(extension_of(input.file)), grid_(grid), start_index_(start_index) {
   for (int axis = 0; axis < grid.dimension; ++axis) start_index_[axis] += input.start_index[axis];
   const fs::path& file = input.file;
@@ -36,8 +37,26 @@ PointSet::PointSet(const PointInput& input, const Grid& grid, const Index3& star
   } else if (extension_ == ".bin") {
     read_binary(file);
   } else {
-    points_ = params::read_point_file(file, grid, start_index_);
+    params::PointFile read = params::read_point_file(file, grid, start_index_);
+    if (!read.converted_unit.empty() && !space.unit_mm) {
+      throw InputError(fmt::format(
+          "{}: the points are in {}, but the image or transform states no unit; give them in the unit of its "
+          "spacing, and name none",
+          file.string(), excerpt(read.converted_unit)));
+    }
+    points_ = std::move(read.points);
+    unplaced_ = std::move(read.unplaced);
   }
+}
+
+std::vector<Point> PointSet::paired_with(const PointSet& other) const {
+  std::vector<Point> paired;
+  std::size_t entry = 0;
+  for (const Point& point : points_) {
+    while (std::ranges::binary_search(unplaced_, entry)) ++entry;
+    if (!std::ranges::binary_search(other.unplaced_, entry++)) paired.push_back(point);
+  }
+  return paired;
 }
 
 void PointSet::read_binary(const fs::path& file) {

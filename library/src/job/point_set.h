@@ -10,10 +10,14 @@ namespace voxwarp::library {
 /// binary.
 class PointSet {
  public:
-  /// Indices count on `grid`. Its first voxel has the input's start index plus this one.
-  PointSet(const PointInput& input, const Grid& grid, const Index3& start_index = {0, 0, 0});
+  /// Indices count on `grid`. Its first voxel has the input's start index plus this one. Lengths in another
+  /// unit than millimetres are refused unless `space` has a unit too.
+  PointSet(const PointInput& input, const Grid& grid, const io::SpaceInfo& space,
+           const Index3& start_index = {0, 0, 0});
 
   const std::vector<Point>& points() const { return points_; }
+  /// Those whose partners, the entries of the same number in `other`, have been placed.
+  std::vector<Point> paired_with(const PointSet& other) const;
 
   /// The files that say where the points went, in the form that they came in.
   std::vector<std::string> answer_names() const;
@@ -28,6 +32,7 @@ class PointSet {
   Grid grid_;
   Index3 start_index_;
   std::vector<Point> points_;
+  std::vector<std::size_t> unplaced_;
   exchange::Mesh mesh_;
   bool binary_indices_ = false;
 };

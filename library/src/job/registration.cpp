@@ -26,7 +26,8 @@ class Registration {
         run_(run),
         plan_(job, run),
         steps_(plan_.steps),
-        transforms_(run.contents().transform_files.emplace(steps_.files, plan_.fixed, plan_.initial, job)),
+        transforms_(run.contents().transform_files.emplace(steps_.files, plan_.fixed, plan_.moving.layout,
+                                                           plan_.initial, job)),
         recorder_(steps_, transforms_, run),
         scoring_(plan_, run),
         source_(plan_.moving) {}
@@ -41,6 +42,9 @@ class Registration {
     }
     scoring_.load();
     LoadedImages images = plan_.load(run_);
+    run_.warn(plan_.steps.settle_results(source_, images.moving));
+    for (std::size_t link = 0; link < steps_.files.size(); ++link)
+      transforms_.set_result(link, steps_.files[link].result);
     try {
       align(images);
     } catch (const RegistrationError& error) {
@@ -85,7 +89,8 @@ class Registration {
     Resampling made{"result", plan_.fixed, ResampleOutput::image, steps_.files.back().result.warp};
     made.apply(*job_.warp);
     // A file's doubles have become floats on loading, and an X-ray image is a sum.
-    const bool is_float = made.options.rays || (stored == PixelType::float64 && !source_.input.file.empty());
+    const bool is_float = made.options.rays || (stored == PixelType::float64 && !source_.input.file.empty() &&
+                                                !source_.are_labels);
     made.options.pixel_type = is_float ? PixelType::float32 : stored;
     return made;
   }
@@ -206,16 +211,15 @@ class Registration {
   }
 
   void keep_transforms() {
-    const auto stated = [](const FrameLayout& layout) {
-      return layout.is_series ? layout.stated.frame() : layout.stated.stated;
-    };
     for (std::int64_t frame = 0; frame < plan_.fixed.time.count; ++frame) {
       run_.result().transforms.push_back(
           Internals::transform({.chain = chain_at(stacks(), plan_.fixed.time.at(frame)),
                                 .dimension = plan_.fixed.frame.dimension,
-                                .from = stated(plan_.fixed),
-                                .onto = stated(source_.layout),
-                                .result = steps_.files.back().result}));
+                                .from = plan_.fixed.stated_frame(),
+                                .onto = source_.layout.stated_frame(),
+                                .result = steps_.files.back().result,
+                                .from_space = plan_.fixed.space,
+                                .onto_space = source_.layout.space}));
     }
   }
 
@@ -258,7 +262,7 @@ class Registration {
       write_pyramids("Moving", link, steps_.stage(link).moving_pyramids, images.pairs, &ImagePair::moving);
     }
     LoadedFrames grey = std::exchange(images, {}).moving;
-    if (source_.header.channels > 1) grey = {};
+    if (source_.header.channels > 1 || source_.are_labels) grey = {};
     if (needs_source_ || job_.warp)
       run_.read([&] { return source_.load(steps_.first().warp.internal_type, &grey); });
     grey = {};

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "core/error.h"
+#include "job/extents.h"
+#include "job/landmark_checks.h"
 #include "job/point_set.h"
 
 namespace voxwarp::library {
@@ -95,6 +97,8 @@ RegistrationPlan::RegistrationPlan(const Job& given, Run& run) : is_series(check
   run.warn(warnings);
   fixed = layout_of(job.fixed.front());
   moving.layout = layout_of(moving.input);
+  moving.are_labels = is_marked_as_labels(moving.header) && !steps.files.back().result.warp.rays;
+  if (job.initial.empty()) run.warn(compare_resolutions(job.fixed.front(), fixed_header, moving));
   if (!job.initial.empty()) read_initial(run);
   run.protect(files_read_by(job, steps, initial));
   if (is_series) {
@@ -173,19 +177,24 @@ void RegistrationPlan::plan_series() {
 void RegistrationPlan::read_landmarks(Run& run) {
   const PairGrids& first = grids.front();
   if (first.fixed.dimension != first.moving.dimension) return;  // The outline will refuse the images.
-  const auto read = [&](const char* flag, const PointInput& input, const Grid& grid) -> std::vector<Point> {
-    if (input.empty()) return {};
-    if (steps.takes_landmarks()) return PointSet(input, grid).points();
+  const auto read = [&](const char* flag, const PointInput& input, const FrameLayout& image) {
+    if (steps.takes_landmarks() || input.empty()) {
+      PointSet set(input, image.frame, image.space);
+      run.warn(check_inside(input.file.empty() ? flag : input.file.string(), set.points(), image.frame));
+      return set;
+    }
     run.warn(
         {input.file.empty()
              ? "the points have no effect: no stage has a metric or a transform that takes them"
              : fmt::format("{} has no effect: no stage has CorrespondingPointsEuclideanDistanceMetric or "
                            "SplineKernelTransform; --fixed-landmarks and --moving-landmarks measure a result",
                            flag)});
-    return {};
+    return PointSet({}, image.frame, image.space);
   };
-  steps.give_landmarks(
-      {read("-fp", job.fixed_points, first.fixed), read("-mp", job.moving_points, first.moving)});
+  const PointSet ours = read("-fp", job.fixed_points, fixed);
+  const PointSet theirs = read("-mp", job.moving_points, moving.layout);
+  landmarks_ = {ours.paired_with(theirs), theirs.paired_with(ours)};
+  steps.give_landmarks(landmarks_);
 }
 
 StackChain RegistrationPlan::up_to(std::size_t link, const StackChain& stacks) const {
@@ -243,6 +252,8 @@ Warnings RegistrationPlan::load_pairs(LoadedImages& images) const {
   for (std::size_t at = 0; at < uses.size(); at += 4)
     images.pairs.push_back({uses[at].image, uses[at + 2].image, uses[at + 1].mask, uses[at + 3].mask});
   images.moving = {{uses[2].image}, uses[2].stored_type};
+  if (job.initial.empty())
+    append(warnings, check_against_images("-fp and -mp", landmarks_, images.pairs.front()));
   return warnings;
 }
 

@@ -49,6 +49,7 @@ class RegistrationPlan {
   Warnings load_series(LoadedImages& images) const;
 
   HeaderCache headers_;
+  Landmarks landmarks_;                                  ///< Those that steer.
   std::optional<FrameLayout> fixed_mask_, moving_mask_;  ///< Of a series.
 };
 

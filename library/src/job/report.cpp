@@ -50,7 +50,12 @@ std::string saved_page(const ReportJob& job, const SavedJson& summary, Run& run)
   const SavedJson& inputs = summary.at("inputs");
   const auto locate = [&](const ImageInput& given, const char* role, const char* flag) -> ImageInput {
     if (!given.empty()) return given;
-    const auto text = [&](const char* key) { return inputs.at(role).at(key).get<std::string>(); };
+    const auto text = [&](const std::string& key) {
+      const SavedJson& input = inputs.at(role);
+      if (!input.contains(key + "_bytes")) return input.at(key).get<std::string>();
+      const auto bytes = input.at(key + "_bytes").get<std::vector<unsigned char>>();
+      return std::string(bytes.begin(), bytes.end());
+    };
     return InputRecord{text("path"), text("fingerprint")}.find(job.folder / text("relative"), flag);
   };
   ImageInput fixed = locate(job.fixed, "fixed", "-f"), moving = locate(job.moving, "moving", "-m");

@@ -1,6 +1,7 @@
 #include "job/resampling.h"
 
 #include "exchange/itk_transform.h"
+#include "registration/background.h"
 
 namespace voxwarp::library {
 namespace {
@@ -32,12 +33,21 @@ const io::LoadedLabels* exact_values(const WarpSource& source, const WarpOptions
   return copies && rounds ? view.as_labels() : nullptr;
 }
 
+std::optional<DirectedValues> directed_values(const WarpSource& source, const Grid& result) {
+  const io::ValueInfo& values = source.header.values;
+  if (values.content != io::Content::vectors && values.content != io::Content::tensors) return std::nullopt;
+  DirectedValues directed{values.frame_on(source.layout.frame), values.frame_on(result)};
+  if (values.content == io::Content::tensors) directed.tensor_layout = io::tensor_layout(source.header);
+  return directed;
+}
+
 }  // namespace
 
 void Resampling::apply(const WarpSettings& settings) {
   constexpr std::array<Interpolation, 3> kInterpolations{
       {{InterpolatorKind::nearest, 0}, {InterpolatorKind::linear, 1}, {InterpolatorKind::spline, 3}}};
   options.default_value = settings.outside.value_or(options.default_value);
+  if (settings.outside) options.fills_with_background = false;
   if (!settings.interpolator) return;
   options.interpolation = kInterpolations.at(static_cast<std::size_t>(*settings.interpolator));
   options.rays.reset();
@@ -70,7 +80,13 @@ WarpJob Resampling::frame_job(Chain chain, const WarpSource* source, std::int64_
   job.moving = channels.front();
   job.other_channels.assign(channels.begin() + 1, channels.end());
   job.labels = source->labels;
+  job.directed = directed_values(*source, layout.frame);
+  if (options.fills_with_background && (source->are_labels || job.directed)) {
+    job.options.default_value = 0;
+    job.options.fills_with_background = false;
+  }
   if (const io::LoadedLabels* exact = exact_values(*source, options)) {
+    if (options.fills_with_background) job.options.default_value = std::min(background_of(*job.moving), 0.0F);
     job.moving = std::make_shared<const Image>(source->layout.frame, exact->ranks->voxels.data());
     job.labels = exact->values;
   }

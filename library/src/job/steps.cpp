@@ -5,6 +5,8 @@
 #include <cmath>
 
 #include "core/limits.h"
+#include "job/result_values.h"
+#include "registration/background.h"
 #include "registration/series.h"
 #include "results/image_output.h"
 
@@ -94,6 +96,7 @@ class StepReader {
   void add_keyless(Steps::Part part, int links, const char* name, bool is_last) {
     const fs::path& source = moving_.input.file;
     params::ParameterFile file{.result = {.warp = {.pixel_type = PixelType::float32}}, .keys = {name}};
+    file.result.warp.fills_with_background = true;
     file.result.format = format_among(source, {"nii.gz", "mha", "mhd", "nrrd"}).value_or("nii");
     params::ResultSettings image = file.result;
     image.warp.pixel_type = moving_.header.pixel_type;
@@ -125,6 +128,7 @@ class StepReader {
     }
     result.format = tiff_like(source, header).value_or(format_like(source));
     result.warp.pixel_type = header.pixel_type;
+    result.warp.fills_with_background = true;
     // It loses nothing, and Debian's transformix reads 4D images of no other type.
     if (!source.empty() && fixed_.time &&
         (size_of(header.pixel_type) == 1 || header.pixel_type == PixelType::int16))
@@ -194,6 +198,23 @@ void Steps::give_landmarks(const Landmarks& landmarks) {
       if (each.takes_landmarks()) each.landmarks = landmarks;
     }
   }
+}
+
+Warnings Steps::settle_results(const WarpSource& moving, const LoadedFrames& loaded) {
+  Warnings warnings;
+  const Frames voxels = moving.header.channels == 1 ? loaded.frames : Frames();
+  for (std::size_t link = 0; link < files.size(); ++link) {
+    params::ResultSettings& stated = files[link].result;
+    params::ResultSettings& image = origins[link].image;
+    if (stated.warp.fills_with_background)
+      stated.warp.default_value = image.warp.default_value = background_of(*loaded.frames.front());
+    if (!origins[link].is_stage) continue;
+    const Warnings own = settle_pixel_type(image, loaded.stored_type, voxels, files[link].keys);
+    if (files[link].write_result && !voxels.empty()) append(warnings, own);
+    stated.warp.pixel_type = image.warp.pixel_type;
+    stated.pixel_type_is_open = false;
+  }
+  return warnings;
 }
 
 }  // namespace voxwarp::library

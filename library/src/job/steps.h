@@ -36,6 +36,8 @@ struct Steps {
   const StageOptions& stage(std::size_t link) const { return files[link].stage; }
   bool takes_landmarks() const;
   void give_landmarks(const Landmarks& landmarks);
+  /// Decides what depends on the moving image's values: the pixel types that are open, and the background.
+  Warnings settle_results(const WarpSource& moving, const LoadedFrames& loaded);
 
   std::vector<Part> parts;
   /// These two have an entry for each link that the job adds. The file of a step that is no stage only says

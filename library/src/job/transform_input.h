@@ -6,7 +6,7 @@
 namespace voxwarp::library {
 
 /// A transform of any kind that a job takes. `file` says what its files do, but has no chain: that is in
-/// `stacks`, for a pair too. One of ITK's has no grid and no settings.
+/// `stacks`, for a pair too. One of another program's has no settings, and is marked as ITK's.
 struct LoadedTransform : params::SeriesTransformFile {
   bool is_series = false;
   bool is_itk = false;
@@ -23,5 +23,11 @@ bool names_field(const fs::path& file);
 
 /// A `dimension` of 0 is taken from the transform; another must agree with it, or with a series' frames.
 LoadedTransform load_transform(const TransformInput& input, int dimension = 0);
+
+/// The same, or a displacement field.
+LoadedTransform load_transform_or_field(const fs::path& file);
+
+/// One link that another program made, as if elastix had written it.
+LoadedTransform foreign_transform(const fs::path& file, Link link, int dimension);
 
 }  // namespace voxwarp::library

@@ -1,8 +1,10 @@
 // Applies the transform of a pair or of a series to an image and to points, and samples it.
 #include <fmt/core.h>
 
+#include "job/extents.h"
 #include "job/image_reading.h"
 #include "job/point_set.h"
+#include "job/result_values.h"
 #include "job/run.h"
 
 namespace voxwarp::library {
@@ -22,18 +24,20 @@ class Transformation {
     run.protect(inputs);
     job_ = settle_reading(job, transform_, headers_);
 
+    if (job.inverse && !transform_.is_series) swap_sides();
+    const io::SpaceInfo& space = file().spaces.fixed;
     if (!job.like.empty()) {
       layout_ = layout_of(header_in_space(job_.like), input_name(job.like));
       file().start_index = {0, 0, 0};
     } else if (transform_.grid) {
-      layout_ =
-          layout_of({.grid = transform_.grid->stated, .time = transform_.grid->fourth}, file().keys.file);
+      layout_ = layout_of({.grid = transform_.grid->stated, .time = transform_.grid->fourth, .space = space},
+                          file().keys.file);
     } else if (file().grid) {
-      layout_ = layout_of({*file().grid}, file().keys.file);
+      layout_ = layout_of({.grid = *file().grid, .space = space}, file().keys.file);
     }
     if (layout_ && !transform_.is_series) layout_->time = {};
-    if (!job.points.empty()) read_points();
     if (!job.image.empty()) read_image_header();
+    if (!job.points.empty()) read_points();
     if (transform_.is_itk) file().result.format = format_like((source_ ? job.image : job.like).file);
     plan(source_.has_value(), file().result.name, ResampleOutput::image);
     plan(job.displacement, "deformationField", ResampleOutput::displacement);
@@ -43,9 +47,7 @@ class Transformation {
 
   void run() {
     if (!run_.start(operations_, file().device)) return;
-    if (source_) run_.read([&] { return source_->load(file().result.warp.internal_type); });
-    // The type of labels is certain only now.
-    if (job_.labels) outputs_.front() = output(file().result.name, ResampleOutput::image);
+    if (source_) load_source();
     if (!job_.points.empty()) write_points();
     for (const ImageOutput& each : outputs_) run_.write_image(each, transform_.stacks, source(), true);
     run_.finish();
@@ -56,6 +58,14 @@ class Transformation {
   const WarpSource* source() const { return source_ ? &*source_ : nullptr; }
   bool inverse() const { return job_.inverse != transform_.inverted; }
   Grid seen(const Grid& grid) { return as_seen(grid, file().result.use_direction_cosines); }
+
+  /// The inverse takes images of the fixed space onto the moving image's grid.
+  void swap_sides() {
+    params::ImageSpaces& spaces = file().spaces;
+    std::swap(file().grid, spaces.moving_grid);
+    std::swap(spaces.fixed, spaces.moving);
+    file().start_index = {0, 0, 0};
+  }
 
   FrameLayout layout_of(const io::ImageHeader& header, const std::string& name) {
     const bool directed = file().result.use_direction_cosines;
@@ -75,6 +85,12 @@ class Transformation {
 
   const FrameLayout& layout_for(const std::string& user) {
     if (layout_) return *layout_;
+    if (job_.inverse && !transform_.is_series) {
+      throw InputError(
+          fmt::format("{}: does not record the moving image's grid, which {} of the inverse needs; give "
+                      "--like MOVING_IMAGE",
+                      file().keys.file, user));
+    }
     throw InputError(fmt::format("{}: {}, and {} needs an output grid; give --like IMAGE", file().keys.file,
                                  transform_.is_itk ? "an ITK transform has no Size" : "Size is missing",
                                  user));
@@ -82,10 +98,13 @@ class Transformation {
 
   void read_image_header() {
     const io::ImageHeader header = header_in_space(job_.image);
-    source_ = {job_.image, header, layout_of(header, input_name(job_.image)), job_.labels};
+    source_ = {job_.image, header, layout_of(header, input_name(job_.image)),
+               job_.labels || (is_marked_as_labels(header) && !file().result.warp.rays)};
+    if (const std::optional<Grid>& fitted = file().spaces.moving_grid)
+      run_.warn(compare_extents(input_name(job_.image), source_->layout.stated_frame(), *fitted));
     if (layout_ && job_.like.empty()) {
-      // A transform file has no unit, so the image's stands for both spaces.
-      layout_->space.unit_mm = header.space.unit_mm;
+      // Where the transform file records no unit, the image's stands for both spaces.
+      if (!layout_->space.unit_mm) layout_->space.unit_mm = header.space.unit_mm;
       layout_->space.planes_are_times = header.space.planes_are_times;
     }
     if (transform_.is_itk) file().result.warp.pixel_type = header.pixel_type;
@@ -93,10 +112,20 @@ class Transformation {
       throw InputError(fmt::format("{}: the series has {} frames, and the transform's output has {}",
                                    input_name(job_.image), source_->layout.time.count, layout_->time.count));
     }
-    if (const double outside = file().result.warp.default_value; job_.labels && outside != 0) {
+    const WarpOptions& warp = file().result.warp;
+    if (source_->are_labels && warp.default_value != 0 && !warp.fills_with_background) {
       run_.warn({fmt::format("{}: DefaultPixelValue {} becomes the label of voxels outside the image",
-                             file().keys.locate("DefaultPixelValue"), outside)});
+                             file().keys.locate("DefaultPixelValue"), warp.default_value)});
     }
+  }
+
+  /// The result's pixel type is certain only after this.
+  void load_source() {
+    params::ResultSettings& result = file().result;
+    run_.read([&] { return source_->load(result.warp.internal_type); });
+    if (!source_->are_labels)
+      run_.warn(settle_pixel_type(result, source_->stored_type, source_->voxels(), file().keys));
+    outputs_.front() = output(result.name, ResampleOutput::image);
   }
 
   /// A series' points have time as their last coordinate.
@@ -108,18 +137,20 @@ class Transformation {
       run_.folder()->check("outputpoints.txt");
       return;
     }
-    for (Point point : points_.emplace(job_.points, grid, file().start_index).points()) {
+    const io::SpaceInfo space = layout_ ? layout_->space : io::SpaceInfo();
+    for (Point point : points_.emplace(job_.points, grid, space, file().start_index).points()) {
       timed_.moments.push_back(transform_.is_series ? std::exchange(point.mm[2], 0) : 0);
       timed_.places.push_back(point);
     }
     for (const std::string& name : points_->answer_names()) run_.folder()->check(name);
     const auto states = [&](const char* key) { return file().keys.lines.contains(key); };
-    if (layout_ || !(transform_.is_itk || states("Spacing") || states("Origin") || states("Direction")))
+    if (layout_ ||
+        !(transform_.is_itk || job_.inverse || states("Spacing") || states("Origin") || states("Direction")))
       return;
     // The unit grid is then a guess, on which the points must not depend.
     grid.origin.mm[0] = 1;
     const std::vector<Point>& points = points_->points();
-    if (!points.empty() && PointSet(job_.points, grid).points().front().mm != points.front().mm)
+    if (!points.empty() && PointSet(job_.points, grid, space).points().front().mm != points.front().mm)
       layout_for("a file of indices");
   }
 

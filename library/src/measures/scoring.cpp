@@ -5,6 +5,8 @@
 #include <cstring>
 #include <numeric>
 
+#include "job/landmark_checks.h"
+
 namespace voxwarp::library {
 namespace {
 
@@ -94,23 +96,25 @@ Scoring::Scoring(const RegistrationPlan& plan, Run& run) : plan_(plan), run_(run
 
 void Scoring::read_landmarks() {
   const ScoreInputs& given = plan_.job.scores;
-  const auto read = [](const PointInput& input, const Grid& grid) {
-    PointSet set(input, grid);
-    if (set.points().empty()) throw InputError(fmt::format("{}: holds no landmarks", input.file.string()));
-    return set;
-  };
-  fixed_points_ = read(given.fixed_landmarks, plan_.fixed.frame);
-  for (const std::string& name : fixed_points_->answer_names()) {
-    if (run_.folder() != nullptr) run_.folder()->check(name);
-  }
-  if (given.moving_landmarks.empty()) return;
-  moving_points_ = read(given.moving_landmarks, plan_.moving.layout.frame);
-  const std::size_t ours = fixed_points_->points().size();
-  const std::size_t theirs = moving_points_->points().size();
-  if (ours == theirs) return;
   const auto name = [](const PointInput& input, const char* side) {
     return input.file.empty() ? side : input.file.string();
   };
+  const auto read = [&](const PointInput& input, const FrameLayout& image, const char* side) {
+    PointSet set(input, image.frame, image.space);
+    if (set.points().empty()) throw InputError(fmt::format("{}: holds no landmarks", input.file.string()));
+    run_.warn(check_inside(name(input, side), set.points(), image.frame));
+    return set;
+  };
+  fixed_points_ = read(given.fixed_landmarks, plan_.fixed, "the fixed list");
+  for (const std::string& file : fixed_points_->answer_names()) {
+    if (run_.folder() != nullptr) run_.folder()->check(file);
+  }
+  if (given.moving_landmarks.empty()) return;
+  moving_points_ = read(given.moving_landmarks, plan_.moving.layout, "the moving list");
+  const std::size_t ours = fixed_points_->paired_with(*moving_points_).size();
+  const std::size_t theirs = moving_points_->paired_with(*fixed_points_).size();
+  if (std::min(ours, theirs) == 0) throw InputError("no landmark has been placed in both images");
+  if (ours == theirs) return;
   run_.warn({fmt::format("{} has {} landmarks and {} has {}, so only the first {} are paired",
                          name(given.fixed_landmarks, "the fixed list"), ours,
                          name(given.moving_landmarks, "the moving list"), theirs, std::min(ours, theirs))});
@@ -139,9 +143,11 @@ ImageOutput Scoring::warped_labels() const {
 }
 
 void Scoring::outline(const Chain& shapes, std::vector<Operation>& operations) const {
-  if (moving_labels_)
-    operations.push_back(
-        warped_labels().outline(shapes, &*moving_labels_, fixed_labels_ ? fixed_labels_->bytes() : 0));
+  if (!moving_labels_) return;
+  // The labels are read first, so that a bad file costs no registration, and are held throughout.
+  const std::int64_t fixed_bytes = fixed_labels_ ? fixed_labels_->bytes() : 0;
+  for (Operation& operation : operations) operation.host_bytes += fixed_bytes + moving_labels_->bytes();
+  operations.push_back(warped_labels().outline(shapes, &*moving_labels_, fixed_bytes));
 }
 
 void Scoring::load() {
@@ -167,13 +173,16 @@ void Scoring::measure(const StackChain& stacks) {
   Record& record = run_.record();
   if (fixed_labels_) record.labels = score_labels(chain, *fixed_labels_, *moving_labels_);
   if (!fixed_points_) return;
-  const std::vector<Point>& points = fixed_points_->points();
-  const std::vector<Point> moved = map_points(chain, points);
-  if (writes) run_.write_texts(fixed_points_->answer(moved, plan_.moving.layout.frame));
+  if (writes)
+    run_.write_texts(
+        fixed_points_->answer(map_points(chain, fixed_points_->points()), plan_.moving.layout.frame));
   if (!moving_points_) return;
-  const std::vector<Point>& targets = moving_points_->points();
-  record.landmarks = {std::min(points.size(), targets.size()), distances_between(points, targets),
-                      distances_between(moved, targets)};
+  const Landmarks pairs{fixed_points_->paired_with(*moving_points_),
+                        moving_points_->paired_with(*fixed_points_)};
+  record.landmarks = {std::min(pairs.fixed.size(), pairs.moving.size()),
+                      distances_between(pairs.fixed, pairs.moving),
+                      distances_between(map_points(chain, pairs.fixed), pairs.moving)};
+  run_.warn(check_against_transform("--fixed-landmarks and --moving-landmarks", pairs, chain));
 }
 
 }  // namespace voxwarp::library

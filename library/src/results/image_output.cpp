@@ -78,11 +78,14 @@ ImageOutput::ImageOutput(const fs::path& stem, const FrameLayout& layout, Resamp
   try {
     if (labels) {
       check_holds_labels(file, header);
-      warp = {{InterpolatorKind::nearest, 0}, warp.default_value};
+      warp = {{InterpolatorKind::nearest, 0}, warp.fills_with_background ? 0 : warp.default_value};
     } else if (image) {
       header.pixel_type = warp.pixel_type;
       header.pixel_type = nearest_storable(file, header, source);
-      if (header.pixel_type != warp.pixel_type) {
+      // A type that nobody asked for is worth a warning only once it is known that the image needs it.
+      const bool is_needed = !settings.pixel_type_is_open || (source != nullptr && !source->frames.empty() &&
+                                                              header.pixel_type != source->header.pixel_type);
+      if (header.pixel_type != warp.pixel_type && is_needed) {
         warnings.push_back(fmt::format("{} cannot hold {} pixels, so they are converted to {}", format,
                                        type_name(warp.pixel_type), type_name(header.pixel_type)));
       }

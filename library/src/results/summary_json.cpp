@@ -78,14 +78,20 @@ Json labels_json(const LabelScores& scores) {
 }
 
 Json input_json(const InputRecord& input, const fs::path& folder) {
-  return {{"path", input.path.string()},
-          {"relative", input.relative_to(folder).string()},
-          {"fingerprint", input.fingerprint},
-          {"calibration", kCalibrationNames[static_cast<std::size_t>(
-                              input.reading.calibration.value_or(Calibration::declared))]},
-          {"spacing", input.reading.spacing},
-          {"level", input.reading.level.value_or(0)},
-          {"channel", input.reading.channel ? Json(*input.reading.channel) : Json()}};
+  Json json = {{"fingerprint", input.fingerprint},
+               {"calibration", kCalibrationNames[static_cast<std::size_t>(
+                                   input.reading.calibration.value_or(Calibration::declared))]},
+               {"spacing", input.reading.spacing},
+               {"level", input.reading.level.value_or(0)},
+               {"channel", input.reading.channel ? Json(*input.reading.channel) : Json()}};
+  for (const auto& [key, path] : {std::pair("path", input.path), {"relative", input.relative_to(folder)}}) {
+    const std::string& name = path.native();
+    json[key] = name;
+    // JSON holds UTF-8 alone, and a file's name may be any bytes.
+    if (std::ranges::any_of(name, [](unsigned char byte) { return byte > 127; }))
+      json[std::string(key) + "_bytes"] = std::vector<unsigned char>(name.begin(), name.end());
+  }
+  return json;
 }
 
 void add_pair_keys(const Record& record, Json& json) {

@@ -51,13 +51,13 @@ Warnings stage_transform(const TransformData& transform, const std::string& name
       *linear = affine_link(linear->affine(), dimension, linear->centre);
   }
   const params::ChainFiles files(folder.path() / name, std::move(chain), dimension, transform.from,
-                                 transform.result, numbered);
+                                 transform.result, transform.spaces(), numbered);
   for (const fs::path& file : files.names()) folder.check(file.filename().string());
   if (!numbered) check_side_files(files);
   stage_chain(files, folder);
   if (transform.from) return {};
   return {files.names().back().string() +
-          " has no output grid, so it can map points only; voxwarp convert --like FIXED_IMAGE gives it one"};
+          " has no output grid, so it can map points only; voxwarp convert --like IMAGE gives it one"};
 }
 
 }  // namespace voxwarp::library

@@ -8,12 +8,14 @@
 namespace voxwarp::library {
 
 TransformFiles::TransformFiles(std::vector<params::ParameterFile> files, FrameLayout fixed,
-                               const LoadedTransform& initial, const Job& job)
+                               const FrameLayout& moving, const LoadedTransform& initial, const Job& job)
     : files_(std::move(files)),
       fixed_(std::move(fixed)),
       folder_(job.folder),
       start_index_(job.start_index),
       initial_links_(initial.stacks.size()) {
+  // Programs written for elastix get the keys that they know, and no others.
+  if (job.dialect != Dialect::elastix) spaces_ = {moving.stated_frame(), fixed_.space, moving.space};
   if (initial_links_ == 0) return;
   if (initial.file.files.empty()) {
     initial_stem_ = "InitialTransformParameters";
@@ -41,9 +43,9 @@ std::string TransformFiles::format(std::size_t link, const std::string& tag, con
                               ? initial_file_
                               : folder_ / fmt::format("{}.{}.txt", initial_stem_, initial_links_ - 1);
   const params::ResultSettings& result = files_[link].result;
-  if (fixed_.is_series) return params::format_stack_file(file, stack, before, fixed_.stated, result);
+  if (fixed_.is_series) return params::format_stack_file(file, stack, before, fixed_.stated, result, spaces_);
   return params::format_transform_file(file, stack.knots.front(), before, fixed_.stated.stated, result,
-                                       itk.empty() ? fs::path() : folder_ / itk, start_index_);
+                                       itk.empty() ? fs::path() : folder_ / itk, start_index_, spaces_);
 }
 
 // A file that a later one links to is written, whatever it asks for itself.
@@ -97,7 +99,7 @@ Warnings TransformFiles::write(const StackChain& stacks, ResultsFolder& folder) 
     Chain initial = chain_at(stacks, 0);
     initial.resize(initial_links_);
     stage_chain({folder_ / (initial_stem_ + ".txt"), std::move(initial), fixed_.frame.dimension,
-                 fixed_.stated.stated, files_.front().result, true},
+                 fixed_.stated.stated, files_.front().result, spaces_, true},
                 folder);
   }
   for (std::size_t link = 0; link < count(stacks.size() - initial_links_); ++link) {

@@ -10,8 +10,11 @@ namespace voxwarp::library {
 class TransformFiles {
  public:
   /// `files` has an entry for each link. `initial` may be empty.
-  TransformFiles(std::vector<params::ParameterFile> files, FrameLayout fixed, const LoadedTransform& initial,
-                 const Job& job);
+  TransformFiles(std::vector<params::ParameterFile> files, FrameLayout fixed, const FrameLayout& moving,
+                 const LoadedTransform& initial, const Job& job);
+
+  /// Takes what the voxels have decided of a link's result. No text may have been made yet.
+  void set_result(std::size_t link, const params::ResultSettings& result) { files_[link].result = result; }
 
   /// Refuses now what could not be written after the run.
   void check(ResultsFolder& folder) const;
@@ -37,6 +40,7 @@ class TransformFiles {
 
   std::vector<params::ParameterFile> files_;
   FrameLayout fixed_;
+  params::ImageSpaces spaces_;
   fs::path folder_;
   Index3 start_index_;
   std::size_t initial_links_;

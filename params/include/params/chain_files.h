@@ -16,7 +16,7 @@ class ChainFiles {
  public:
   /// Touches no file. Without a grid, the files can map points only.
   ChainFiles(const std::filesystem::path& file, Chain chain, int dimension, const std::optional<Grid>& grid,
-             const ResultSettings& result, bool numbers_last_link = false);
+             const ResultSettings& result, const ImageSpaces& spaces = {}, bool numbers_last_link = false);
 
   const std::vector<std::filesystem::path>& names() const { return names_; }
   /// `stage` says where each file is to wait until all are written.

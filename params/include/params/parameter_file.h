@@ -20,6 +20,8 @@ struct ResultSettings {
   std::string format = "mhd";                          ///< ResultImageFormat
   bool compress = false;                               ///< CompressResultImage
   std::string name = "result";                         ///< ResultImageName
+  /// ResultImagePixelType is not given, so the type depends on the image.
+  bool pixel_type_is_open = false;
 };
 
 /// Where each key of a file stands.

@@ -1,4 +1,4 @@
-// transformix's point files.
+// Files of points: transformix's, tables, and those of 3D Slicer and napari.
 #pragma once
 
 #include <filesystem>
@@ -11,9 +11,18 @@
 
 namespace voxwarp::params {
 
+constexpr double kMaxCoordinate = 1e15;
+
+struct PointFile {
+  std::vector<Point> points;
+  /// The numbers, from 0, of the entries that have no place yet, and so are not among the points.
+  std::vector<std::size_t> unplaced;
+  std::string converted_unit;  ///< The one that the file names, unless that is millimetres.
+};
+
 /// Reads physical points, or indices into `grid`, whose first voxel has `start_index`.
-std::vector<Point> read_point_file(const std::filesystem::path& file, const Grid& grid,
-                                   const Index3& start_index = {0, 0, 0});
+PointFile read_point_file(const std::filesystem::path& file, const Grid& grid,
+                          const Index3& start_index = {0, 0, 0});
 
 /// The text of a file of physical points.
 std::string format_point_file(std::span<const Point> points, int dimension);

@@ -33,7 +33,7 @@ SeriesTransformFile read_any_transform_file(const std::filesystem::path& file, i
 /// format_transform_file() for a stack.
 std::string format_stack_file(const std::filesystem::path& file, const Stack& stack,
                               const std::filesystem::path& initial, const SeriesGrid& grid,
-                              const ResultSettings& result);
+                              const ResultSettings& result, const ImageSpaces& spaces = {});
 
 /// Points of a series of 3D frames.
 struct TimedPoints {

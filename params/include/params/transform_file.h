@@ -1,9 +1,17 @@
 // elastix's TransformParameters files.
 #pragma once
 
+#include "io/image_header.h"
 #include "params/parameter_file.h"
 
 namespace voxwarp::params {
+
+/// What a file of format 2 records of the images that were registered, beyond the fixed one's grid. The
+/// `elastix` program's files have none of it, and keep format 1.
+struct ImageSpaces {
+  std::optional<Grid> moving_grid;  ///< With its recorded direction. Of a series, a frame's.
+  io::SpaceInfo fixed, moving;
+};
 
 struct TransformFile {
   Chain chain;                               ///< The links of its initial files, then its own.
@@ -17,6 +25,7 @@ struct TransformFile {
   std::optional<DeviceRequest> device;
   KeyLines keys;
   std::vector<std::string> warnings;
+  ImageSpaces spaces;
 };
 
 /// Reads a file and the chain behind it. A `dimension` of 0 is taken from the file; another must agree with
@@ -29,6 +38,6 @@ TransformFile read_transform_file(const std::filesystem::path& file, int dimensi
 std::string format_transform_file(const std::filesystem::path& file, const Link& link,
                                   const std::filesystem::path& initial, const Grid& grid,
                                   const ResultSettings& result, const std::filesystem::path& itk_file = {},
-                                  const Index3& start_index = {0, 0, 0});
+                                  const Index3& start_index = {0, 0, 0}, const ImageSpaces& spaces = {});
 
 }  // namespace voxwarp::params

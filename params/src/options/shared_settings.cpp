@@ -11,7 +11,6 @@
 namespace voxwarp::params {
 namespace {
 
-/// The first name of each type is the one that is written.
 constexpr Choice<PixelType> kPixelTypes[] = {
     {"char", PixelType::int8},           {"unsigned char", PixelType::uint8},
     {"short", PixelType::int16},         {"unsigned short", PixelType::uint16},
@@ -112,6 +111,10 @@ ResultSettings read_result_settings(const Lookup& lookup) {
     interpolation.order = interpolation.spline_order();
   }
   lookup.read("DefaultPixelValue", result.warp.default_value);
+  // A DefaultPixelValue that someone has changed is obeyed.
+  const auto background = lookup.find("MovingImageBackground");
+  result.warp.fills_with_background = background && background->real() == result.warp.default_value;
+  result.pixel_type_is_open = !lookup.find("ResultImagePixelType");
   read_pixel_type(lookup, "ResultImagePixelType", result.warp.pixel_type);
   read_pixel_type(lookup, "MovingInternalImagePixelType", result.warp.internal_type);
   read_pixel_type(lookup, "FixedInternalImagePixelType", result.fixed_internal_type);
@@ -149,12 +152,6 @@ std::string KeyLines::locate(const std::string& key) const {
     });
   }
   return found == lines.end() || found->second == 0 ? file : fmt::format("{}:{}", file, found->second);
-}
-
-std::string_view pixel_type_name(PixelType type) {
-  return std::find_if(std::begin(kPixelTypes), std::end(kPixelTypes),
-                      [type](const Choice<PixelType>& choice) { return choice.meaning == type; })
-      ->name;
 }
 
 }  // namespace voxwarp::params

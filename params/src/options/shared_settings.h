@@ -17,7 +17,4 @@ ResultSettings read_result_settings(const Lookup& lookup);
 std::optional<DeviceRequest> read_device(const Lookup& lookup);
 KeyLines key_lines(const Document& document);
 
-/// The name that every version of elastix knows.
-std::string_view pixel_type_name(PixelType type);
-
 }  // namespace voxwarp::params

@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "options/components.h"
-#include "params/spelling.h"
 #include "options/shared_settings.h"
 #include "options/stage_parts.h"
+#include "params/spelling.h"
 #include "syntax/text.h"
 
 namespace voxwarp::params {
@@ -115,6 +115,17 @@ void read_lattice_levels(const Lookup& lookup, std::vector<LevelOptions>& levels
   }
 }
 
+void warn_of_idle_scales(const Lookup& lookup, const StageOptions& stage) {
+  const Entry* scales = lookup.entry("Scales");
+  const auto* linear = std::get_if<LinearOptions>(&stage.transform);
+  if (scales == nullptr || (linear != nullptr && !linear->scales.empty())) return;
+  lookup.document().warn(*scales,
+                         linear != nullptr && linear->automatic_scales
+                             ? "has no effect while AutomaticScalesEstimation is true"
+                             : "has no effect on this transform, as in elastix; to hold an axis still, "
+                               "use EulerTransform or AffineTransform");
+}
+
 }  // namespace
 
 void read_transform_options(const Lookup& lookup, StageOptions& stage) {
@@ -131,6 +142,7 @@ void read_transform_options(const Lookup& lookup, StageOptions& stage) {
     stage.transform = read_spline(lookup, transform == Meaning(Part::recursive_spline));
     read_lattice_levels(lookup, stage.levels);
   }
+  warn_of_idle_scales(lookup, stage);
 }
 
 }  // namespace voxwarp::params

@@ -5,88 +5,50 @@
 
 #include "core/error.h"
 #include "exchange/mesh.h"
+#include "io/units.h"
 #include "params/point_file.h"
 #include "params/series_files.h"
+#include "points/cells.h"
+#include "points/markups.h"
 #include "syntax/text.h"
 
 namespace voxwarp::params {
 namespace {
 
-using Cells = std::vector<std::string_view>;
-
-/// The length of the straight or curly double quote that starts `text`, or 0.
-std::size_t double_quote_length(std::string_view text) {
-  if (text.starts_with("\u201C") || text.starts_with("\u201D")) return 3;
-  return text.starts_with('"') ? 1 : 0;
-}
-
-/// The cells of a row, without the spaces and quotes around them. A space among `separators` stands for any
-/// kind.
-Cells split_cells(std::string_view row, std::string_view separators) {
-  Cells cells(1);
-  bool quoted = false;
-  while (!row.empty()) {
-    const std::size_t quote = double_quote_length(row);
-    const std::size_t space = space_length(row);
-    const auto separates = [&](char c) { return separators.find(c) != std::string_view::npos; };
-    if (quote > 0) {
-      quoted = !quoted;
-    } else if (!quoted && (separates(row[0]) || (space > 0 && separates(' ')))) {
-      cells.emplace_back();
-    } else if (space == 0) {
-      cells.back() = {cells.back().empty() ? row.data() : cells.back().data(), row.data() + 1};
-    }
-    row.remove_prefix(std::max({quote, space, std::size_t{1}}));
-  }
-  return cells;
-}
-
-Cells without_empty(Cells cells) {
-  std::erase(cells, std::string_view());
-  return cells;
-}
-
-/// The words of a row that has no header. Commas separate them, unless something else does.
-Cells split_words(std::string_view row) {
-  const Cells spaced = without_empty(split_cells(row, " "));
-  const auto touch_at_comma = [](std::string_view a, std::string_view b) {
-    return a.ends_with(',') || b.starts_with(',');
-  };
-  const bool by_spaces =
-      spaced.size() > 1 && std::adjacent_find(spaced.begin(), spaced.end(), touch_at_comma) == spaced.end();
-  if (!by_spaces && row.find(';') == std::string_view::npos) return without_empty(split_cells(row, ", "));
-  Cells words = split_cells(row, "; ");
-  for (std::string_view& word : words) word = word.substr(0, word.find_last_not_of(',') + 1);
-  return without_empty(std::move(words));
-}
-
-/// "X (mm)" gives "x" and "mm".
-std::vector<std::string> name_parts(std::string_view name) {
-  std::vector<std::string> parts;
-  for (const std::string_view part : without_empty(split_cells(name, " _=:,()[]")))
-    parts.push_back(lower_case(part));
-  return parts;
-}
-
-bool mentions(std::string_view name, std::string_view part) {
-  const std::vector<std::string> parts = name_parts(name);
-  return std::find(parts.begin(), parts.end(), part) != parts.end();
-}
-
 class PointReader {
  public:
+  /// What the coordinates of a file count.
+  enum class Counting { lengths, whole_voxels, voxels };
+
   PointReader(const std::filesystem::path& file, std::string_view text, int dimension)
       : file_(file.string()), lines_(text), dimension_(dimension) {}
 
-  std::vector<Point> read() {
+  PointFile read() {
+    const PointReader unread = *this;
+    read_.points = read_rows();
+    if (stated_ras_ && counting_ != Counting::lengths) fail("a comment says RAS, but the file holds indices");
+    if (doubtful_comma_.empty() || decimal_mark_ == ',') return std::move(read_);
+    if (decimal_mark_ == 0) throw InputError(doubtful_comma_);
+    *this = unread;
+    groups_thousands_ = true;
+    read_.points = read_rows();
+    return std::move(read_);
+  }
+
+  Counting counting() const { return counting_; }
+  /// The fourth coordinates, if there are four.
+  const std::vector<double>& moments() const { return moments_; }
+
+ private:
+  static constexpr std::size_t kMaxRowBytes = 65536;
+
+  std::vector<Point> read_rows() {
     if (!next_row()) fail("is empty; it should start with \"point\" and the number of points");
-    if (row_.starts_with('{'))
-      fail("is JSON; in 3D Slicer, save the points as .fcsv, or export them as a table");
     if (row_.starts_with("Point\t") && row_.find("OutputPoint") != std::string_view::npos)
       fail(
           R"(is an outputpoints.txt, with several points a row; put its OutputPoint values under a header "x,y,z")");
     if (const auto header = read_comments()) return read_table(*header);
-    const Cells words = split_words(row_);
+    const Cells words = split_row(row_);
     const std::string first = words.empty() ? "" : lower_case(words[0]);
     const bool is_list =
         first == "point" || first == "index" ? words.size() == 1 || is_number(words[1]) : is_number(first);
@@ -96,26 +58,21 @@ class PointReader {
     return read_table(columns);
   }
 
-  bool has_indices() const { return indices_; }
-  /// The fourth coordinates, if there are four.
-  const std::vector<double>& moments() const { return moments_; }
-
- private:
-  static constexpr std::size_t kMaxRowBytes = 65536;
-  static constexpr double kMaxCoordinate = 1e15;
-
   struct Columns {
     char separator = ',';
     std::size_t count = 0;
     std::array<std::size_t, 3> axes{};
-    std::optional<std::size_t> space;  ///< One that says LPS or RAS in each row.
+    std::optional<std::size_t> space;   ///< One that says LPS or RAS in each row.
+    std::optional<std::size_t> placed;  ///< One that is 0 for a point that has no place yet.
+    Vec3 unit_mm = Vec3::Ones();
     bool ras = false;
     bool must_be_flat = false;  ///< The points are 2D, and the table has a z as well.
   };
 
-  [[noreturn]] void fail(std::string_view problem) const {
-    throw InputError(one_line(fmt::format("{}:{}: {}", file_, std::max(lines_.number(), 1), problem)));
+  std::string located(std::string_view problem) const {
+    return one_line(fmt::format("{}:{}: {}", file_, std::max(lines_.number(), 1), problem));
   }
+  [[noreturn]] void fail(std::string_view problem) const { throw InputError(located(problem)); }
 
   /// Moves to the next line that holds a word. A spreadsheet may write rows of separators, and "sep=;".
   bool next_row() {
@@ -140,7 +97,24 @@ class PointReader {
   }
   static bool is_number(std::string_view word) { return number_of(word).has_value(); }
 
+  /// A comma before three digits is a decimal mark in a row with semicolons, or beside other decimal commas.
+  /// Beside decimal points it groups thousands, and read() then starts again.
   double coordinate(std::string_view word) {
+    std::string digits;
+    if (may_group_thousands(word) && row_.find(';') == std::string_view::npos) {
+      if (doubtful_comma_.empty()) {
+        doubtful_comma_ = located(excerpt(word) +
+                                  " may have a decimal comma, or one between thousands; write "
+                                  "decimals with a point, and thousands without a mark");
+      }
+      std::ranges::remove_copy(word, std::back_inserter(digits), ',');
+      if (!groups_thousands_ && word.size() == digits.size() + 1 && word.find('.') == std::string_view::npos)
+        return number_of(word).value_or(0);
+      if (decimal_mark_ == ',')
+        fail(excerpt(word) + " groups thousands, but other numbers have decimal commas");
+      decimal_mark_ = '.';
+      word = digits;
+    }
     const std::optional<double> number = number_of(word);
     if (!number) fail(not_a_number(word));
     if (std::abs(*number) > kMaxCoordinate) fail(fmt::format("{} is too large for a coordinate", *number));
@@ -157,10 +131,9 @@ class PointReader {
   /// transformix's own form: "point" or "index", the count, then the coordinates.
   std::vector<Point> read_list(Cells words) {
     const bool named = !is_number(words[0]);
-    indices_ = lower_case(words[0]) != "point";
-    if (stated_ras_ && indices_) fail("a comment says RAS, but the file holds indices");
+    if (lower_case(words[0]) != "point") counting_ = Counting::whole_voxels;
     if (named) words.erase(words.begin());
-    if (words.empty() && next_row()) words = split_words(row_);
+    if (words.empty() && next_row()) words = split_row(row_);
     const std::string_view word = words.empty() ? "" : words[0];
     const double count = finite_number(word).value_or(-1);
     if (!named && dimension_ < 4 && words.size() > 1 &&
@@ -177,7 +150,7 @@ class PointReader {
         fmt::format("for {} points of {} coordinates; correct the count or the rows", count, dimension_);
     std::vector<Point> points;
     int axis = 0;
-    for (;; words = split_words(row_)) {
+    for (;; words = split_row(row_)) {
       // A row holds whole points, or one coordinate.
       if (words.size() > 1 && (axis != 0 || words.size() % dimension_ != 0)) {
         fail(fmt::format("the row has {} numbers, and {}D points are needed", words.size(), dimension_));
@@ -222,8 +195,8 @@ class PointReader {
         stated = true;
       } else if (last.starts_with("columns")) {
         columns = find_columns(value);
-      } else if (!stated && mentions(last, "ras")) {
-        if (mentions(last, "lps"))
+      } else if (!stated && states_system(last, "ras")) {
+        if (states_system(last, "lps"))
           fail(R"(the comment names both RAS and LPS; add "# CoordinateSystem = LPS" above it)");
         stated_ras_ = true;
       }
@@ -232,7 +205,7 @@ class PointReader {
     if (markups_ && !stated)
       fail(R"(3D Slicer's points may be RAS or LPS; say which, as in "# CoordinateSystem = LPS")");
     if (columns || last.empty()) return columns;
-    const Cells words = split_words(row_);
+    const Cells words = split_row(row_);
     if (words.size() > 1 && std::all_of(words.begin(), words.end(), is_number)) return find_columns(last);
     return std::nullopt;
   }
@@ -244,9 +217,10 @@ class PointReader {
   }
 
   /// The coordinates are x, y and z; or l, p and s, or r, a and s, as 3D Slicer exports them.
-  Columns find_columns(std::string_view row) const {
+  Columns find_columns(std::string_view row) {
     if (dimension_ == 4)
       fail(R"(points of a 4D series need transformix's form: "point", their number, then x y z t for each)");
+    if (const std::optional<Columns> columns = find_napari_columns(row)) return *columns;
     for (const std::string_view letters : {"xyz", "lps", "ras"}) {
       for (const char separator : {';', '\t', ',', ' '}) {
         const Cells header = cells(row, separator);
@@ -257,6 +231,7 @@ class PointReader {
           const std::string name = lower_case(header[column]);
           if (name == "space" || (name.starts_with("coord") && name.ends_with("system")))
             columns.space = column;
+          if (name == "defined") columns.placed = column;
           const std::size_t axis = axis_named(name, letters);
           if (axis == std::string_view::npos) continue;
           if (names_voxels(name)) in_voxels = header[column];
@@ -269,6 +244,8 @@ class PointReader {
           fail(excerpt(in_voxels) + R"( counts voxels, but a table holds physical points; convert them, or )"
                                     R"(write "index", their number, and then the rows)");
         }
+        for (int axis = 0; axis < dimension_; ++axis)
+          columns.unit_mm[axis] = unit_named(header[columns.axes[axis]]);
         // 3D Slicer's files have any third coordinate where the images are 2D.
         columns.must_be_flat = dimension_ == 2 && found[2] == 1 && !markups_ && letters == "xyz";
         return columns;
@@ -276,6 +253,36 @@ class PointReader {
     }
     fail(fmt::format(R"({} should be "point", "index", or a header with the columns {} for {}D points)",
                      excerpt(row), dimension_ == 2 ? "x,y" : "x,y,z", dimension_));
+  }
+
+  /// napari counts voxels along the axes of the image's array, of which x is the last.
+  std::optional<Columns> find_napari_columns(std::string_view row) {
+    for (const char separator : {',', ';', '\t'}) {
+      const Cells header = cells(row, separator);
+      std::vector<std::size_t> axes;
+      for (std::size_t column = 0; column < header.size(); ++column) {
+        if (header[column] == fmt::format("axis-{}", axes.size())) axes.push_back(column);
+      }
+      if (axes.empty()) continue;
+      if (std::ssize(axes) != dimension_)
+        fail(fmt::format("napari's points have {} axes, and the images have {}", axes.size(), dimension_));
+      Columns columns{.separator = separator, .count = header.size()};
+      std::ranges::reverse_copy(axes, columns.axes.begin());
+      counting_ = Counting::voxels;
+      return columns;
+    }
+    return std::nullopt;
+  }
+
+  /// In millimetres, of a column such as "x (um)".
+  double unit_named(std::string_view name) {
+    for (const std::string& part : name_parts(name)) {
+      const std::optional<double> unit_mm = part != "in" ? io::millimetres_in(part) : std::nullopt;
+      if (unit_mm.value_or(1) == 1) continue;
+      read_.converted_unit = part;
+      return *unit_mm;
+    }
+    return 1;
   }
 
   static bool names_voxels(std::string_view name) {
@@ -287,8 +294,8 @@ class PointReader {
   static std::size_t axis_named(std::string_view name, std::string_view letters) {
     if (name.empty()) return std::string_view::npos;
     const std::string_view rest = name.substr(1);
-    const bool alone =
-        rest.empty() || rest.find_first_of(" ([") == 0 || rest == "_ras" || rest == "_lps" || rest == "_mm";
+    const bool alone = rest.empty() || rest.find_first_of(" ([") == 0 || rest == "_ras" || rest == "_lps" ||
+                       (rest.starts_with('_') && io::millimetres_in(rest.substr(1)));
     return alone ? letters.find(name[0]) : std::string_view::npos;
   }
 
@@ -301,8 +308,13 @@ class PointReader {
       if (row.size() < columns.count || (row.size() > columns.count && !markups_)) {
         fail(fmt::format("the row has {} columns, but the header has {}", row.size(), columns.count));
       }
+      if (columns.placed && mentions("0 false", lower_case(row[*columns.placed]))) {
+        read_.unplaced.push_back(points.size() + read_.unplaced.size());
+        continue;
+      }
       Point& point = points.emplace_back();
-      for (int axis = 0; axis < dimension_; ++axis) point.mm[axis] = coordinate(row[columns.axes[axis]]);
+      for (int axis = 0; axis < dimension_; ++axis)
+        point.mm[axis] = columns.unit_mm[axis] * coordinate(row[columns.axes[axis]]);
       if (columns.must_be_flat && coordinate(row[columns.axes[2]]) != 0)
         fail("z is not 0, and the images are 2D; give the columns x,y for 2D points");
       if (columns.space ? is_ras(row[*columns.space]) : columns.ras || stated_ras_) ras_to_lps(point);
@@ -314,41 +326,47 @@ class PointReader {
   Lines lines_;
   std::string_view row_;
   int dimension_;
-  bool indices_ = false;
+  PointFile read_;
+  Counting counting_ = Counting::lengths;
   bool markups_ = false;     ///< It is a .fcsv file of 3D Slicer.
   bool stated_ras_ = false;  ///< By a comment.
   char decimal_mark_ = 0;
+  bool groups_thousands_ = false;
+  std::string doubtful_comma_;  ///< The error for the first number whose comma could be either mark.
   std::vector<double> moments_;
 };
 
-void place_indices(std::vector<Point>& points, const Grid& grid, const Index3& start_index) {
+void place_indices(std::vector<Point>& points, const Grid& grid, const Index3& start_index,
+                   PointReader::Counting counting) {
+  if (counting == PointReader::Counting::lengths) return;
   const Affine to_point = grid.index_to_point();
   for (Point& point : points) {
     // transformix rounds an index first, ties upward.
-    const Vec3 index = (point.mm.array() + 0.5).floor();
-    point.mm = to_point(index - to_vector(start_index));
+    if (counting == PointReader::Counting::whole_voxels)
+      point.mm = (point.mm.array() + 0.5).floor().matrix() - to_vector(start_index);
+    point.mm = to_point(point.mm);
   }
 }
 
 }  // namespace
 
-std::vector<Point> read_point_file(const std::filesystem::path& file, const Grid& grid,
-                                   const Index3& start_index) {
-  if (exchange::is_mesh_name(file)) return exchange::read_mesh(file, grid.dimension).points;
+PointFile read_point_file(const std::filesystem::path& file, const Grid& grid, const Index3& start_index) {
+  if (exchange::is_mesh_name(file)) return {exchange::read_mesh(file, grid.dimension).points};
   const std::string text = read_text(file, kMaxDataFileBytes);
+  if (trimmed(text).starts_with('{')) return read_markups(file, text, grid.dimension);
   PointReader reader(file, text, grid.dimension);
-  std::vector<Point> points = reader.read();
-  if (reader.has_indices()) place_indices(points, grid, start_index);
-  return points;
+  PointFile read = reader.read();
+  place_indices(read.points, grid, start_index, reader.counting());
+  return read;
 }
 
 TimedPoints read_timed_points(const std::filesystem::path& file, const Grid& grid, const Index3& start_index,
                               const TimeAxis& time) {
   const std::string text = read_text(file, kMaxDataFileBytes);
   PointReader reader(file, text, 4);
-  TimedPoints points{reader.read(), reader.moments()};
-  if (!reader.has_indices()) return points;
-  place_indices(points.places, grid, start_index);
+  TimedPoints points{reader.read().points, reader.moments()};
+  if (reader.counting() == PointReader::Counting::lengths) return points;
+  place_indices(points.places, grid, start_index, reader.counting());
   for (double& moment : points.moments) moment = time.origin + std::floor(moment + 0.5) * time.spacing;
   return points;
 }

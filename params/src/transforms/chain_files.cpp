@@ -17,7 +17,8 @@ void write_field_file(const std::filesystem::path& file, const Field& field) {
 }
 
 ChainFiles::ChainFiles(const std::filesystem::path& file, Chain chain, int dimension,
-                       const std::optional<Grid>& grid, const ResultSettings& result, bool numbers_last_link)
+                       const std::optional<Grid>& grid, const ResultSettings& result,
+                       const ImageSpaces& spaces, bool numbers_last_link)
     : chain_(std::move(chain)) {
   const Grid stated = grid.value_or(Grid{dimension, {0, 0, dimension == 3 ? 0 : 1}});
   for (Link& link : chain_) {
@@ -29,7 +30,7 @@ ChainFiles::ChainFiles(const std::filesystem::path& file, Chain chain, int dimen
     names_.push_back(own);
     texts_.push_back(
         {own, format_transform_file(own, link, texts_.empty() ? std::filesystem::path() : texts_.back().file,
-                                    stated, result)});
+                                    stated, result, {}, {0, 0, 0}, spaces)});
   }
 }
 

@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kNoLink = "NoInitialTransform";
 constexpr std::string_view kVersionComment = "voxwarp transform file, format ";
-constexpr std::string_view kVersion = "1";
+constexpr double kLatestFormat = 2;
 constexpr std::string_view kBesideComment = "Kept in the same folder as this file: ";
 /// transformix 5.0 refuses a file that has one of these in a value.
 constexpr std::string_view kRefusedByOldTransformix = "!@#$%&|<>?,;";
@@ -52,7 +52,7 @@ bool is_ours(const Document& document) {
   for (const std::string& comment : document.heading()) {
     if (!comment.starts_with(kVersionComment)) continue;
     const std::string_view version = std::string_view(comment).substr(kVersionComment.size());
-    if (finite_number(version) > finite_number(kVersion)) {
+    if (finite_number(version) > kLatestFormat) {
       document.fail(0, fmt::format("has format {}; it needs a newer voxwarp", excerpt(version)));
     }
     return true;
@@ -89,7 +89,7 @@ bool can_be_quoted(std::string_view value) {
          std::none_of(value.begin(), value.end(), [](char c) { return c == '"' || is_control(c); });
 }
 
-std::string version_comment() { return fmt::format("{}{}", kVersionComment, kVersion); }
+std::string version_comment(int format) { return fmt::format("{}{}", kVersionComment, format); }
 
 WrittenLink write_data_link(const fs::path& file, const fs::path& data) {
   const fs::path folder = real_folder(data);

@@ -21,7 +21,7 @@ struct WrittenLink {
 };
 
 /// The comment that starts a file, and states its format.
-std::string version_comment();
+std::string version_comment(int format);
 
 /// For a file that will lie at `file`. `initial` may be empty. Throws OutputError if no value can name it.
 WrittenLink write_link(const std::filesystem::path& file, const std::filesystem::path& initial);

@@ -45,18 +45,37 @@ IndexedGrid read_grid(const Lookup& lookup, const std::string& prefix) {
   return result;
 }
 
-void read_output_grid(const Lookup& lookup, TransformFile& result) {
-  const IndexedGrid output = read_grid(lookup, "");
-  const Index3& size = output.grid.size;
-  const Entry* entry = lookup.entry("Size");
-  if (entry == nullptr || std::count(size.begin(), size.end(), 0) == lookup.dimension()) return;
+/// That of an image. A file that has none lacks its Size, or gives zeros.
+std::optional<IndexedGrid> read_image_grid(const Lookup& lookup, const std::string& prefix) {
+  const IndexedGrid image = read_grid(lookup, prefix);
+  const Index3& size = image.grid.size;
+  const Entry* entry = lookup.entry(prefix + "Size");
+  if (entry == nullptr || std::count(size.begin(), size.end(), 0) == lookup.dimension()) return std::nullopt;
   if (product(size) == 0) lookup.document().fail(*entry, "has a 0; give at least one voxel on each axis");
   if (size[0] * size[1] > kMaxPlaneVoxels || product(size) > kMaxImageVoxels) {
     lookup.document().fail(*entry, fmt::format("is too large; the limits are {} voxels a plane and {} in all",
                                                kMaxPlaneVoxels, kMaxImageVoxels));
   }
-  result.grid = output.grid;
-  result.start_index = output.start;
+  return image;
+}
+
+io::SpaceInfo read_space(const Lookup& lookup, const std::string& side) {
+  io::SpaceInfo space;
+  lookup.read(side + "ImageUnit", space.unit_mm);
+  if (const std::vector<Value> codes = lookup.list(side + "ImageSpaceCodes", 2); !codes.empty()) {
+    space.qform_code = codes[0].as<int>();
+    space.sform_code = codes[1].as<int>();
+  }
+  return space;
+}
+
+void read_images(const Lookup& lookup, TransformFile& result) {
+  if (const auto output = read_image_grid(lookup, "")) {
+    result.grid = output->grid;
+    result.start_index = output->start;
+  }
+  result.spaces = {.fixed = read_space(lookup, "Fixed"), .moving = read_space(lookup, "Moving")};
+  if (const auto moving = read_image_grid(lookup, "MovingImage")) result.spaces.moving_grid = moving->grid;
 }
 
 std::vector<double> read_binary_parameters(Document& document, const Entry& entry) {
@@ -236,7 +255,7 @@ TransformFile read_outermost(Document& document, int dimension) {
   TransformFile result{.dimension = dimension != 0 ? dimension : read_dimension(document)};
   const Lookup lookup(document, result.dimension);
   check_dimensions(lookup);
-  read_output_grid(lookup, result);
+  read_images(lookup, result);
   result.result = read_result_settings(lookup);
   result.device = read_device(lookup);
   result.keys = key_lines(document);

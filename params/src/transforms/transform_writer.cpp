@@ -16,8 +16,9 @@ namespace {
 /// Entries, one a line. Numbers have no exponents, which some wrappers cannot read.
 class Writer {
  public:
-  explicit Writer(const std::filesystem::path& file) : file_(file), toml_(has_extension(file, ".toml")) {
-    add_heading(version_comment());
+  Writer(const std::filesystem::path& file, const ResultSettings& result, const ImageSpaces& spaces)
+      : file_(file), toml_(has_extension(file, ".toml")) {
+    add_heading(version_comment(spaces.moving_grid || result.warp.fills_with_background ? 2 : 1));
   }
 
   bool is_toml() const { return toml_; }
@@ -165,10 +166,22 @@ void write_setting(Writer& out, const Link& link, const std::filesystem::path& i
   out.section("Images");
   out.number("FixedImageDimension", fourth ? 4 : grid.dimension);
   out.number("MovingImageDimension", fourth ? 4 : grid.dimension);
-  out.word("FixedInternalImagePixelType", pixel_type_name(result.fixed_internal_type));
-  out.word("MovingInternalImagePixelType", pixel_type_name(result.warp.internal_type));
+  out.word("FixedInternalImagePixelType", name_of(result.fixed_internal_type));
+  out.word("MovingInternalImagePixelType", name_of(result.warp.internal_type));
   out.grid("", grid, fourth, start_index);
   out.flag("UseDirectionCosines", result.use_direction_cosines);
+}
+
+void write_spaces(Writer& out, const ImageSpaces& spaces) {
+  if (!spaces.moving_grid) return;
+  const auto write_space = [&](const std::string& side, const io::SpaceInfo& space) {
+    if (space.unit_mm) out.number(side + "ImageUnit", *space.unit_mm);
+    if (space.qform_code != 1 || space.sform_code != 1)
+      out.numbers(side + "ImageSpaceCodes", std::array{1.0 * space.qform_code, 1.0 * space.sform_code});
+  };
+  write_space("Fixed", spaces.fixed);
+  out.grid("MovingImage", *spaces.moving_grid);
+  write_space("Moving", spaces.moving);
 }
 
 /// transformix turns the view about the file's CenterOfRotationPoint, which is `centre`.
@@ -192,8 +205,9 @@ void write_result(Writer& out, const ResultSettings& result, bool of_series, con
   out.number("FinalBSplineInterpolationOrder", warp.interpolation.spline_order());
   out.word("Resampler", component_name(Role::resampler, Part::resampler));
   out.number("DefaultPixelValue", warp.default_value);
+  if (warp.fills_with_background) out.number("MovingImageBackground", warp.default_value);
   out.word("ResultImageFormat", result.format);
-  out.word("ResultImagePixelType", pixel_type_name(warp.pixel_type));
+  if (!result.pixel_type_is_open) out.word("ResultImagePixelType", name_of(warp.pixel_type));
   out.flag("CompressResultImage", result.compress);
   // ResultImageName is left out, as by elastix: wrappers expect transformix to write result.*.
 }
@@ -203,8 +217,8 @@ void write_result(Writer& out, const ResultSettings& result, bool of_series, con
 std::string format_transform_file(const std::filesystem::path& file, const Link& link,
                                   const std::filesystem::path& initial, const Grid& grid,
                                   const ResultSettings& result, const std::filesystem::path& itk_file,
-                                  const Index3& start_index) {
-  Writer out(file);
+                                  const Index3& start_index, const ImageSpaces& spaces) {
+  Writer out(file, result, spaces);
   out.word("Transform",
            component_name(Role::transform, itk_file.empty() ? meaning_of(link) : Part::itk_file));
   if (itk_file.empty()) {
@@ -215,6 +229,7 @@ std::string format_transform_file(const std::filesystem::path& file, const Link&
     out.word("TransformFileName", itk_file.filename().string());
   }
   write_setting(out, link, initial, grid, std::nullopt, result, start_index);
+  write_spaces(out, spaces);
 
   if (itk_file.empty()) std::visit([&](const auto& shape) { write_shape(out, shape); }, link.shape);
   const auto* linear = itk_file.empty() ? std::get_if<LinearLink>(&link.shape) : nullptr;
@@ -225,16 +240,17 @@ std::string format_transform_file(const std::filesystem::path& file, const Link&
 
 std::string format_stack_file(const std::filesystem::path& file, const Stack& stack,
                               const std::filesystem::path& initial, const SeriesGrid& grid,
-                              const ResultSettings& result) {
+                              const ResultSettings& result, const ImageSpaces& spaces) {
   const Link& knot = stack.knots.front();
   const std::vector<double> parameters = listed_parameters(stack);
-  Writer out(file);
+  Writer out(file, result, spaces);
   out.reserve(parameters.size());
   out.word("Transform", stack.order == 0 ? series_name(Role::transform, meaning_of(knot))
                                          : component_name(Role::transform, Part::spline));
   out.number("NumberOfParameters", static_cast<double>(parameters.size()));
   out.numbers(kBulkKey, parameters);
   write_setting(out, knot, initial, grid.stated, grid.fourth, result);
+  write_spaces(out, spaces);
   if (stack.order == 0) {
     std::visit([&](const auto& shape) { write_shape(out, shape); }, knot.shape);
     out.section("Frames");

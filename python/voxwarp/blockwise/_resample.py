@@ -97,7 +97,9 @@ class Resampler:
             source = placed(self.source.read(needed), subgrid(grid, needed))
             self.voxels_read += math.prod(source.geometry.size)
         moving = view_of(source), self.dtype, ()
-        result, summary = resample(run, transform, moving, target, self.interpolator, self.outside)
+        # A block cannot tell the whole image's background, so the transform's one value serves them all.
+        outside = transform._core.outside if self.outside is None else self.outside
+        result, summary = resample(run, transform, moving, target, self.interpolator, outside)
         self.fallbacks.update(summary["fallbacks"])
         return result.array
 

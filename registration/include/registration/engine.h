@@ -70,6 +70,14 @@ struct ImagePair {
 
 std::vector<PairGrids> grids_of(std::span<const ImagePair> pairs);
 
+/// How the channels of an image make up a vector or a symmetric tensor.
+struct DirectedValues {
+  /// These take components to LPS.
+  Mat3 moving_frame = Mat3::Identity();
+  Mat3 result_frame = Mat3::Identity();
+  std::vector<std::array<int, 2>> tensor_layout;  ///< The row and column of each channel; none for a vector.
+};
+
 struct WarpJob {
   std::string name;
   Grid grid;
@@ -88,6 +96,7 @@ struct WarpJob {
 
   std::optional<Box> region;                  ///< The part of the grid to make; by default all.
   PixelType field_type = PixelType::float32;  ///< Of displacements and Jacobians.
+  std::optional<DirectedValues> directed;     ///< If the values turn with the image.
 
   ResampleShape shape() const;
 };

@@ -208,6 +208,9 @@ struct WarpOptions {
   /// MovingInternalImagePixelType. Resampled values pass through it on their way to `pixel_type`.
   PixelType internal_type = PixelType::float32;
   std::optional<RayOptions> rays;  ///< FinalRayCastInterpolator, whose `interpolation` is linear.
+  /// Each channel gets its own background outside the image. `default_value` is then the background of the
+  /// image that was registered.
+  bool fills_with_background = false;
 };
 
 enum class DeviceType { any, gpu, cpu, accelerator };

@@ -30,29 +30,64 @@ Moments whole_image_moments(const Image& image) {
   return std::accumulate(planes.begin(), planes.end(), Moments(Moments::Zero()));
 }
 
-Point centre_of_gravity(const LinearOptions& options, const Image& image, const Mask* mask) {
+/// Each voxel weighs its value less `floor`.
+Moments moments_of(const LinearOptions& options, const Image& image, const Mask* mask, double floor) {
   const bool affine = options.kind == LinearKind::affine;
+  if (!affine && mask == nullptr && floor == 0) return whole_image_moments(image);
+  const SamplerOptions sampler =
+      affine ? grid_of_about(options.gravity_samples, sampled_region(image.grid, mask), image.grid.dimension)
+             : SamplerOptions{.kind = SamplerKind::full};
   Moments moments = Moments::Zero();
-  if (affine || (options.kind == LinearKind::translation && mask != nullptr)) {
-    const SamplerOptions sampler =
-        affine
-            ? grid_of_about(options.gravity_samples, sampled_region(image.grid, mask), image.grid.dimension)
-            : SamplerOptions{.kind = SamplerKind::full};
-    for_each_grid_point(sampler, image.grid, mask, [&](const Index3& voxel) {
-      double weight = image.at(voxel[0], voxel[1], voxel[2]);
-      if (affine && options.gravity_threshold) weight = weight >= *options.gravity_threshold ? 1 : 0;
-      moments.head<3>() += weight * to_vector(voxel);
-      moments[3] += weight;
-      return true;
-    });
-  } else {
-    moments = whole_image_moments(image);
+  for_each_grid_point(sampler, image.grid, mask, [&](const Index3& voxel) {
+    const double value = image.at(voxel[0], voxel[1], voxel[2]);
+    const double weight =
+        affine && options.gravity_threshold ? (value >= *options.gravity_threshold ? 1 : 0) : value - floor;
+    moments.head<3>() += weight * to_vector(voxel);
+    moments[3] += weight;
+    return true;
+  });
+  return moments;
+}
+
+/// Negative values, such as a CT's, can leave an image without one: its mass is negative, or the centre lies
+/// outside it.
+std::optional<Point> centre_of(const Moments& moments, const Grid& grid) {
+  const Vec3 index = moments.head<3>() / moments[3];
+  if (!(moments[3] > 0) || (index.array() < -0.5).any() ||
+      (index.array() > to_vector(grid.size).array()).any())
+    return std::nullopt;
+  return grid.to_point({index});
+}
+
+/// Those of the fixed image and, if `both`, of the moving image, which are always weighed alike.
+std::vector<Point> centres_of_gravity(const LinearOptions& options, const ImagePair& images, bool both,
+                                      const std::function<void(const std::string&)>& warn) {
+  const std::array sides{std::pair(images.fixed.get(), images.fixed_mask.get()),
+                         std::pair(images.moving.get(), images.moving_mask.get())};
+  if (warn && both && (images.fixed_mask == nullptr) != (images.moving_mask == nullptr)) {
+    warn(
+        fmt::format("CenterOfGravity joins the part of one image that is in its mask to the whole {} image, "
+                    "which has none; give both a mask, unless they show the same part",
+                    images.fixed_mask ? "moving" : "fixed"));
   }
-  if (moments[3] == 0) {
-    throw SettingError("AutomaticTransformInitializationMethod",
-                       "CenterOfGravity needs intensities that do not add up to zero; use GeometricalCenter");
+  for (const bool from_lowest : {false, true}) {
+    std::vector<Point> centres;
+    for (const auto& [image, mask] : std::span(sides).first(both ? 2 : 1)) {
+      const double floor = from_lowest ? std::ranges::min(image->voxels.span()) : 0;
+      if (const auto centre = centre_of(moments_of(options, *image, mask, floor), image->grid))
+        centres.push_back(*centre);
+    }
+    if (centres.size() < (both ? 2 : 1)) continue;
+    if (warn && from_lowest) {
+      warn(
+          "an image has no centre of gravity, because of its negative values; for CenterOfGravity, each "
+          "voxel "
+          "weighs its value above its image's lowest");
+    }
+    return centres;
   }
-  return image.grid.to_point({moments.head<3>() / moments[3]});
+  throw SettingError("AutomaticTransformInitializationMethod",
+                     "CenterOfGravity needs intensities that do not add up to zero; use GeometricalCenter");
 }
 
 /// The box that an initialiser looks at: the mask's, where it heeds one, or the image's.
@@ -77,14 +112,11 @@ struct Extent {
   Bounds corners;  ///< From the first index to one past the last, as elastix takes it in places.
 };
 
+/// For the initialisers that read no voxels.
 Point reference_point(const LinearOptions& options, const Image& image, const Mask* mask) {
+  if (options.initializer == Initializer::origins) return image.grid.origin;
   const Extent extent(options, image, mask);
-  switch (options.initializer) {
-    case Initializer::centre_of_gravity: return centre_of_gravity(options, image, mask);
-    case Initializer::origins: return image.grid.origin;
-    case Initializer::geometry_top: return extent.top();
-    case Initializer::geometrical_centre: break;
-  }
+  if (options.initializer == Initializer::geometry_top) return extent.top();
   return extent.middle_of(options.kind == LinearKind::translation ? extent.corners : extent.voxels);
 }
 
@@ -128,7 +160,7 @@ std::vector<Point> link_inputs(const std::vector<ContinuousIndex>& voxels, const
 }
 
 LinearLink starting_link(const LinearOptions& options, const ImagePair& images, const Chain& initial,
-                         Combination combination) {
+                         Combination combination, const std::function<void(const std::string&)>& warn) {
   const Grid& fixed = images.fixed->grid;
   LinearLink link = LinearLink::identity(options.kind, fixed.dimension);
   link.zyx = options.zyx;
@@ -139,9 +171,14 @@ LinearLink starting_link(const LinearOptions& options, const ImagePair& images, 
       options.centre_index ? fixed.to_point(*options.centre_index) : options.centre.value_or(Point());
 
   if (initialize || (has_centre && !given)) {
-    Point reference = reference_point(options, *images.fixed, images.fixed_mask.get());
+    const std::vector<Point> references =
+        options.initializer == Initializer::centre_of_gravity
+            ? centres_of_gravity(options, images, initialize, warn)
+            : std::vector{reference_point(options, *images.fixed, images.fixed_mask.get()),
+                          reference_point(options, *images.moving, images.moving_mask.get())};
+    Point reference = references.front();
     if (initialize || options.initializer == Initializer::origins) {
-      const Vec3 shift = reference_point(options, *images.moving, images.moving_mask.get()).mm - reference.mm;
+      const Vec3 shift = references.back().mm - reference.mm;
       if (initialize)
         std::copy_n(shift.data(), fixed.dimension, link.parameters.begin() + link.translation_index());
       if (options.initializer == Initializer::origins) reference = {images.moving->grid.centre().mm - shift};

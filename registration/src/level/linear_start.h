@@ -5,8 +5,9 @@
 
 namespace voxwarp {
 
+/// `warn` hears of centres of gravity that are not what their user may expect.
 LinearLink starting_link(const LinearOptions& options, const ImagePair& images, const Chain& initial,
-                         Combination combination);
+                         Combination combination, const std::function<void(const std::string&)>& warn = {});
 
 /// Throws SettingError if `Scales` has neither one value nor one for each parameter.
 void check_scales(const LinearOptions& options, int dimension);

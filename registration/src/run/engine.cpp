@@ -19,6 +19,22 @@
 namespace voxwarp {
 namespace {
 
+/// Kappa has nothing to go by in an image that lacks the value that it counts.
+void check_foreground(const SimilarityOptions& kappa, const ImagePair& pair, int stage) {
+  if (!kappa.foreground) return;
+  for (const auto& [side, image] : {std::pair("fixed", pair.fixed.get()), {"moving", pair.moving.get()}}) {
+    const std::span<const float> voxels = image->voxels.span();
+    if (std::ranges::any_of(voxels, [&](float value) { return std::abs(value - *kappa.foreground) < 0.001; }))
+      continue;
+    throw SettingError(
+        "ForegroundValue",
+        fmt::format(R"(is {}, but no voxel of the {} image has that value; give another, such as )"
+                    R"(its largest, {}, or set UseForegroundValue to "false")",
+                    *kappa.foreground, side, std::ranges::max(voxels)),
+        stage);
+  }
+}
+
 /// `read` says whether a metric looks at the voxels.
 void check_side(const Image& image, const Mask* mask, bool read, const std::string& side) {
   const std::span<const float> voxels = image.voxels.span();
@@ -69,12 +85,20 @@ Chain Engine::align(std::span<const ImagePair> pairs, const Chain& initial,
         if ((term < pairs.size() ? term : 0) != pair) continue;
         used = true;
         read = read || terms[term].reads_images();
+        if (terms[term].is_kappa())
+          check_foreground(*terms[term].similarity, pairs[pair], static_cast<int>(&stage - stages.data()));
       }
     }
     if (!used)
       context_->log.warn(fmt::format(
           "the images and masks numbered {0} have no effect: no stage has a Metric {0}, counting from 0",
           pair));
+    if (used && !read && pairs.size() > 1)
+      context_->log.warn(
+          fmt::format("the images numbered {0} have no effect: they go with Metric {0}, counting from 0, "
+                      "which reads none; "
+                      "list the metrics that compare images first",
+                      pair));
     const std::string number = pairs.size() > 1 ? fmt::format(" (number {})", pair) : "";
     check_side(*pairs[pair].fixed, pairs[pair].fixed_mask.get(), read, "fixed" + number);
     check_side(*pairs[pair].moving, pairs[pair].moving_mask.get(), read, "moving" + number);

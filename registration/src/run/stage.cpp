@@ -46,7 +46,8 @@ StageResult run_stage(const StageOptions& stage, int number, std::span<const Ima
   Link link{.combination = stage.combination};
   std::vector<double> scales;
   if (const auto* linear = std::get_if<LinearOptions>(&stage.transform)) {
-    link.shape = starting_link(*linear, pairs.front(), initial, stage.combination);
+    link.shape = starting_link(*linear, pairs.front(), initial, stage.combination,
+                               [&](const std::string& text) { context.log.warn(text); });
     scales = inverse_scales(*linear, std::get<LinearLink>(link.shape), fixed, initial, stage.combination);
   } else if (spline == nullptr) {
     link.shape = starting_kernel(stage, fixed.dimension, initial);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <atomic>
 #include <cstring>
 #include <future>
 
@@ -9,7 +10,9 @@
 #include "core/parallel.h"
 #include "core/platform/memory.h"
 #include "cpu/cpu_backend.h"
+#include "registration/background.h"
 #include "warp/residual.h"
+#include "warp/turning.h"
 #include "xray/ray_scene.h"
 
 namespace voxwarp {
@@ -21,13 +24,12 @@ constexpr float kNoLabel = -1;
 /// Casts slabs to the result's type, and hands each to the sink while the next is being made.
 class SlabWriter {
  public:
-  SlabWriter(VoxelSink& sink, const WarpOptions& options, std::span<const std::byte> labels, float snap,
+  SlabWriter(VoxelSink& sink, const WarpOptions& options, std::span<const std::byte> labels,
              std::int64_t capacity)
       : sink_(sink),
         memory_(sink.memory()),
         options_(options),
         labels_(labels),
-        snap_(snap),
         pixel_bytes_(size_of(options.pixel_type)) {
     for (HostArray<std::byte>& buffer : buffers_)
       buffer = HostArray<std::byte>(memory_ != nullptr ? 0 : capacity * pixel_bytes_);
@@ -55,10 +57,11 @@ class SlabWriter {
         }
         if (is_integer(options_.internal_type) && options_.internal_type != options_.pixel_type) {
           std::array<std::byte, kRun * sizeof(std::int64_t)> internal;
-          from_float(run, options_.internal_type, internal.data(), snap_);
+          from_float(run, options_.internal_type, internal.data());
           to_float(options_.internal_type, internal.data(), run);
         }
-        from_float(run, options_.pixel_type, pixels + at * pixel_bytes_, snap_);
+        if (const std::size_t own = from_float(run, options_.pixel_type, pixels + at * pixel_bytes_))
+          clipped_ += own;
       }
     });
     if (memory_ != nullptr) return;
@@ -71,6 +74,8 @@ class SlabWriter {
   void finish() {
     if (writing_.valid()) writing_.get();
   }
+
+  std::size_t clipped() const { return clipped_; }
 
  private:
   void look_up(std::span<const float> positions, std::byte* pixels) const {
@@ -91,24 +96,46 @@ class SlabWriter {
   std::byte* memory_;  ///< The rest of the sink's own, if it has any.
   WarpOptions options_;
   std::span<const std::byte> labels_;
-  float snap_;
   std::size_t pixel_bytes_;
+  std::atomic<std::size_t> clipped_ = 0;
   std::array<HostArray<std::byte>, 2> buffers_;
   std::future<void> writing_;  // Last, so that it has ended before the buffers go.
 };
 
-/// How far float rounding can leave an interpolated value short of the whole number that it should be.
-/// Without a prefilter it cannot: whole numbers come back exactly, on a voxel and between equal ones.
-float rounding_noise(const WarpJob& job, const std::vector<std::shared_ptr<const Image>>& channels,
-                     RunContext& context) {
-  const int order = job.shape().interpolation.spline_order();
-  if (order < 2 || !(is_integer(job.options.pixel_type) || is_integer(job.options.internal_type))) return 0;
-  double largest = 0;
-  for (const auto& channel : channels) {
-    const IntensityRange range = context.dispatcher.kept().range(channel, context.dispatcher.cpu());
-    largest = std::max({largest, -range.lowest, range.highest});
+using Inputs = std::vector<std::shared_ptr<const Image>>;
+
+/// What each channel's resampler gives outside the image.
+std::vector<float> outside_values(const WarpJob& job, const Inputs& inputs) {
+  std::vector<float> values;
+  for (const auto& input : inputs) {
+    if (!job.labels.empty()) {
+      values.push_back(kNoLabel);
+    } else if (!input || !job.options.fills_with_background) {
+      values.push_back(static_cast<float>(job.options.default_value));
+    } else {
+      // The nearest voxel is asked for to warp labels, which are not negative and have 0 around them.
+      const float background = background_of(*input);
+      values.push_back(job.options.interpolation.spline_order() == 0 ? std::min(background, 0.0F)
+                                                                     : background);
+    }
   }
-  return static_cast<float>(std::min(0.25, (order > 3 ? 2e-5 : 3e-6) * largest));
+  return values;
+}
+
+/// Whether the result's type is too narrow for the image itself. Otherwise it clips only what a spline
+/// overshoots at an edge, which is no loss.
+bool exceeds_pixel_type(const WarpJob& job, const Inputs& inputs, std::vector<float> outside,
+                        RunContext& context) {
+  if (job.output != ResampleOutput::image || !job.labels.empty() || !is_integer(job.options.pixel_type))
+    return false;
+  if (job.options.rays) return true;
+  std::vector<float> extremes = std::move(outside);
+  for (const auto& input : inputs) {
+    const IntensityRange range = context.dispatcher.kept().range(input, context.dispatcher.cpu());
+    extremes.insert(extremes.end(), {static_cast<float>(range.lowest), static_cast<float>(range.highest)});
+  }
+  std::vector<std::byte> pixels(extremes.size() * size_of(job.options.pixel_type));
+  return from_float(extremes, job.options.pixel_type, pixels.data()) > 0;
 }
 
 /// `moving` is null unless the result is an image.
@@ -179,7 +206,7 @@ ResampleShape WarpJob::shape() const {
 Placed run_warp(const WarpJob& job, VoxelSink& sink, RunContext& context) {
   const Timers::Scope timer(context.log.timers(), "resampling");
   const bool image = job.output == ResampleOutput::image;
-  std::vector<std::shared_ptr<const Image>> inputs{image ? job.moving : nullptr};
+  Inputs inputs{image ? job.moving : nullptr};
   if (image) inputs.insert(inputs.end(), job.other_channels.begin(), job.other_channels.end());
   const std::int64_t channels = channels_of(job.output, job.grid.dimension) * std::ssize(inputs);
   if (image) context.dispatcher.kept().follow_moving(inputs);
@@ -193,9 +220,14 @@ Placed run_warp(const WarpJob& job, VoxelSink& sink, RunContext& context) {
                       region.count() * channels * size_of(image ? job.options.pixel_type : job.field_type));
   HostArray<float> values(slabs.front().count() * channels);
   SlabWriter writer(sink, image ? job.options : WarpOptions{.pixel_type = job.field_type},
-                    image ? job.labels : std::span<const std::byte>(),
-                    image ? rounding_noise(job, inputs, context) : 0, std::ssize(values));
-  const float outside = job.labels.empty() ? static_cast<float>(job.options.default_value) : kNoLabel;
+                    image ? job.labels : std::span<const std::byte>(), std::ssize(values));
+  const std::vector<float> outside = outside_values(job, inputs);
+  // A prefilter may overwrite the image, so its range is taken first.
+  std::optional<bool> exceeds;
+  if (job.may_overwrite_moving && job.shape().interpolation.spline_order() > 1)
+    exceeds = exceeds_pixel_type(job, inputs, outside, context);
+  std::optional<Turner> turner;
+  if (job.directed) turner.emplace(job, context.dispatcher.cpu());
 
   context.dispatcher.forget_volumes();
   std::size_t done = 0;
@@ -206,19 +238,26 @@ Placed run_warp(const WarpJob& job, VoxelSink& sink, RunContext& context) {
     std::vector<std::unique_ptr<Resampler>> resamplers;
     resamplers.reserve(inputs.size());
     for (const auto& input : inputs)
-      resamplers.push_back(casts ? ray_resampler(job, input, executor, context)
-                                 : resampler_for(job, input, outside, executor, context.dispatcher.cpu()));
+      resamplers.push_back(
+          casts ? ray_resampler(job, input, executor, context)
+                : resampler_for(job, input, outside[resamplers.size()], executor, context.dispatcher.cpu()));
     for (; done < slabs.size(); ++done) {
       context.log.observer().progress(job.name,
                                       static_cast<double>(done) / static_cast<double>(slabs.size()));
       const std::span<float> made(writer.direct() != nullptr ? writer.direct() : values.data(),
                                   slabs[done].count() * channels);
       read_channels(resamplers, slabs[done], made.data());
-      blank = blank && std::all_of(made.begin(), made.end(), [&](float value) { return value == outside; });
+      for (std::size_t i = 0; blank && i < made.size(); ++i) blank = made[i] == outside[i % outside.size()];
+      if (turner) turner->turn(slabs[done], made.data());
       writer.write(made);
     }
   });
   writer.finish();
+  if (writer.clipped() > 0 && (exceeds ? *exceeds : exceeds_pixel_type(job, inputs, outside, context))) {
+    context.log.warn(
+        fmt::format(R"({}: {} values do not fit the pixel type "{}" and were clipped; ask for "float")",
+                    job.name, writer.clipped(), name_of(job.options.pixel_type)));
+  }
   if (job.inverse) report_grid_residual(job, context);
   if (blank) warn_if_outside(job, context);
   return placed;

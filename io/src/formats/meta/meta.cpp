@@ -7,7 +7,7 @@
 #include "formats/format.h"
 #include "formats/pixel_names.h"
 #include "formats/text_numbers.h"
-#include "formats/units.h"
+#include "io/units.h"
 
 namespace voxwarp::io {
 namespace {

@@ -7,7 +7,7 @@
 #include "formats/data_files.h"
 #include "formats/nrrd/nrrd.h"
 #include "formats/nrrd/nrrd_fields.h"
-#include "formats/units.h"
+#include "io/units.h"
 #include "reading/rearrange.h"
 
 namespace voxwarp::io {

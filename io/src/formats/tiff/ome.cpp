@@ -7,7 +7,7 @@
 
 #include "core/text.h"
 #include "formats/tiff/tiff.h"
-#include "formats/units.h"
+#include "io/units.h"
 
 namespace voxwarp::io {
 namespace {

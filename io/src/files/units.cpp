@@ -1,4 +1,4 @@
-#include "formats/units.h"
+#include "io/units.h"
 
 #include <map>
 
