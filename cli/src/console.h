@@ -15,7 +15,7 @@ inline double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
-/// Every result has been written, but the verdict is not the `ok` that --strict asks for.
+/// Every result has been written, but the verdict is `failed` or, under --strict, `doubtful`.
 class VerdictError : public Error {
  public:
   using Error::Error;

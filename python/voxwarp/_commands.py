@@ -55,6 +55,10 @@ def run(parser: argparse.ArgumentParser, work: Callable[[dict[str, Any], Cluster
         return 128 + signal.SIGINT
 
 
+def smoothness(text: str) -> float | str:
+    return "common" if text.lower() == "common" else float(text)
+
+
 def batch() -> int:
     parser = parser_for("voxwarp-batch", "Register every pair of a table. A rerun skips the finished ones.")
     parser.add_argument(
@@ -65,32 +69,46 @@ def batch() -> int:
     )
     parser.add_argument("--preset", type=str.lower, choices=get_args(Preset), help="default: deformable")
     parser.add_argument("--quality", type=str.lower, choices=get_args(Quality), help="default: fast")
-    parser.add_argument("--smoothness", type=float, metavar="VOXELS", help="default: chosen from the images")
+    parser.add_argument(
+        "--smoothness",
+        type=smoothness,
+        metavar="VOXELS|common",
+        help="default: chosen for each pair; common chooses once, from the first pairs",
+    )
+    parser.add_argument(
+        "--allow-mirror", action="store_true", help="mirror an image if that fits clearly better"
+    )
     parser.add_argument(
         "-p", type=Path, action="append", default=[], metavar="FILE", help="a parameter file; repeat it"
     )
     parser.add_argument("--report", action="store_true", help="write a page for each pair")
-    parser.add_argument("--strict", action="store_true", help="end with status 3 unless every verdict is ok")
+    parser.add_argument("--strict", action="store_true", help="end with status 3 for a doubtful pair too")
     add_common_flags(parser, "gets a folder for each id, results.csv and index.html")
 
     def work(given: dict[str, Any], options: ClusterOptions) -> int:
         chosen = {
             name: given[name] for name in ("preset", "quality", "smoothness") if given[name] is not None
         }
-        if given["p"] and chosen:
-            parser.error(f"-p excludes --{next(iter(chosen))}")
+        if given["p"] and (chosen or given["allow_mirror"]):
+            parser.error(f"-p excludes --{next(iter(chosen), 'allow-mirror')}")
+        if shares_smoothness := chosen.get("smoothness") == "common":
+            del chosen["smoothness"]
         if not given["p"]:
             chosen = {"preset": "deformable", "quality": "fast"} | chosen
         flags = [f"--{name}={value}" for name, value in chosen.items()] + ["--report"] * given["report"]
+        flags += ["--allow-mirror"] * given["allow_mirror"]
         from ._batch.cohort import run_cohort, settings_for
         from ._batch.listing import tally
 
         out = Path(given["out"])
-        outcomes = run_cohort(given["table"], settings_for(out, flags, given["p"]), options)
+        outcomes = run_cohort(
+            given["table"], settings_for(out, flags, given["p"]), options, shares_smoothness
+        )
         print(f"{tally(outcomes)}; see {out / 'index.html'}")
         if any(outcome.error for _, outcome in outcomes):
             return 1
-        return 3 if given["strict"] and any(outcome.verdict != "ok" for _, outcome in outcomes) else 0
+        accepted = ("ok",) if given["strict"] else ("ok", "doubtful")
+        return 0 if all(outcome.verdict in accepted for _, outcome in outcomes) else 3
 
     return run(parser, work)
 

@@ -235,6 +235,22 @@ def test_the_verdict_comes_from_this_runs_summary(pair):
     assert not Path("out/a/batch.json").exists()
 
 
+def test_one_smoothness_is_chosen_for_all_and_a_failed_verdict_gives_status_3(batch, flat_pair):
+    flat_pair.fixed.save("scans/f.mha")
+    flat_pair.moving.save("scans/m.mha")
+    status, results = batch(["a,f.mha,m.mha", "b,m.mha,f.mha"], "--smoothness", "common")
+    chosen = [
+        json.loads(file.read_text())["smoothness"] for file in Path("out").glob("*-trials/*/summary.json")
+    ]
+    assert (status, len(chosen)) == (0, 2)
+    assert [float(row["smoothness"]) for row in results] == pytest.approx([max(chosen)] * 2, abs=1e-3)
+
+    noise = np.random.default_rng(0).random(flat_pair.fixed.array.shape, np.float32)
+    flat_pair.fixed.with_array(noise).save("scans/noise.mha")
+    status, results = batch(["a,f.mha,noise.mha"], "--preset", "rigid")
+    assert (status, results[0]["verdict"], results[0]["error"]) == (3, "failed", "")
+
+
 def test_ids_stay_text_and_inside_the_folder(batch, tmp_path):
     Path("out").mkdir()
     Path("out/linked").symlink_to(tmp_path / "scans")

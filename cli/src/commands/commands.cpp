@@ -38,7 +38,9 @@ void heed_verdict(const RunSummary& summary, const RegisterArguments& arguments,
   if (summary.verdict == Verdict::ok) return;
   const std::string text = fmt::format("the verdict is {}: {}", verdict_name(summary.verdict.value()),
                                        fmt::join(summary.reasons, ". Also, "));
-  if (arguments.strict) throw VerdictError(text);
+  // elastix's callers take any other status than 0 to mean that there are no results.
+  const bool has_failed = summary.verdict == Verdict::failed && arguments.compute.dialect != Dialect::elastix;
+  if (arguments.strict || has_failed) throw VerdictError(text);
   // No printed summary has said it, or one has that elastix's users do not look for.
   if (arguments.compute.quiet || arguments.compute.dialect == Dialect::elastix) console.warning(text);
 }

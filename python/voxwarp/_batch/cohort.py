@@ -1,24 +1,28 @@
 """Runs the pairs of a table that are not finished yet, and keeps the listings up to date."""
 
 import os
+import statistics
 import sys
 import time
 from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from tqdm.auto import tqdm
 
 from .. import _core
 from .._cluster import ClusterOptions, check, open_cluster
-from .._errors import Error, OutputError
+from .._errors import Error, InputError, OutputError
 from .._lock import locked
 from .listing import Outcomes, tally, write_listings
 from .outcome import Outcome, failure
 from .pair import register_pair
 from .record import RECORD, SUMMARY, Settings, finished, inputs_of, json_in
-from .table import LISTINGS, LOCK, Row, read_table
+from .table import LISTINGS, LOCK, TRIALS, Row, read_table
 
 SECONDS_BETWEEN_LISTINGS = 10
+TRIAL_PAIRS = 5
 # How the names of the images, points and transforms that `voxwarp register` writes begin.
 RESULT_PREFIXES = ("result.", "warped_labels.", "outputpoints.", "TransformParameters.", "InitialTransform.")
 
@@ -86,7 +90,31 @@ def report_outcome(name: str, outcome: Outcome, warned: set[str]) -> None:
         report(f"{name}: {outcome.error or verdict}")
 
 
-def run_cohort(table: Path, settings: Settings, options: ClusterOptions) -> Outcomes:
+def with_common_smoothness(rows: list[Row], settings: Settings, options: ClusterOptions) -> Settings:
+    """Takes the median of what the first pairs choose. Their results are kept, so a rerun takes the same."""
+    trials = replace(settings, out=settings.out / TRIALS)
+    if trials.out.is_symlink():
+        raise OutputError(f"{trials.out} is a link, and results stay inside {settings.out}")
+    try:
+        trials.out.mkdir(exist_ok=True)
+    except OSError as error:
+        raise OutputError(f"{trials.out}: {error.strerror}") from None
+    first = list(islice((row for row in rows if not known_outcome(trials, row).error), TRIAL_PAIRS))
+    chosen = [each.smoothness for _, each in run_rows(first, trials, options) if each.smoothness is not None]
+    if not chosen:
+        raise InputError(
+            f"none of the first {len(first)} pairs chose a smoothness; give --smoothness a number"
+        )
+    smoothness = statistics.median_high(chosen)
+    report(
+        f"every pair takes the smoothness {smoothness:g}, the median of what the first {len(chosen)} chose"
+    )
+    return replace(settings, flags=[*settings.flags, f"--smoothness={smoothness}"])
+
+
+def run_cohort(
+    table: Path, settings: Settings, options: ClusterOptions, shares_smoothness: bool = False
+) -> Outcomes:
     check(options)
     rows = read_table(table)
     own_files = {str(settings.out.resolve() / name) for name in (*LISTINGS, LOCK)}
@@ -98,6 +126,8 @@ def run_cohort(table: Path, settings: Settings, options: ClusterOptions) -> Outc
     except OSError as error:
         raise OutputError(f"{settings.out}: cannot be the folder for the results: {error.strerror}") from None
     with locked(settings.out / LOCK):
+        if shares_smoothness:
+            settings = with_common_smoothness(rows, settings, options)
         return run_rows(rows, settings, options)
 
 

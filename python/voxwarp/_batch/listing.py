@@ -11,6 +11,7 @@ from .outcome import Outcome, write_atomically
 
 Outcomes = list[tuple[str, Outcome]]
 
+COLUMNS = "id verdict seconds error reasons dice device landmark_error warnings smoothness"
 # A doubtful pair needs a person's eye; a failed one has been judged already.
 ORDER = ("doubtful", "failed", "pending", "ok")
 PAGE = """<!DOCTYPE html>
@@ -48,15 +49,13 @@ def figure(value: float | None) -> str:
 def table(outcomes: Outcomes) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(
-        ["id", "verdict", "seconds", "error", "reasons", "dice", "device", "landmark_error", "warnings"]
-    )
+    writer.writerow(COLUMNS.split())
     for name, outcome in outcomes:
         error, reasons = as_text(outcome.error), as_text(" | ".join(outcome.reasons))
         seconds, dice = figure(outcome.seconds), figure(outcome.dice)
         landmark_error, warnings = figure(outcome.landmark_error), as_text(" | ".join(outcome.warnings))
         cells = [outcome.verdict, seconds, error, reasons, dice, outcome.device, landmark_error, warnings]
-        writer.writerow([as_text(name), *cells])
+        writer.writerow([as_text(name), *cells, figure(outcome.smoothness)])
     return text.getvalue()
 
 

@@ -16,6 +16,7 @@ class Outcome:
     dice: float | None = None
     landmark_error: float | None = None
     warnings: list[str] = field(default_factory=list)
+    smoothness: float | None = None
 
 
 def failure(error: str, seconds: float | None = None) -> Outcome:

@@ -67,6 +67,7 @@ def outcome_of(summary: dict[str, Any], seconds: float) -> Outcome:
         dice=summary.get("labels", {}).get("after"),
         landmark_error=summary.get("landmarks", {}).get("after", {}).get("mean"),
         warnings=summary["warnings"],
+        smoothness=summary.get("smoothness"),
     )
 
 

@@ -21,6 +21,7 @@ COLUMNS = {name.replace("_", ""): name for name in ("id", *FILE_COLUMNS)} | {
     "labels": "moving_labels",
 }
 LISTINGS = ("results.csv", "index.html")
+TRIALS = "smoothness-trials"
 LOCK = ".voxwarp-batch-lock"
 MOST_BYTES = 256 << 20
 
@@ -114,7 +115,11 @@ def id_problem(name: str) -> str:
         return "an id names one folder, so it cannot be . or .., or hold a slash or a control character"
     if len(name.encode()) > 255:
         return "an id has at most 255 bytes"
-    return "the id is the name of one of the batch's own files" if name.lower() in (*LISTINGS, LOCK) else ""
+    return (
+        "the id is the name of one of the batch's own files"
+        if name.lower() in (*LISTINGS, LOCK, TRIALS)
+        else ""
+    )
 
 
 def located(cell: str, folder: Path) -> str:
