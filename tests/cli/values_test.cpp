@@ -87,6 +87,19 @@ TEST_F(Values, MarkedLabelsAreWarpedAsLabels) {
   EXPECT_EQ(exact_pixels<std::int32_t>(folder_ / "out/result.nii"), labels);
 }
 
+TEST_F(Values, EachLayerOfASegmentationIsWarpedAsLabels) {
+  folder_.write(
+      "two.seg.nrrd",
+      "NRRD0004\ntype: uchar\ndimension: 3\nsizes: 2 4 1\nkinds: list domain domain\nencoding: ascii\n"
+      "Segment0_ID:=a\nSegment0_Layer:=0\nSegment1_ID:=b\nSegment1_Layer:=1\n\n0 30 70 30 70 0 0 0\n");
+  write_move("0.4 0");
+  succeed(map_ + "-in two.seg.nrrd");
+  for (int x = 0; x < 4; ++x) {
+    EXPECT_EQ(value("out/result.nii", x, 0, 0), x == 1 || x == 2 ? 70 : 0);
+    EXPECT_EQ(value("out/result.nii", x, 0, 1), x < 2 ? 30 : 0);
+  }
+}
+
 TEST_F(Values, APresetFillsEachImageWithItsOwnBackground) {
   write_pair(PixelType::int16, 1, -1000);
   succeed(register_ + "--preset rigid");

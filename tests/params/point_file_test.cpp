@@ -65,7 +65,7 @@ TEST(PointFile, TellsThousandsFromDecimalsByTheOtherNumbers) {
 
 TEST(PointFile, FlipsOnlyForARemarkOnTheCoordinates) {
   for (const std::string remark :
-       {"RAS", "Points in RAS", "RAS coordinates, from Slicer", "space: RAS+", "x y (ras)"})
+       {"RAS", "Points in scanner RAS", "RAS coordinates, from Slicer", "space: RAS+", "x y (ras)"})
     EXPECT_THAT(read("# " + remark + "\nx,y\n1,2"), ElementsAre(Vec3(-1, -2, 0))) << remark;
   for (const std::string remark :
        {"tumours in RAS mutant mice", "ras mice", "LPS, not RAS", "marked by Dr Ras"})
@@ -84,6 +84,7 @@ TEST(PointFile, ReadsTheFilesOfSlicerAndNapari) {
     EXPECT_TRUE(file.points[0].mm.isApprox(Vec3(1, -2, 3))) << bytes;
     EXPECT_THAT(file.unplaced, ElementsAre(0)) << bytes;
   }
+  EXPECT_THAT(read("# units: cm\npoint\n1\n1 2"), ElementsAre(Vec3(10, 20, 0)));
   EXPECT_THAT(read("index,axis-0,axis-1\n0.0,1.25,3.5"), ElementsAre(Vec3(107, 2.5, 0)));
 }
 
@@ -125,6 +126,7 @@ TEST(PointFile, NamesTheLineOfAMistake) {
       {"x,y,z\n1,2,3", "x,y for 2D"},
       {"x (px),y (px)\n1,2", "counts voxels"},
       {"Point\t0\t; InputIndex = [ 1 2 ]\t; OutputPoint = [ 1 2 ]", "is an outputpoints.txt"},
+      {"#Insight Transform File V1.0\n", "is a transform file of ITK, not a file of points"},
       {"x,y\n1,2,3", "few.txt:2: the row has 3 columns"},
   };
   for (const auto& mistake : cases)

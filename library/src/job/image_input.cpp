@@ -200,7 +200,7 @@ Warnings WarpSource::load(PixelType internal_type, const LoadedFrames* loaded) {
     for (const auto& frame : loaded->frames) frames.push_back({frame});
   } else {
     io::LoadedChannels read;
-    if (are_labels) {
+    if (are_labels && (header.channels == 1 || !is_marked_as_labels(header))) {
       io::LoadedLabels ranked =
           io::read_labels(input.file, io::Frames4D::piled, read_options_of(input.reading));
       labels = std::move(ranked.values);

@@ -35,9 +35,9 @@ struct LoadedFrames {
 LoadedFrames load_frames(const ImageInput& input, const FrameLayout& layout, PixelType internal_type,
                          Warnings& warnings);
 
-/// Whether its file says that an image holds labels.
+/// Whether its file says that an image holds labels. Segments that overlap take a channel for each layer.
 inline bool is_marked_as_labels(const io::ImageHeader& header) {
-  return header.values.content == io::Content::labels && header.channels == 1;
+  return header.values.content == io::Content::labels;
 }
 
 /// An image to warp, with all its channels and frames.

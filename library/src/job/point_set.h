@@ -16,6 +16,7 @@ class PointSet {
            const Index3& start_index = {0, 0, 0});
 
   const std::vector<Point>& points() const { return points_; }
+  std::size_t unplaced_count() const { return unplaced_.size(); }
   /// Those whose partners, the entries of the same number in `other`, have been placed.
   std::vector<Point> paired_with(const PointSet& other) const;
 

@@ -142,6 +142,10 @@ class Transformation {
       timed_.moments.push_back(transform_.is_series ? std::exchange(point.mm[2], 0) : 0);
       timed_.places.push_back(point);
     }
+    if (points_->unplaced_count() > 0) {
+      run_.warn({fmt::format("{}: {} of its points have not been placed, so the results leave them out",
+                             job_.points.file.string(), points_->unplaced_count())});
+    }
     for (const std::string& name : points_->answer_names()) run_.folder()->check(name);
     const auto states = [&](const char* key) { return file().keys.lines.contains(key); };
     if (layout_ ||

@@ -70,7 +70,9 @@ bool states_system(std::string_view remark, std::string_view system) {
     if (i > 0 && words[i - 1] == "not") continue;
     if (!is_last && (mentions(kNouns, words[i + 1]) || words[i + 1] == "to")) return true;
     if (i > 0 ? mentions(kNouns, words[i - 1]) : is_last) return true;
-    if (is_last && mentions("are as in is landmarks points to y z", words[i - 1])) return true;
+    if (is_last &&
+        mentions("are as in is landmarks physical points scanner slicer to world y z", words[i - 1]))
+      return true;
   }
   return false;
 }

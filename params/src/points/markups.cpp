@@ -47,8 +47,8 @@ PointFile read_markups(const std::filesystem::path& file, std::string_view text,
   try {
     const nlohmann::json document = nlohmann::json::parse(text);
     for (const nlohmann::json& markup : document.at("markups")) add_markup(markup, dimension, read);
-  } catch (const nlohmann::json::exception& error) {
-    refuse(fmt::format("is JSON, but not the markups of 3D Slicer: {}", excerpt(error.what())));
+  } catch (const nlohmann::json::exception&) {
+    refuse("starts as JSON, but is damaged, or is not the markups of 3D Slicer");
   } catch (const InputError& error) {
     refuse(error.what());
   }

@@ -35,6 +35,14 @@ class PointReader {
     return std::move(read_);
   }
 
+  /// Converts points whose unit a comment gives, unless their columns have their own.
+  void apply_remarked_unit(PointFile& read) const {
+    const double unit_mm = io::millimetres_in(remarked_unit_).value_or(1);
+    if (unit_mm == 1 || counting_ != Counting::lengths || names_unit_) return;
+    read.converted_unit = remarked_unit_;
+    for (Point& point : read.points) point.mm *= unit_mm;
+  }
+
   Counting counting() const { return counting_; }
   /// The fourth coordinates, if there are four.
   const std::vector<double>& moments() const { return moments_; }
@@ -189,6 +197,12 @@ class PointReader {
       last = row_.substr(1);
       skip_spaces(last);
       const std::string_view value = last.substr(last.find('=') + 1);
+      const std::vector<std::string> words = name_parts(last);
+      for (std::size_t i = 1; i < words.size(); ++i) {
+        const bool follows_cue =
+            mentions("unit units", words[i - 1]) || (words[i - 1] == "in" && i + 1 == words.size());
+        if (follows_cue && words[i] != "in" && io::millimetres_in(words[i])) remarked_unit_ = words[i];
+      }
       markups_ = markups_ || last.starts_with("Markups fiducial file");
       if (last.starts_with("CoordinateSystem")) {
         stated_ras_ = is_ras(split_cells(value, ",")[0]);
@@ -277,10 +291,11 @@ class PointReader {
   /// In millimetres, of a column such as "x (um)".
   double unit_named(std::string_view name) {
     for (const std::string& part : name_parts(name)) {
-      const std::optional<double> unit_mm = part != "in" ? io::millimetres_in(part) : std::nullopt;
-      if (unit_mm.value_or(1) == 1) continue;
-      read_.converted_unit = part;
-      return *unit_mm;
+      const double unit_mm = part != "in" ? io::millimetres_in(part).value_or(0) : 0;
+      if (unit_mm == 0) continue;
+      names_unit_ = true;
+      if (unit_mm != 1) read_.converted_unit = part;
+      return unit_mm;
     }
     return 1;
   }
@@ -330,6 +345,8 @@ class PointReader {
   Counting counting_ = Counting::lengths;
   bool markups_ = false;     ///< It is a .fcsv file of 3D Slicer.
   bool stated_ras_ = false;  ///< By a comment.
+  std::string remarked_unit_;
+  bool names_unit_ = false;  ///< A column does.
   char decimal_mark_ = 0;
   bool groups_thousands_ = false;
   std::string doubtful_comma_;  ///< The error for the first number whose comma could be either mark.
@@ -354,8 +371,12 @@ PointFile read_point_file(const std::filesystem::path& file, const Grid& grid, c
   if (exchange::is_mesh_name(file)) return {exchange::read_mesh(file, grid.dimension).points};
   const std::string text = read_text(file, kMaxDataFileBytes);
   if (trimmed(text).starts_with('{')) return read_markups(file, text, grid.dimension);
+  if (const std::string_view kind = kind_of_text(text).value_or("");
+      kind.starts_with("a transform") || kind.starts_with("a parameter"))
+    throw InputError(one_line(fmt::format("{}: is {}, not a file of points", file.string(), kind)));
   PointReader reader(file, text, grid.dimension);
   PointFile read = reader.read();
+  reader.apply_remarked_unit(read);
   place_indices(read.points, grid, start_index, reader.counting());
   return read;
 }

@@ -60,6 +60,19 @@ std::string read_text(const std::filesystem::path& file, std::size_t limit) {
   return text;
 }
 
+std::optional<std::string_view> kind_of_text(std::string_view text) {
+  const std::string_view start = trimmed(text.substr(0, 4096));
+  const auto has = [&](std::string_view part) { return start.find(part) != std::string_view::npos; };
+  if (start.starts_with("#Insight Transform")) return "a transform file of ITK";
+  if (has("nxforms")) return "a transform file of FreeSurfer";
+  if (has("(TransformParameters ")) return "a transform file of elastix";
+  if (has("(Transform ")) return "a parameter file";
+  if (start.starts_with('{')) return "JSON";
+  if (start.starts_with("x,y") || start.starts_with("point\n") || start.starts_with("# Markups"))
+    return "a file of points";
+  return std::nullopt;
+}
+
 std::optional<std::string_view> Lines::next() {
   if (rest_.empty()) return std::nullopt;
   if (number_ < std::numeric_limits<int>::max()) ++number_;

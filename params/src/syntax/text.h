@@ -19,6 +19,10 @@ std::string read_bytes(const std::filesystem::path& file, std::size_t limit);
 /// The bytes after any byte order mark. A NUL byte is an error.
 std::string read_text(const std::filesystem::path& file, std::size_t limit);
 
+/// What the start of a text shows it to be, such as "a transform file of ITK", for a message that says why it
+/// will not do.
+std::optional<std::string_view> kind_of_text(std::string_view text);
+
 /// Walks through lines that end in LF, CR LF or CR.
 class Lines {
  public:

@@ -101,6 +101,9 @@ void Document::parse_text(std::string_view text) {
     }
     for (skip_spaces(rest); !ends_line(rest); skip_spaces(rest)) {
       if (rest[0] != '(') {
+        const std::string_view kind = kind_of_text(text).value_or("");
+        if (!kind.empty() && text.find("(Transform ") == std::string_view::npos)
+          fail(0, fmt::format("is {}, where a file of elastix's keys is needed", kind));
         fail(lines.number(),
              excerpt(rest) + " stands outside parentheses; write (Key value), and start a comment with //");
       }

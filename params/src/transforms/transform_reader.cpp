@@ -224,6 +224,8 @@ Chain read_links(const Lookup& lookup, TransformFile& result) {
 
 int read_dimension(Document& document) {
   read_component(document, Role::transform);  // A file that is no transform at all should hear that first.
+  if (document.find(kBulkKey) == nullptr && document.find("Optimizer") != nullptr)
+    document.fail(0, "is a parameter file; give the TransformParameters file that a registration wrote");
   const Entry& entry = document.require("FixedImageDimension", "3");
   const int dimension = Lookup(document, 3).find(entry.key)->as<int>();
   if (dimension == 4) refuse_series(document, entry);
