@@ -6,7 +6,9 @@ FrameLayout FrameLayout::of_image(const io::ImageHeader& header, bool use_direct
   return {{header.grid, header.time},
           as_seen(header.grid, use_direction_cosines),
           header.time.value_or(TimeAxis{}),
-          use_direction_cosines, false, header.space};
+          use_direction_cosines,
+          false,
+          header.space};
 }
 
 FrameLayout FrameLayout::of_series(const io::ImageHeader& header, bool use_direction_cosines,

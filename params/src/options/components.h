@@ -4,9 +4,9 @@
 #include <span>
 #include <variant>
 
-#include "syntax/document.h"
 #include "options/keys.h"
 #include "registration/options.h"
+#include "syntax/document.h"
 
 namespace voxwarp::params {
 

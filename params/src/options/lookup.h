@@ -6,8 +6,8 @@
 #include <span>
 #include <type_traits>
 
-#include "syntax/document.h"
 #include "options/keys.h"
+#include "syntax/document.h"
 
 namespace voxwarp::params {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "options/components.h"
 #include "core/limits.h"
+#include "options/components.h"
 #include "options/stage_parts.h"
 
 namespace voxwarp::params {

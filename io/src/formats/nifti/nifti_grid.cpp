@@ -46,7 +46,8 @@ bool is_plain_sform(const nifti_1_header& fields) {
 }
 
 bool prefers_sform(const nifti_1_header& fields) {
-  return fields.sform_code > 0 && (fields.qform_code <= 0 || (fields.sform_code == NIFTI_XFORM_SCANNER_ANAT && is_plain_sform(fields)));
+  return fields.sform_code > 0 && (fields.qform_code <= 0 ||
+                                   (fields.sform_code == NIFTI_XFORM_SCANNER_ANAT && is_plain_sform(fields)));
 }
 
 double nifti_unit_mm(const nifti_1_header& fields) {
