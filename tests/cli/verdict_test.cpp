@@ -32,21 +32,17 @@ TEST_F(Judging, SaysWhyARunFailedAndEndsWithStatus3) {
 }
 
 TEST_F(Judging, ADoubtfulVerdictChangesTheStatusOnlyUnderStrict) {
-  // Two parts of one image, which match exactly but share only a strip.
-  const Image& whole = *phantom_.moving;
-  for (const auto& [name, first] : {std::pair("fixed.mha", 0), {"moving.mha", 72}}) {
-    Grid grid = whole.grid;
-    grid.size[0] = 88;
-    grid.origin = whole.grid.to_point({to_vector({first, 0, 0})});
-    Image part(grid);
-    for (std::int64_t y = 0; y < grid.size[1]; ++y) {
-      for (std::int64_t x = 0; x < grid.size[0]; ++x) part.at(x, y, 0) = whole.at(first + x, y, 0);
-    }
-    io::write_image(folder_ / name, part, PixelType::int16);
-  }
+  // An image against itself, from a start that folds a strip of it.
+  fs::copy_file(folder_ / "fixed.mha", folder_ / "moving.mha", fs::copy_options::overwrite_existing);
+  std::string shifts;
+  for (int i = 0; i < 2 * 9 * 9; ++i) shifts += i < 9 * 9 && i % 9 == 4 ? " 20" : " 0";
+  folder_.write("fold.txt",
+                "(Transform BSplineTransform)\n(FixedImageDimension 2)\n(GridSize 9 9)\n"
+                "(GridSpacing 8 60)\n(GridOrigin -32 -240)\n(TransformParameters" +
+                    shifts + ")\n");
   std::string stage = kShortStage;
   folder_.write("still.txt", stage.replace(stage.find("Iterations 3"), 12, "Iterations 0"));
-  const std::string job = register_ + "-p still.txt ";
+  const std::string job = register_ + "-t0 fold.txt -p still.txt ";
   succeed(job);
   ASSERT_EQ(summary()["verdict"], "doubtful");
   const std::string reason = summary()["reasons"].at(0);

@@ -145,5 +145,5 @@ def test_edit_transform_changes_the_grid_type_and_interpolation(registered, monk
     assert warped.get_data_dtype() == "uint8"
     np.testing.assert_allclose(warped.affine, coarse)
     np.testing.assert_array_equal(
-        warped.get_fdata(), np.trunc(load(registered.fixed)[8:32:2, 8:34:2, 8:28:2])
+        warped.get_fdata(), np.round(load(registered.fixed)[8:32:2, 8:34:2, 8:28:2])
     )

@@ -110,7 +110,7 @@ TEST(Damage, MistakesAreNamed) {
       {"t.tfm", shift + shift, "no CompositeTransform"},
       {"t.tfm", composite + composite + shift, "inside another"},
       {"t.tfm", composite + record_text("Identity", 3, {}, {}), "mixes 2D and 3D"},
-      {"t.mat", "1 0 0 0\n0 1 0 0\n0 0 1 0\n0 0 0 1\n", "FSL"},
+      {"t.mat", "1 0 0 0\n0 1 0 0\n0 0 1 0\n0 0 0 1\n", "convert --from"},
       {"t.mat", "MATLAB 5.0 MAT-file", "later format"},
       {"t.h5", "version https://git-lfs", "is not an HDF5 file"},
   };

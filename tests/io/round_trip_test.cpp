@@ -152,7 +152,7 @@ TEST_F(ImageFiles, WriteImageSaturates) {
   Image image(oblique_grid(2, {3, 1, 1}));
   std::ranges::copy(std::vector<float>{-5, 7.9F, 300}, image.voxels.data());
   io::write_image(folder / "a.mha", image, uint8);
-  EXPECT_EQ(voxels_of(folder / "a.mha"), std::vector<float>({0, 7, 255}));
+  EXPECT_EQ(voxels_of(folder / "a.mha"), std::vector<float>({0, 8, 255}));
 }
 
 TEST_F(ImageFiles, CompressesConstantAndIncompressibleData) {

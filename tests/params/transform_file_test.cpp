@@ -175,7 +175,7 @@ TEST_F(TransformFiles, RefusesBadFilesByKey) {
   };
   for (const auto& [keys, message] : cases) EXPECT_THAT(error(keys), HasSubstr(message));
   const fs::path newer =
-      folder_.write("n.txt", "// voxwarp transform file, format 2\n" + text_of(shift_keys()));
+      folder_.write("n.txt", "// voxwarp transform file, format 3\n" + text_of(shift_keys()));
   EXPECT_THAT(error_of([&] { read_transform_file(newer); }), HasSubstr("newer voxwarp"));
 }
 

@@ -13,15 +13,15 @@ std::shared_ptr<Image> row_of(const std::vector<float>& values) {
   return image;
 }
 
-TEST(Warp, TruncatesAndSaturates) {
+TEST(Warp, RoundsAndSaturates) {
   const auto image = row_of({-1e10F, -300, -1.7F, 1.7F, 300, 1e10F});
   const auto as = [&](PixelType type, PixelType internal = PixelType::float32) {
     return warp(identity_warp(image, {{InterpolatorKind::nearest}, 0, type, internal}));
   };
-  EXPECT_THAT(as(PixelType::uint8).as<std::uint8_t>(), ElementsAre(0, 0, 0, 1, 255, 255));
-  EXPECT_THAT(as(PixelType::int16).as<std::int16_t>(), ElementsAre(-32768, -300, -1, 1, 300, 32767));
-  EXPECT_THAT(as(PixelType::int32).as<std::int32_t>(), ElementsAre(INT32_MIN, -300, -1, 1, 300, INT32_MAX));
-  EXPECT_THAT(as(PixelType::float32, PixelType::int8).as<float>(), ElementsAre(-128, -128, -1, 1, 127, 127));
+  EXPECT_THAT(as(PixelType::uint8).as<std::uint8_t>(), ElementsAre(0, 0, 0, 2, 255, 255));
+  EXPECT_THAT(as(PixelType::int16).as<std::int16_t>(), ElementsAre(-32768, -300, -2, 2, 300, 32767));
+  EXPECT_THAT(as(PixelType::int32).as<std::int32_t>(), ElementsAre(INT32_MIN, -300, -2, 2, 300, INT32_MAX));
+  EXPECT_THAT(as(PixelType::float32, PixelType::int8).as<float>(), ElementsAre(-128, -128, -2, 2, 127, 127));
 }
 
 TEST(Warp, ByTheIdentityReturnsAnIntegerImageExactly) {
