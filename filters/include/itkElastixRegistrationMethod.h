@@ -145,7 +145,7 @@ class ElastixRegistrationMethod
     const Maps& stages = GetParameterObject()->GetParameterMaps();
     if (stages.empty()) throw voxwarp::InputError("the parameter object has no map");
     const voxwarp::Result done = this->align(job_of(stages));
-    const voxwarp::Transform result = done.transform();
+    const voxwarp::Transform& result = done.transform();
     Maps maps = maps_of(result);
     // An initial field has keys only now that a file holds it.
     if (maps.empty() && !this->folder().empty() &&

@@ -49,11 +49,11 @@ Warnings Result::Contents::commit(ResultsFolder& folder) {
   }
   record.folder = folder.path();
   record.files = folder.names();
-  const std::string summary = library::summary_json(record);
-  if (pictures) io::write_text(page, library::page_text(summary, *pictures));
+  const std::string json = library::summary_json(record);
+  if (pictures) io::write_text(page, library::page_text(json, *pictures));
   if (summarises) {
     record.files.push_back(folder.summary_name(record.command));
-    folder.commit(std::pair(record.files.back(), summary));
+    folder.commit(std::pair(record.files.back(), json));
   } else {
     folder.commit();
   }
