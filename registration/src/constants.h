@@ -212,6 +212,8 @@ constexpr double kVerdictCells2D = 80;
 constexpr double kVerdictCells3D = 24;
 /// Between unrelated images, the best pose seldom leads the next by more than 1.2.
 constexpr double kClearLead = 1.25;
+/// Below this, two very different poses are tied, as the best of many chance matches usually are.
+constexpr double kTiedLead = 1.1;
 /// Multiples of chance. Below the first, unrelated images usually do as well. Above the second, a match needs
 /// no lead, as in a symmetric object.
 constexpr double kHopelessSignificance = 0.6;

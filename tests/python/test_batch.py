@@ -13,6 +13,7 @@ import numpy as np
 import psutil
 import pytest
 from pairs import QUICK, write_parameters
+from scipy import ndimage
 
 import voxwarp
 from voxwarp import _cluster, _commands
@@ -236,8 +237,11 @@ def test_the_verdict_comes_from_this_runs_summary(pair):
 
 
 def test_one_smoothness_is_chosen_for_all_and_a_failed_verdict_gives_status_3(batch, flat_pair):
+    voxels = flat_pair.fixed.array
+    places = np.indices(voxels.shape)
+    bent = ndimage.map_coordinates(voxels, places + 3 * np.sin(places[::-1] / 12), order=1)
     flat_pair.fixed.save("scans/f.mha")
-    flat_pair.moving.save("scans/m.mha")
+    flat_pair.fixed.with_array(bent).save("scans/m.mha")
     status, results = batch(["a,f.mha,m.mha", "b,m.mha,f.mha"], "--smoothness", "common")
     chosen = [
         json.loads(file.read_text())["smoothness"] for file in Path("out").glob("*-trials/*/summary.json")

@@ -174,6 +174,17 @@ TEST_P(Verdicts, DoubtAModestAgreementThatOnlyTheDeformationGives) {
   EXPECT_EQ(weigh_evidence(evidence).verdict, Verdict::ok);
 }
 
+TEST_P(Verdicts, FailAPoseThatMatchesNoPatchAndOnlyTiesWithOthers) {
+  Evidence evidence = seen(shifted(2));
+  evidence.agreement = evidence.outline_agreement = 0;
+  evidence.significance = 1.1;
+  for (const auto& [lead, verdict] :
+       {std::pair(1.02, Verdict::failed), {1.2, Verdict::doubtful}, {1.5, Verdict::ok}}) {
+    evidence.lead = lead;
+    EXPECT_EQ(weigh_evidence(evidence, {.is_preset = true}).verdict, verdict) << lead;
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(InDimension, Verdicts, ::testing::Values(2, 3));
 
 TEST(LevelSummaries, KeepTheCurveAndTheStartOfTheLastQuarter) {

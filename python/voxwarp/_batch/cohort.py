@@ -13,7 +13,7 @@ from tqdm.auto import tqdm
 
 from .. import _core
 from .._cluster import ClusterOptions, check, open_cluster
-from .._errors import Error, InputError, OutputError
+from .._errors import Error, OutputError
 from .._lock import locked
 from .listing import Outcomes, tally, write_listings
 from .outcome import Outcome, failure
@@ -23,6 +23,7 @@ from .table import LISTINGS, LOCK, TRIALS, Row, read_table
 
 SECONDS_BETWEEN_LISTINGS = 10
 TRIAL_PAIRS = 5
+STIFF = 3.0  # The smoothness for a study whose first pairs need no deformation at all.
 # How the names of the images, points and transforms that `voxwarp register` writes begin.
 RESULT_PREFIXES = ("result.", "warped_labels.", "outputpoints.", "TransformParameters.", "InitialTransform.")
 
@@ -101,14 +102,8 @@ def with_common_smoothness(rows: list[Row], settings: Settings, options: Cluster
         raise OutputError(f"{trials.out}: {error.strerror}") from None
     first = list(islice((row for row in rows if not known_outcome(trials, row).error), TRIAL_PAIRS))
     chosen = [each.smoothness for _, each in run_rows(first, trials, options) if each.smoothness is not None]
-    if not chosen:
-        raise InputError(
-            f"none of the first {len(first)} pairs chose a smoothness; give --smoothness a number"
-        )
-    smoothness = statistics.median_high(chosen)
-    report(
-        f"every pair takes the smoothness {smoothness:g}, the median of what the first {len(chosen)} chose"
-    )
+    smoothness = statistics.median_high(chosen or [STIFF])
+    report(f"all take the smoothness {smoothness:g}; {len(chosen)} of the first {len(first)} pairs chose one")
     return replace(settings, flags=[*settings.flags, f"--smoothness={smoothness}"])
 
 

@@ -118,11 +118,12 @@ class Weighing {
     const std::string figure =
         fmt::format("agreement {:.2f}, where chance is 0 and {:.2f} is needed", agreement, kSoundAgreement);
     const bool only_outlines = outline >= std::max(kSoundAgreement, 2 * agreement);
+    const bool is_tied = evidence_.lead.value_or(kClearLead) < kTiedLead;
+    const double needed = is_tied ? kSureSignificance : run_.is_preset ? kHopelessSignificance : 1;
     // Some pairs of modalities share nothing but their outline.
     const bool failed =
         agreement < kChanceAgreement &&
-        (only_outlines ? outline < kCertainAgreement
-                       : evidence_.significance.value_or(0) < (run_.is_preset ? kHopelessSignificance : 1));
+        (only_outlines ? outline < kCertainAgreement : evidence_.significance.value_or(0) < needed);
     if (only_outlines) {
       add(failed ? Verdict::failed : Verdict::doubtful,
           fmt::format("the outlines match, but what lies inside them does not ({}); {}, and that neither is "
