@@ -26,9 +26,12 @@ voxwarp_library(api
   src/job/spool.cpp
   src/job/steps.cpp
   src/job/transform_input.cpp
+  src/job/transform_list.cpp
   src/job/transformation.cpp
   src/machine.cpp
+  src/measures/label_scores.cpp
   src/measures/scoring.cpp
+  src/measures/surfaces.cpp
   src/program.cpp
   src/projector.cpp
   src/report/page.cpp

@@ -1,5 +1,6 @@
 // FSL counts in millimetres from an image's first voxel, along the image's own axes. Where those are
 // right-handed, it counts x from the other end.
+#include "core/sampler.h"
 #include "exchange/other_tools.h"
 #include "io/image_file.h"
 #include "text_matrix.h"
@@ -19,16 +20,6 @@ Affine index_to_fsl(const Grid& grid) {
 Affine lps_to_fsl(const SourceFile& file, const Grid& grid) {
   if (grid.dimension != 3) file.refuse("FSL's transforms are between 3D images, and one of these is 2D");
   return index_to_fsl(grid) * grid.point_to_index();
-}
-
-template <class Visit>
-void for_each_index(const Grid& grid, Visit visit) {
-  std::int64_t voxel = 0;
-  for (std::int64_t z = 0; z < grid.size[2]; ++z) {
-    for (std::int64_t y = 0; y < grid.size[1]; ++y) {
-      for (std::int64_t x = 0; x < grid.size[0]; ++x) visit(voxel++, to_vector({x, y, z}));
-    }
-  }
 }
 
 void check_warp(const SourceFile& file, const io::ImageHeader& header) {
@@ -72,12 +63,15 @@ FieldLink read_fsl_warp(const std::filesystem::path& file, const Grid& moving) {
   // positions less than they would with each voxel's own place added.
   std::array<Vec3, 2> sums{Vec3::Zero(), Vec3::Zero()};
   std::array<double, 2> squares{};
-  for_each_index(grid, [&](std::int64_t voxel, const Vec3& index) {
-    const std::array<Vec3, 2> shifts{stored(voxel), stored(voxel) - to_fsl(index)};
+  std::int64_t voxel = 0;
+  for_each_grid_point({.kind = SamplerKind::full}, grid, nullptr, [&](const Index3& index) {
+    const std::array<Vec3, 2> shifts{stored(voxel), stored(voxel) - to_fsl(to_vector(index))};
     for (const int reading : {0, 1}) {
       sums[reading] += shifts[reading];
       squares[reading] += shifts[reading].squaredNorm();
     }
+    ++voxel;
+    return true;
   });
   const auto spread = [&](int reading) {
     return squares[reading] - sums[reading].squaredNorm() / static_cast<double>(grid.count());
@@ -85,10 +79,13 @@ FieldLink read_fsl_warp(const std::filesystem::path& file, const Grid& moving) {
   const bool are_positions = spread(1) < spread(0);
 
   const auto field = std::make_shared<Field>(grid);
-  for_each_index(grid, [&](std::int64_t voxel, const Vec3& index) {
+  voxel = 0;
+  for_each_grid_point({.kind = SamplerKind::full}, grid, nullptr, [&](const Index3& whole) {
+    const Vec3 index = to_vector(whole);
     const Vec3 there = are_positions ? stored(voxel) : Vec3(stored(voxel) + to_fsl(index));
     const Eigen::Vector3f shift = (to_moving(there) - to_point(index)).cast<float>();
-    field->vectors[voxel] = {shift[0], shift[1], shift[2], 0};
+    field->vectors[voxel++] = {shift[0], shift[1], shift[2], 0};
+    return true;
   });
   return {field};
 }

@@ -199,7 +199,7 @@ class TransformixFilter : public voxwarp::detail::ElastixFilter<voxwarp::detail:
   void write_files(const std::string& points) {
     using namespace voxwarp::detail;
     voxwarp::TransformJob job;
-    job.transform = *transform_;
+    job.transforms = {{*transform_}};
     if (!points.empty()) job.points = this->points_on(points, *grid_);
     if (has_image())
       job.moving_geometry =

@@ -60,18 +60,6 @@ void check_dimension(const TransformData& transform, int dimension, const char* 
         fmt::format("the transform is {}D, and {} is {}D", transform.dimension, what, dimension));
 }
 
-io::ValueInfo values_of(const ValueKind& kind, const io::ImageHeader& header) {
-  const int n = header.grid.dimension;
-  const int channels = kind.content == Content::tensors ? n * (n + 1) / 2 : n;
-  if ((kind.content == Content::vectors || kind.content == Content::tensors) && header.channels != channels) {
-    throw InputError(fmt::format("{}D {} have {} channels, and this image has {}", n,
-                                 kind.content == Content::tensors ? "tensors" : "vectors", channels,
-                                 header.channels));
-  }
-  return {kind.content, kind.frame ? std::optional(matrix_of(*kind.frame, n)) : std::nullopt,
-          kind.lower_triangle};
-}
-
 Resampling resampling_for(const TransformData& transform, const ImageTarget& target, ResampleOutput kind) {
   const Grid grid = grid_of(target.geometry);
   check_dimension(transform, grid.dimension, "the target");
@@ -102,7 +90,8 @@ RunSummary resample_into(Context& context, const TransformData& transform, const
     run.warn(transform.warnings);
     const WarpJob job = resampling.frame_job(transform.chain, source, 0);
     run.start({outline_warp(job.name, job.shape(), source != nullptr ? source->bytes() : 0)});
-    run.engine().warp(job, sink);
+    run.warn(resampling.make(
+        run.engine(), [&](double) { return transform.chain; }, source, sink));
     run.finish();
   };
   return with_progress(
@@ -164,17 +153,15 @@ RunSummary Context::warp(const Transform& transform, const ImageView& moving, co
   check_dimension(data, moving.geometry().dimension, "the image");
   if (target.pixels != nullptr && target.pixels == Internals::of(moving).pixels)
     throw InputError("an image cannot be warped onto its own pixels");
-  if (settings.values.content == Content::labels && !settings.interpolator) {
-    const double outside = settings.outside.value_or(0);
-    return warp(transform, moving, target, {Interpolator::nearest, outside}, progress);
-  }
+  if (settings.values.content == Content::labels && !settings.interpolator && !transform.casts_rays())
+    return warp(transform, moving, target, {Interpolator::nearest, settings.outside.value_or(0)}, progress);
   Resampling resampling = resampling_for(data, target, ResampleOutput::image);
   resampling.apply(settings);
   // A caller who asks for the nearest voxel, in the image's own type, wants its values as they are.
   if (settings.interpolator == Interpolator::nearest && target.type == moving.pixel_type())
     resampling.options.internal_type = PixelType::float32;
   io::ImageHeader header = library::header_of(moving);
-  header.values = values_of(settings.values, header);
+  header.values = library::values_of(settings.values, header);
   WarpSource source{moving, header, library::FrameLayout::of_image(header, resampling.layout.directed)};
   return resample_into(*this, data, resampling, &source, target, progress);
 }
@@ -182,9 +169,12 @@ RunSummary Context::warp(const Transform& transform, const ImageView& moving, co
 RunSummary Context::sample(const Transform& transform, Quantity quantity, const ImageTarget& target,
                            const ProgressCallback& progress) {
   constexpr std::array kOutputs{ResampleOutput::displacement, ResampleOutput::determinant,
-                                ResampleOutput::jacobian};
+                                ResampleOutput::jacobian, ResampleOutput::determinant,
+                                ResampleOutput::determinant};
   const TransformData& data = Internals::of(transform);
-  const Resampling resampling = resampling_for(data, target, kOutputs.at(static_cast<std::size_t>(quantity)));
+  Resampling resampling = resampling_for(data, target, kOutputs.at(static_cast<std::size_t>(quantity)));
+  if (quantity == Quantity::log_determinant) resampling.logarithm = library::Logarithm::whole;
+  if (quantity == Quantity::nonlinear_log_determinant) resampling.logarithm = library::Logarithm::nonlinear;
   return resample_into(*this, data, resampling, nullptr, target, progress);
 }
 

@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "contents.h"
 #include "core/parallel.h"
+#include "job/image_input.h"
 
 namespace voxwarp {
 namespace {
@@ -96,6 +96,7 @@ StoredImage StoredImage::read(const std::filesystem::path& file, const ReadSetti
 std::vector<std::string> StoredImage::write(const std::filesystem::path& file) const {
   const ImageView checked(pixels.get(), type, geometry, channels);
   io::ImageHeader header{Internals::of(checked).grid, type, channels, colour};
+  if (values.content != Content::intensities) header.values = library::values_of(values, header);
   if (!header.grid.spacing.isOnes(0)) header.space.unit_mm = 1;
   const std::unique_ptr<io::ImageWriter> writer = io::open_image(file, header);
   writer->append(

@@ -98,7 +98,7 @@ Transform Transform::from_maps(const std::vector<ParameterMap>& maps) {
 
 Transform Transform::load(const std::filesystem::path& file) {
   if (file.empty()) throw InputError("the name of the transform's file is empty");
-  return Internals::transform(library::load_transform_or_field(file).of_pair());
+  return Internals::transform(library::load_transform(file).of_pair());
 }
 
 std::vector<std::string> Transform::save(const std::filesystem::path& file) const {

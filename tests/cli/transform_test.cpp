@@ -54,13 +54,12 @@ TEST_F(Transforming, BackwardUndoesAChainAndReportsItsResidual) {
   EXPECT_LT(difference, 0.02 * total);  // It was interpolated twice.
 }
 
-TEST_F(Transforming, ByAFieldNeedsItsConversion) {
+TEST_F(Transforming, ByAFieldGivesWhatItsTransformDoes) {
   write_shift("");
+  write_ramp("ramp.mha", {small_, PixelType::int16}, std::int16_t{1});
   succeed(shift_ + "-def all");
-  EXPECT_THAT(fail("transform -tp out/deformationField.mhd -in moving.mha -out warped"),
-              HasSubstr("voxwarp convert out/deformationField.mhd field.txt"));
-  succeed("convert out/deformationField.mhd field.txt");
-  succeed("transform -tp field.txt -in moving.mha -out warped");
+  succeed("transform -tp out/deformationField.mhd -in ramp.mha -out warped");
+  EXPECT_EQ(io::read_image(folder_ / "warped/result.mha").image->at(1, 2, 0), 20);
 }
 
 TEST_F(Transforming, BackwardNegatesTheFieldOfAShift) {

@@ -158,10 +158,41 @@ CLI::App* add_bench(CLI::App& app, BenchArguments& arguments, TypedWords words) 
   return &command;
 }
 
+void add_transform_list(CLI::App& command, TransformJob& job) {
+  const auto add = [&](const char* flag, bool inverse, const char* help) {
+    const auto store = [&job, inverse](const std::string& file) {
+      if (file.empty()) throw UsageError("the name of a transform is empty; give it a path");
+      job.transforms.push_back({file, inverse});
+    };
+    // The two flags share one list, so each is stored as it comes.
+    command.add_option_function<std::string>(flag, store, help)->type_name("FILE")->trigger_on_parse();
+  };
+  add("--tp", false,
+      "A transform, a field or a folder of results. Repeat it: output points pass them in order");
+  add("--inverse-tp", true, "Put the inverse of this one in that list");
+}
+
+void add_result_flags(CLI::App& command, TransformJob& job) {
+  add_choice(command, "--interpolation", {"nearest", "linear", "cubic"},
+             "Default: as the first transform says, else cubic",
+             [&job](std::ptrdiff_t index) { job.warp.interpolator = static_cast<Interpolator>(index); });
+  add_choice(command, "--type",
+             {"int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "float32", "float64"},
+             "The pixel type of the warped image: int8 to int64, uint8 to uint64, float32 or float64",
+             [&job](std::ptrdiff_t index) { job.pixel_type = static_cast<PixelType>(index); })
+      ->type_name("TYPE");
+  command.add_option("--fill", job.warp.outside, "The value of voxels that fall off the image")
+      ->type_name("VALUE");
+  command.add_option("--format", job.format, "The extension of the images that are written, such as nii.gz")
+      ->type_name("EXTENSION");
+  command.add_flag("--no-crop", job.uncropped, "Grow the output grid until it holds all of the image");
+  command.add_flag("--header-only", job.header_only,
+                   "Keep the voxels, and put a linear transform into the header");
+}
+
 CLI::App* add_transform(CLI::App& app, TransformArguments& arguments) {
-  CLI::App& command = *app.add_subcommand("transform", "Apply a transform file to an image or to points");
-  add_path(command, "--tp", arguments.job.transform.file, "The transform file, elastix's or ITK's")
-      ->required();
+  CLI::App& command = *app.add_subcommand("transform", "Apply transforms to an image or to points");
+  add_transform_list(command, arguments.job);
   add_path(command, "--in", arguments.job.image.file, "An image to warp");
   const auto points_or_field = [&](const std::string& text) {
     arguments.job.displacement = text == "all";
@@ -178,12 +209,17 @@ CLI::App* add_transform(CLI::App& app, TransformArguments& arguments) {
         ->type_name("all")
         ->check(CLI::IsMember({"all"}).description(""));
   };
-  add_all("--jac", arguments.job.determinant, "Write the determinant of the Jacobian");
   add_all("--jacmat", arguments.job.jacobian, "Write the Jacobian matrix");
+  add_all("--jac", arguments.job.determinant, "Write the determinant of the Jacobian");
+  add_all("--logjac", arguments.job.log_determinant, "Write the logarithm of that determinant");
+  command.add_flag("--no-linear", arguments.job.without_linear_part, "Leave the linear part out of -logjac");
   command.add_flag("--inverse", arguments.job.inverse,
-                   "Apply the inverse of the transform, and print its residual");
+                   "Apply the inverse of the whole list, and print its residual");
   command.add_flag("--labels", arguments.job.labels, "Keep the pixel type and the exact values of the image");
   add_path(command, "--like", arguments.job.like.file, "Take the output grid from this image", "IMAGE");
+  add_result_flags(command, arguments.job);
+  add_path(command, "--fixed-labels", arguments.job.fixed_labels.file,
+           "Labels of the output space: gives the Jacobian by label, and scores -in with --labels", "IMAGE");
   add_spacing(command, "--spacing", arguments.job.image.reading, "-in");
   add_level(command, arguments.job.image.reading, arguments.job.like.reading);
   add_job_options(command, arguments.compute);

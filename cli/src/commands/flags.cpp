@@ -48,9 +48,9 @@ std::int64_t parse_size(const std::string& text) {
 
 /// elastix's spelling of a flag, where elastix has it.
 std::string as_typed(const std::string& name) {
-  constexpr std::array kOneDash{"out",    "threads", "loglevel", "priority", "f0",    "m0", "fMask",
-                                "fMask0", "mMask",   "mMask0",   "t0",       "fp",    "mp", "tp",
-                                "in",     "def",     "ipp",      "jac",      "jacmat"};
+  constexpr std::array kOneDash{"out",    "threads", "loglevel", "priority", "f0",     "m0",    "fMask",
+                                "fMask0", "mMask",   "mMask0",   "t0",       "fp",     "mp",    "tp",
+                                "in",     "def",     "ipp",      "jac",      "jacmat", "logjac"};
   return (std::find(kOneDash.begin(), kOneDash.end(), name) != kOneDash.end() ? "-" : "--") + name;
 }
 

@@ -44,9 +44,9 @@ struct Pair {
 
 struct AlignSettings {
   std::optional<Transform> initial;  ///< It becomes the start of the result.
-  std::vector<Pair> more_pairs;      ///< For the second metric of a stage, the third, and so on.
-  std::vector<Coordinates> fixed_points,
-      moving_points;  ///< For the metric and the transform that take landmarks.
+  std::vector<Pair> more_pairs;      ///< For a preset, or for the second metric of a stage and so on.
+  /// For a preset, or for the metric and the transform that take landmarks.
+  std::vector<Coordinates> fixed_points, moving_points;
   ProgressCallback progress;
 };
 
@@ -68,9 +68,11 @@ struct SeriesAlignment {
 
 /// What Context::sample gives at each voxel x.
 enum class Quantity {
-  displacement,  ///< T(x) - x: a channel for each axis.
-  determinant,   ///< Of dT/dx.
-  jacobian,      ///< dT/dx, row by row: 4 or 9 channels.
+  displacement,               ///< T(x) - x: a channel for each axis.
+  determinant,                ///< Of dT/dx.
+  jacobian,                   ///< dT/dx, row by row: 4 or 9 channels.
+  log_determinant,            ///< The natural logarithm of the determinant. It is NaN where T folds.
+  nonlinear_log_determinant,  ///< The same, less that of T's linear part.
 };
 
 /// Keeps a device, its programs and the fixed image's pyramids from one call to the next. Calls to one
@@ -87,6 +89,7 @@ class VOXWARP_EXPORT Context {
   /// overwrites a file that it reads, and changes the folder all at once when it has succeeded.
   Result run(const Job& job, Observer* observer = nullptr);
   Result run(const TransformJob& job, Observer* observer = nullptr);
+  Result run(const TemplateJob& job, Observer* observer = nullptr);
   Result run(const ConversionJob& job, Observer* observer = nullptr);
   Result run(const ProjectionJob& job, Observer* observer = nullptr);
   Result run(const ReportJob& job, Observer* observer = nullptr);
@@ -94,6 +97,7 @@ class VOXWARP_EXPORT Context {
   /// Checks a job as run() does and plans it, but reads no voxel and writes nothing.
   DryRun dry_run(const Job& job);
   DryRun dry_run(const TransformJob& job);
+  DryRun dry_run(const TemplateJob& job);
   DryRun dry_run(const ProjectionJob& job);
 
   // The calls below are short ways to make a job of images in memory.
@@ -102,7 +106,7 @@ class VOXWARP_EXPORT Context {
   Alignment align(const Pair& images, const std::vector<Stage>& stages, const AlignSettings& settings = {});
 
   /// Finds the pose by a global search, unless there is an initial transform, and chooses the rest from the
-  /// images. It takes neither further pairs nor landmarks.
+  /// images.
   Alignment align(const Pair& images, const PresetSettings& preset, const AlignSettings& settings = {});
 
   /// Aligns frames of one geometry to their own mean. A stage has the keys of a groupwise parameter file, in

@@ -54,11 +54,14 @@ struct TransformInput {
   template <class Name, class = IfPath<Name>>
   TransformInput(const Name& name) : file(name) {}
   TransformInput(const Transform& given) : transform(given) {}
+  /// The motion of a series, as Result::transforms gives it.
+  explicit TransformInput(std::vector<Transform> of_frames) : frames(std::move(of_frames)) {}
 
-  bool empty() const { return file.empty() && !transform; }
+  bool empty() const { return file.empty() && !transform && frames.empty(); }
 
-  std::filesystem::path file;
+  std::filesystem::path file;  ///< A transform file, a displacement field, or a folder of results.
   std::optional<Transform> transform;
+  std::vector<Transform> frames;
 };
 
 }  // namespace voxwarp

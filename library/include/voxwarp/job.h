@@ -34,12 +34,17 @@ struct Job {
   std::vector<ImageInput> fixed = {}, moving = {}, fixed_masks = {}, moving_masks = {};
   std::vector<Step> steps = {};  ///< Default: the deformable preset.
   TransformInput initial = {};   ///< It becomes the start of the result.
-  PointInput fixed_points = {},
-             moving_points = {};  ///< For the metric and the transform that take landmarks.
+  /// Landmarks that steer a preset and give its start, or that a stage's metric or transform takes.
+  PointInput fixed_points = {}, moving_points = {};
+  /// Label images that steer a preset. A value that both have marks the same structure in both.
+  ImageInput fixed_guide_labels = {}, moving_guide_labels = {};
   ScoreInputs scores = {};
 
   /// If set, Result::image is the moving image on the fixed one's voxels.
   std::optional<WarpSettings> warp = {};
+  /// The result must be linear. The image in the folder keeps the moving image's voxels, and only its header
+  /// is changed.
+  bool header_only = false;
   bool report = false;   ///< Draws the pictures of Result::report(), and writes report.html into the folder.
   bool preview = false;  ///< Draws Result::preview.
   /// Where the files of docs/command-line.md go. Without one, keys that name output files have no effect.
@@ -49,25 +54,63 @@ struct Job {
   std::array<std::int64_t, 3> start_index{0, 0, 0};
 };
 
-/// Applies a transform, and writes what comes of it into a folder.
-struct TransformJob {
+/// One of a list of transforms.
+struct AppliedTransform {
   TransformInput transform = {};
+  bool inverse = false;
+};
+
+/// Applies a list of transforms with one resampling, and writes what comes of it into a folder.
+struct TransformJob {
+  /// A point of the output grid passes through them in this order. The first gives that grid, and whatever
+  /// the job leaves unset of the result. An empty list is the identity, and needs `like`.
+  std::vector<AppliedTransform> transforms = {};
+  bool inverse = false;  ///< Of the whole list.
   ImageInput image = {};
   PointInput points = {};
-  ImageInput like = {};  ///< Its grid takes the place of the transform's own.
+  ImageInput like = {};    ///< Its grid takes the place of the first transform's.
+  bool uncropped = false;  ///< The output grid grows until it holds all of `image`.
   /// Without an `image`: the geometry on which outputpoints.txt also gives each point's index.
   std::optional<Geometry> moving_geometry = {};
-  bool inverse = false;
-  bool labels = false;  ///< The image keeps its pixel type and its exact values.
-  bool displacement = false, determinant = false, jacobian = false;
+
+  bool labels = false;  ///< The image keeps its exact values and, by default, its pixel type.
+  /// Its `values` count unless they are intensities, and then overrule what the image's file says.
+  WarpSettings warp = {};
+  std::optional<PixelType> pixel_type = {};  ///< Of the warped image.
+  std::string format = {};                   ///< The extension of each image that is written: "nii.gz".
+  bool header_only = false;                  ///< As for a Job.
+
+  bool displacement = false, determinant = false, jacobian = false, log_determinant = false;
+  bool without_linear_part = false;  ///< Of `log_determinant`.
+  /// Labels of the output space. They get the Jacobian by label, and score an `image` of labels.
+  ImageInput fixed_labels = {};
+
+  /// With neither of these, the warped image is Result::image, and no file is written.
   std::filesystem::path folder = {};
+  std::filesystem::path file = {};  ///< The name of the job's one image, which is then all that is written.
   Dialect dialect = Dialect::voxwarp;
+};
+
+/// Builds an unbiased template of a cohort. docs/templates.md gives the method and the files.
+struct TemplateJob {
+  std::vector<ImageInput> images = {};  ///< Files, so that only one need be in memory at a time.
+  PresetSettings preset = {};           ///< For the registration of each image to the template.
+  int rounds = 3;           ///< Each registers every image. The first has one of them for its reference.
+  std::string format = {};  ///< The extension of the template. Default: by the first image's.
+  std::filesystem::path folder = {};  ///< A run goes on from whatever an earlier one has finished in it.
+
+  /// These two share the work among processes that see one folder. A job that `delegates` stops where images
+  /// are to be registered, and lists them in Result::pending. Once a job with each of those as its `subject`
+  /// has run, it is run again.
+  bool delegates = false;
+  std::optional<std::size_t> subject = {};
 };
 
 /// The programs whose matrices and warps do not say how they are to be read.
 enum class Tool { fsl, greedy, niftyreg };
 
-/// Writes a transform, or a displacement field, in the form that the output's extension names.
+/// Writes a transform, or a displacement field, in the form that the output's extension names. Without an
+/// output, it only reads it into Result::transforms.
 struct ConversionJob {
   std::filesystem::path input = {}, output = {};
   ImageInput like = {};

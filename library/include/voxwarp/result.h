@@ -20,9 +20,12 @@ class VOXWARP_EXPORT Result {
   RunSummary summary;
   /// Of a registration: the one transform of a pair, or that from the frames' common space to each frame.
   std::vector<Transform> transforms;
+  std::optional<Transform> inverse;  ///< Of a symmetric preset: what exchanging the images would give.
   /// If the job asked for it. The frames of a series follow one another in its pixels, each on its geometry.
   std::optional<StoredImage> image;
+  std::int64_t frames = 1;  ///< Of that image.
   std::optional<Preview> preview;
+  std::vector<std::size_t> pending;  ///< Of a TemplateJob that delegates. It is empty once that is done.
 
   /// That of a pair. Throws InputError for any other job.
   const Transform& transform() const;

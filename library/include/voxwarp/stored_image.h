@@ -22,7 +22,7 @@ struct VOXWARP_EXPORT StoredImage {
   bool colour = false;           ///< The channels are grey and alpha, RGB, or RGB and alpha.
   std::shared_ptr<void> pixels;  ///< x fastest, and a voxel's channels side by side.
   std::vector<std::string> warnings;
-  ValueKind values = {};  ///< write() does not store it.
+  ValueKind values = {};  ///< write() stores as much of it as the format can.
 };
 
 }  // namespace voxwarp

@@ -18,9 +18,9 @@ LoadedTransform load_fsl_file(const ConversionJob& job) {
     throw UsageError(
         "FSL counts from the corners of its images; give its reference as -f and its input as -m");
   const Grid input = header_of(moving, io::Frames4D::piled).grid;
-  if (is_warp) return foreign_transform(job.input, {exchange::read_fsl_warp(job.input, input)}, 3);
+  if (is_warp) return foreign_transform(job.input, {{exchange::read_fsl_warp(job.input, input)}}, 3);
   const Grid reference = header_of(fixed, io::Frames4D::piled).grid;
-  return foreign_transform(job.input, {exchange::read_fsl_matrix(job.input, reference, input)}, 3);
+  return foreign_transform(job.input, {{exchange::read_fsl_matrix(job.input, reference, input)}}, 3);
 }
 
 /// The fields of greedy and NiftyReg say what they hold, so `from` changes nothing for them.
@@ -28,13 +28,9 @@ LoadedTransform load_source(const ConversionJob& job) {
   if (job.from == Tool::fsl) return load_fsl_file(job);
   if (job.from && !names_field(job.input)) {
     const LinearLink link = exchange::read_ras_matrix(job.input);
-    return foreign_transform(job.input, {link}, link.dimension);
+    return foreign_transform(job.input, {{link}}, link.dimension);
   }
-  LoadedTransform source = load_transform_or_field(job.input);
-  // A field that applies first lies in the fixed image's space.
-  const auto* first = std::get_if<FieldLink>(&source.stacks.front().knots.front().shape);
-  if (first != nullptr && source.is_itk) source.file.grid = first->field->grid;
-  return source;
+  return load_transform(job.input);
 }
 
 class Conversion {
@@ -55,6 +51,11 @@ class Conversion {
     take_grid(job_.fixed, false, fitted);
     take_grid(job_.moving, true, fitted);
     take_grid(job_.like, job_.inverse, fitted);
+    if (job_.output.empty()) {
+      const Transform read = Internals::transform(source_);
+      run_.result().transforms = {job_.inverse ? read.inverse() : read};
+      return run_.finish();
+    }
     if (job_.inverse) to_field_ ? source_.swap_sides() : invert_exactly();
     const bool to_elastix = format_among(job_.output, {"txt", "toml"}).has_value();
     if (!source_.result.use_direction_cosines && !to_elastix) {
@@ -121,7 +122,8 @@ class Conversion {
     output.resampling.from_itk = source_.is_itk;
     run_.plan_output(output);
     run_.start({output.outline(source_.chain, nullptr)}, device_);
-    run_.write_image(output, stacks_of(std::move(source_.chain)), nullptr);
+    run_.write_image(
+        output, [&](double) { return std::move(source_.chain); }, nullptr);
   }
 
   const ConversionJob& job_;
@@ -137,14 +139,16 @@ class Conversion {
 namespace voxwarp {
 
 Result Context::run(const ConversionJob& job, Observer* observer) {
-  if (!library::names_transform_file(job.output) && !library::names_field(job.output)) {
+  if (!job.output.empty() && !library::names_transform_file(job.output) &&
+      !library::names_field(job.output)) {
     throw UsageError(
         job.output.string() +
         ": the extension must be .txt or .toml for elastix; .tfm, .h5 or .mat for ITK; or .nii.gz, .nrrd "
         "or .mha for a displacement field");
   }
   return library::Run::perform(*this, "convert", observer, nullptr, [&](library::Run& run) {
-    run.use_folder(job.output.parent_path(), library::ResultsFolder::Role::side_files);
+    if (!job.output.empty())
+      run.use_folder(job.output.parent_path(), library::ResultsFolder::Role::side_files);
     library::Conversion(job, run).run();
   });
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cstring>
 #include <map>
 
 #include "core/parallel.h"
@@ -116,6 +117,18 @@ io::ImageHeader header_of(const ImageInput& input, io::Frames4D frames) {
   return {grid.stated, first.type, first.channel_count, colour, grid.fourth};
 }
 
+io::ValueInfo values_of(const ValueKind& kind, const io::ImageHeader& header) {
+  const int n = header.grid.dimension;
+  const int channels = kind.content == Content::tensors ? n * (n + 1) / 2 : n;
+  if ((kind.content == Content::vectors || kind.content == Content::tensors) && header.channels != channels) {
+    throw InputError(fmt::format("{}D {} have {} channels, and this image has {}", n,
+                                 kind.content == Content::tensors ? "tensors" : "vectors", channels,
+                                 header.channels));
+  }
+  return {kind.content, kind.frame ? std::optional(matrix_of(*kind.frame, n)) : std::nullopt,
+          kind.lower_triangle};
+}
+
 bool same_reading(const ImageInput& one, const ImageInput& other) {
   const ReadSettings &a = one.reading, &b = other.reading;
   std::error_code absent;
@@ -163,6 +176,34 @@ LoadedFrames load_frames(const ImageInput& input, const FrameLayout& layout, Pix
            split_frames(scalar_of(view, input.reading, internal_type, layout.directed, warnings), layout));
   }
   return loaded;
+}
+
+std::vector<long double> WarpSource::label_values() const {
+  return with_pixel_type(header.pixel_type, [&](auto pixel) {
+    std::vector<long double> values;
+    for (std::size_t at = 0; at < labels.size(); at += sizeof pixel) {
+      std::memcpy(&pixel, &labels[at], sizeof pixel);
+      values.push_back(pixel);
+    }
+    return values;
+  });
+}
+
+void WarpSource::cast_labels(PixelType type) {
+  const std::vector<long double> values = label_values();
+  labels.resize(values.size() * size_of(type));
+  with_pixel_type(type, [&]<class Pixel>(Pixel pixel) {
+    using Range = std::numeric_limits<Pixel>;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      pixel = static_cast<Pixel>(std::clamp<long double>(values[i], Range::lowest(), Range::max()));
+      if (pixel != values[i]) {
+        throw InputError(fmt::format("{}: its label {} does not fit the pixel type \"{}\"", input_name(input),
+                                     values[i], name_of(type)));
+      }
+      std::memcpy(&labels[i * sizeof pixel], &pixel, sizeof pixel);
+    }
+  });
+  header.pixel_type = type;
 }
 
 Frames WarpSource::voxels() const {

@@ -10,6 +10,9 @@ std::string input_name(const ImageInput& input);
 /// Reads no voxels. Frames in memory get the header that a file of them would have.
 io::ImageHeader header_of(const ImageInput& input, io::Frames4D frames = io::Frames4D::refused);
 
+/// Throws InputError unless the image has the channels for such values.
+io::ValueInfo values_of(const ValueKind& kind, const io::ImageHeader& header);
+
 /// Whether two inputs name one file, and read it in one way.
 bool same_reading(const ImageInput& one, const ImageInput& other);
 
@@ -45,6 +48,11 @@ struct WarpSource {
   /// A grey file is not read again if a registration has `loaded` its frames already.
   Warnings load(PixelType internal_type, const LoadedFrames* loaded = nullptr);
   std::int64_t bytes() const { return header.voxel_count() * header.channels * std::int64_t{sizeof(float)}; }
+
+  /// Of labels that are loaded: their values, in rising order. A long double holds every pixel type exactly.
+  std::vector<long double> label_values() const;
+  /// Gives such labels another pixel type. Throws InputError if that would change one.
+  void cast_labels(PixelType type);
 
   /// Every channel of every frame.
   Frames voxels() const;

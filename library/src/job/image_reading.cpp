@@ -316,12 +316,11 @@ ImageInput read_to_suit(ImageInput image, HeaderCache& headers, const TransformD
   return image;
 }
 
-TransformJob settle_reading(TransformJob job, const LoadedTransform& transform, HeaderCache& headers) {
+void read_both_to_suit(ImageInput& fixed, ImageInput& moving, HeaderCache& headers,
+                       const LoadedTransform& transform, Dialect dialect) {
   const TransformData fitted = transform.first_frame();
-  ImageInput& fixed = job.inverse ? job.image : job.like;
-  ImageInput& moving = job.inverse ? job.like : job.image;
   if (!fitted.from && !fitted.inverted && !fixed.file.empty() && !moving.file.empty() &&
-      !job.image.reading.calibration &&
+      !fixed.reading.calibration && !moving.reading.calibration &&
       (io::depends_on_calibration(fixed.file) || io::depends_on_calibration(moving.file))) {
     // ITK's transforms have no grid, so they show their reading only by what they make of the two images.
     const auto fit = [&](Calibration calibration) {
@@ -336,9 +335,8 @@ TransformJob settle_reading(TransformJob job, const LoadedTransform& transform, 
     if (is_clearly_better(fit(Calibration::itk_in_plane), fit(Calibration::declared)))
       fixed.reading.calibration = moving.reading.calibration = Calibration::itk_in_plane;
   }
-  fixed = read_to_suit(fixed, headers, fitted, false, job.dialect, transform.is_series);
-  moving = read_to_suit(moving, headers, fitted, true, job.dialect, transform.is_series);
-  return job;
+  fixed = read_to_suit(fixed, headers, fitted, false, dialect, transform.is_series);
+  moving = read_to_suit(moving, headers, fitted, true, dialect, transform.is_series);
 }
 
 }  // namespace voxwarp::library

@@ -32,7 +32,8 @@ std::vector<std::string> reading_remarks(const Job& job, HeaderCache& headers);
 ImageInput read_to_suit(ImageInput image, HeaderCache& headers, const TransformData& transform,
                         bool is_moving, Dialect dialect, bool of_series = false);
 
-/// The same for both images of a job.
-TransformJob settle_reading(TransformJob job, const LoadedTransform& transform, HeaderCache& headers);
+/// The same for both images of a transform. Either may be empty.
+void read_both_to_suit(ImageInput& fixed, ImageInput& moving, HeaderCache& headers,
+                       const LoadedTransform& transform, Dialect dialect);
 
 }  // namespace voxwarp::library

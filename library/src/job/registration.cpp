@@ -7,18 +7,6 @@
 namespace voxwarp::library {
 namespace {
 
-/// Gathers an image's frames in one block of memory.
-class PixelSink : public VoxelSink {
- public:
-  PixelSink(std::byte* pixels, bool is_one_frame) : next_(pixels), is_one_frame_(is_one_frame) {}
-  void append(std::span<const std::byte> rows) override { next_ = std::ranges::copy(rows, next_).out; }
-  std::byte* memory() override { return is_one_frame_ ? next_ : nullptr; }
-
- private:
-  std::byte* next_;
-  bool is_one_frame_;
-};
-
 class Registration {
  public:
   Registration(const Job& job, Run& run)
@@ -78,6 +66,12 @@ class Registration {
             &source_};
   }
 
+  ImageOutput placed_result(std::size_t link, const Affine& fixed_to_moving) const {
+    const Steps::Origin& origin = steps_.origins[link];
+    return ImageOutput::placed(job_.folder / origin.image_stem, fixed_to_moving, plan_.fixed, origin.image,
+                               steps_.files[link].keys, source_);
+  }
+
   ImageOutput pyramid_output(const std::string& name, std::size_t link, const Grid& grid) const {
     const params::ParameterFile& file = steps_.files[link];
     return {job_.folder / name, FrameLayout::of_image({grid}, true), ResampleOutput::image, file.result,
@@ -100,6 +94,11 @@ class Registration {
     const RegistrationOutline outline = plan_.outline();
     std::vector<Operation> operations = outline.operations();
     const StackChain shapes = stacks_of(outline.shapes);
+    if (job_.header_only && (plan_.is_series || !is_linear(outline.shapes))) {
+      throw UsageError(
+          "--header-only needs a linear result of a pair, since a header holds no more; give --preset rigid, "
+          "for example");
+    }
     if (folder() != nullptr) transforms_.check(*folder());
     warn_of_directions();
     for (std::size_t link = 0; folder() != nullptr && link < steps_.files.size(); ++link) {
@@ -110,7 +109,7 @@ class Registration {
           !steps_.wants(link, &LevelOutputs::result_each_iteration)) {
         continue;
       }
-      const ImageOutput output = result_output(link);
+      const ImageOutput output = job_.header_only ? placed_result(link, {}) : result_output(link);
       is_written ? run_.plan_output(output) : run_.warn(output.warnings);
       // The other images are gone by then.
       operations.push_back(output.outline(chain_at(plan_.up_to(link, shapes), 0), &source_));
@@ -276,31 +275,29 @@ class Registration {
     recorder_.replay([&](std::size_t link, const std::string& tag, const Stack& reached) {
       StackChain so_far = plan_.up_to(link, stacks());
       so_far.back() = reached;
-      run_.write_image(result_output(link, tag), so_far, &source_);
+      run_.write_image(result_output(link, tag), chains_of(so_far), &source_);
     });
     std::vector<std::size_t> links;
     for (std::size_t link = 0; link < steps_.files.size(); ++link) {
       if (steps_.files[link].write_result) links.push_back(link);
     }
-    for (const std::size_t link : links)
-      run_.write_image(result_output(link), plan_.up_to(link, stacks()), &source_,
-                       link == links.back() && !job_.warp);
+    for (const std::size_t link : links) {
+      const StackChain so_far = plan_.up_to(link, stacks());
+      if (job_.header_only) {
+        run_.write_image(
+            placed_result(link, linear_part(chain_at(so_far, 0))), [](double) { return Chain(); }, &source_);
+      } else {
+        run_.write_image(result_output(link), chains_of(so_far), &source_,
+                         link == links.back() && !job_.warp);
+      }
+    }
   }
 
   void keep_result() {
     const Resampling made = result_in_memory(source_.stored_type);
-    const io::ImageHeader& header = source_.header;
-    const auto bytes =
-        std::make_shared<HostArray<std::byte>>(made.layout.frame.count() * made.layout.time.count *
-                                               header.channels * size_of(made.options.pixel_type));
-    PixelSink sink(bytes->data(), made.layout.time.count == 1);
-    made.make(run_.engine(), stacks(), &source_, sink, true);
+    run_.result().image = made.make_in_memory(run_.engine(), chains_of(stacks()), source_, true);
+    run_.result().frames = made.layout.time.count;
     run_.advance();
-    run_.result().image = StoredImage{*run_.result().transforms.front().geometry(),
-                                      made.options.pixel_type,
-                                      header.channels,
-                                      header.colour,
-                                      {bytes, bytes->data()}};
   }
 
   const Job& job_;

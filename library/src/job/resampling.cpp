@@ -1,7 +1,10 @@
 #include "job/resampling.h"
 
+#include <fmt/core.h>
+
+#include <cmath>
+
 #include "exchange/itk_transform.h"
-#include "registration/background.h"
 
 namespace voxwarp::library {
 namespace {
@@ -21,6 +24,46 @@ class FieldWithTime : public VoxelSink {
  private:
   VoxelSink& sink_;
   std::size_t bytes_;
+};
+
+/// Gathers an image's frames in one block of memory.
+class PixelSink : public VoxelSink {
+ public:
+  PixelSink(std::byte* pixels, bool is_one_frame) : next_(pixels), is_one_frame_(is_one_frame) {}
+  void append(std::span<const std::byte> rows) override { next_ = std::ranges::copy(rows, next_).out; }
+  std::byte* memory() override { return is_one_frame_ ? next_ : nullptr; }
+
+ private:
+  std::byte* next_;
+  bool is_one_frame_;
+};
+
+/// Takes determinants as floats, and passes on the logarithms of their ratios to `unit`.
+class LogarithmSink : public VoxelSink {
+ public:
+  LogarithmSink(VoxelSink& sink, PixelType type) : sink_(sink), memory_(sink.memory()), type_(type) {}
+
+  void append(std::span<const std::byte> rows) override {
+    const auto* first = reinterpret_cast<const float*>(rows.data());
+    std::vector<float> values(first, first + rows.size() / sizeof(float));
+    for (float& value : values) {
+      const float ratio = value / unit;
+      folded += ratio > 0 ? 0 : 1;
+      value = ratio > 0 ? std::log(ratio) : is_integer(type_) ? 0 : NAN;
+    }
+    std::vector<std::byte> pixels(values.size() * size_of(type_));
+    from_float(values, type_, pixels.data());
+    if (memory_ == nullptr) return sink_.append(pixels);
+    memory_ = std::ranges::copy(pixels, memory_).out;
+  }
+
+  float unit = 1;
+  std::int64_t folded = 0;
+
+ private:
+  VoxelSink& sink_;
+  std::byte* memory_;
+  PixelType type_;
 };
 
 /// Of the caller's pixels that are copied as they are, those that float would round must go as labels.
@@ -81,27 +124,48 @@ WarpJob Resampling::frame_job(Chain chain, const WarpSource* source, std::int64_
   job.other_channels.assign(channels.begin() + 1, channels.end());
   job.labels = source->labels;
   job.directed = directed_values(*source, layout.frame);
-  if (options.fills_with_background && (source->are_labels || job.directed)) {
-    job.options.default_value = 0;
-    job.options.fills_with_background = false;
-  }
   if (const io::LoadedLabels* exact = exact_values(*source, options)) {
-    if (options.fills_with_background) job.options.default_value = std::min(background_of(*job.moving), 0.0F);
     job.moving = std::make_shared<const Image>(source->layout.frame, exact->ranks->voxels.data());
     job.labels = exact->values;
   }
   return job;
 }
 
-void Resampling::make(Engine& engine, const StackChain& stacks, const WarpSource* source, VoxelSink& sink,
-                      bool last_use) const {
+Warnings Resampling::make(Engine& engine, const ChainSource& chains, const WarpSource* source,
+                          VoxelSink& sink, bool last_use) const {
   FieldWithTime field(sink, layout.frame.dimension);
+  LogarithmSink logarithms(sink, options.pixel_type);
   for (std::int64_t frame = 0; frame < layout.time.count; ++frame) {
-    WarpJob job = frame_job(chain_at(stacks, layout.time.at(frame)), source, frame);
+    WarpJob job = frame_job(chains(layout.time.at(frame)), source, frame);
     job.may_overwrite_moving =
         last_use && job.moving && !source->input.file.empty() && layout.time.count == 1;
-    engine.warp(job, layout.is_series && kind == ResampleOutput::displacement ? field : sink);
+    if (logarithm == Logarithm::none) {
+      engine.warp(job, layout.is_series && kind == ResampleOutput::displacement ? field : sink);
+      continue;
+    }
+    // A mirror makes every determinant negative, and is no fold.
+    const double volume = std::pow(determinant(linear_part(job.chain).matrix), inverse ? -1 : 1);
+    logarithms.unit = static_cast<float>(logarithm == Logarithm::whole ? std::copysign(1, volume) : volume);
+    job.field_type = PixelType::float32;
+    engine.warp(job, logarithms);
   }
+  if (logarithms.folded == 0) return {};
+  return {fmt::format("{}: the transform folds at {} voxels, where the logarithm is NaN", name,
+                      logarithms.folded)};
+}
+
+StoredImage Resampling::make_in_memory(Engine& engine, const ChainSource& chains, const WarpSource& source,
+                                       bool last_use) const {
+  const io::ImageHeader& header = source.header;
+  const auto bytes = std::make_shared<HostArray<std::byte>>(layout.frame.count() * layout.time.count *
+                                                            header.channels * size_of(options.pixel_type));
+  PixelSink sink(bytes->data(), layout.time.count == 1);
+  make(engine, chains, &source, sink, last_use);
+  return {geometry_of(layout.stated_frame()),
+          options.pixel_type,
+          header.channels,
+          header.colour,
+          {bytes, bytes->data()}};
 }
 
 }  // namespace voxwarp::library

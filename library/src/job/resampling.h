@@ -4,6 +4,17 @@
 
 namespace voxwarp::library {
 
+/// The chain that applies at a moment. It is asked for once for each frame, in order.
+using ChainSource = std::function<Chain(double)>;
+
+/// The stacks must outlive it.
+inline ChainSource chains_of(const StackChain& stacks) {
+  return [&stacks](double moment) { return chain_at(stacks, moment); };
+}
+
+/// Whether a determinant is given as its logarithm, and whether the linear part counts in that.
+enum class Logarithm { none, whole, nonlinear };
+
 /// An image that a transform gives, frame by frame: a warped image, a displacement field or a Jacobian. It
 /// may go to a file or into memory. The calls take a `source` for a warped image, and null for the others.
 struct Resampling {
@@ -14,8 +25,11 @@ struct Resampling {
   Operation outline(const Chain& chain, const WarpSource* source, std::int64_t held_bytes) const;
   WarpJob frame_job(Chain chain, const WarpSource* source, std::int64_t frame) const;
   /// If this is the `last_use` of a source that the job has read, its voxels may be overwritten.
-  void make(Engine& engine, const StackChain& stacks, const WarpSource* source, VoxelSink& sink,
-            bool last_use = false) const;
+  Warnings make(Engine& engine, const ChainSource& chains, const WarpSource* source, VoxelSink& sink,
+                bool last_use = false) const;
+  /// The frames of a warped image follow one another in its pixels.
+  StoredImage make_in_memory(Engine& engine, const ChainSource& chains, const WarpSource& source,
+                             bool last_use) const;
 
   std::string name;
   FrameLayout layout;
@@ -24,6 +38,7 @@ struct Resampling {
   bool inverse = false;
   bool from_itk = false;  ///< The chain is ITK's, whose B-splines include the faces of their domains.
   std::optional<Box> region;
+  Logarithm logarithm = Logarithm::none;
 };
 
 }  // namespace voxwarp::library

@@ -28,18 +28,17 @@ bool is_lost_in_rounding(const Frames& voxels) {
 
 }  // namespace
 
-Warnings settle_pixel_type(params::ResultSettings& settings, PixelType stored, const Frames& voxels,
-                           const params::KeyLines& keys) {
-  PixelType& type = settings.warp.pixel_type;
-  if (settings.pixel_type_is_open) {
-    // An X-ray image is a sum, which can outgrow the type of its parts.
-    type = settings.warp.rays ? PixelType::float32 : short_holds(stored, voxels) ? PixelType::int16 : stored;
-  } else if (is_integer(type) && !is_integer(stored) && !settings.warp.rays && is_lost_in_rounding(voxels)) {
-    return {fmt::format(R"({}: ResultImagePixelType "{}" rounds away most of an image of small fractions; )"
-                        R"(write "float")",
-                        keys.locate("ResultImagePixelType"), name_of(type))};
-  }
-  return {};
+PixelType open_pixel_type(PixelType stored, const Frames& voxels) {
+  return short_holds(stored, voxels) ? PixelType::int16 : stored;
+}
+
+Warnings check_rounding(const WarpOptions& warp, PixelType stored, const Frames& voxels,
+                        const params::KeyLines& keys) {
+  if (!is_integer(warp.pixel_type) || is_integer(stored) || warp.rays || !is_lost_in_rounding(voxels))
+    return {};
+  return {fmt::format(R"({}: ResultImagePixelType "{}" rounds away most of an image of small fractions; )"
+                      R"(write "float")",
+                      keys.locate("ResultImagePixelType"), name_of(warp.pixel_type))};
 }
 
 }  // namespace voxwarp::library

@@ -114,13 +114,13 @@ void Run::read(const std::function<Warnings()>& load) {
   warn(load());
 }
 
-void Run::write_image(const ImageOutput& output, const StackChain& stacks, const WarpSource* source,
+void Run::write_image(const ImageOutput& output, const ChainSource& chains, const WarpSource* source,
                       bool last_use) {
   warn(output.warnings);
   const std::string& name = output.resampling.name;
   const std::unique_ptr<io::ImageWriter> writer =
       io::open_image(folder_->stage_image(name, output.compress), output.header, output.compress);
-  output.resampling.make(engine(), stacks, source, *writer, last_use);
+  warn(output.resampling.make(engine(), chains, source, *writer, last_use));
   const Timers::Scope timer(timers(), "writing");
   writer->commit();
   advance();

@@ -36,7 +36,7 @@ class Run : EngineObserver {
   void check_interrupt() { observer_.progress(reached_, operation_); }
   /// Counts one of the operations as done, unless it is a level, which counts by itself.
   void advance() { ++operations_done_; }
-  void write_image(const ImageOutput& output, const StackChain& stacks, const WarpSource* source,
+  void write_image(const ImageOutput& output, const ChainSource& chains, const WarpSource* source,
                    bool last_use = false);
   void write_texts(const std::vector<io::TextFile>& files);
   /// Completes the record, and commits the folder. A registration that could not go on gives its `failure`.

@@ -203,14 +203,22 @@ void Steps::give_landmarks(const Landmarks& landmarks) {
 Warnings Steps::settle_results(const WarpSource& moving, const LoadedFrames& loaded) {
   Warnings warnings;
   const Frames voxels = moving.header.channels == 1 ? loaded.frames : Frames();
+  std::optional<float> background;
+  std::optional<PixelType> open_type;
   for (std::size_t link = 0; link < files.size(); ++link) {
     params::ResultSettings& stated = files[link].result;
     params::ResultSettings& image = origins[link].image;
-    if (stated.warp.fills_with_background)
-      stated.warp.default_value = image.warp.default_value = background_of(*loaded.frames.front());
+    if (stated.warp.fills_with_background) {
+      if (!background) background = background_of(*loaded.frames.front());
+      stated.warp.default_value = image.warp.default_value = *background;
+    }
     if (!origins[link].is_stage) continue;
-    const Warnings own = settle_pixel_type(image, loaded.stored_type, voxels, files[link].keys);
-    if (files[link].write_result && !voxels.empty()) append(warnings, own);
+    if (image.pixel_type_is_open) {
+      if (!open_type) open_type = open_pixel_type(loaded.stored_type, voxels);
+      image.warp.pixel_type = image.warp.rays ? kSumType : *open_type;
+    } else if (files[link].write_result && !voxels.empty()) {
+      append(warnings, check_rounding(image.warp, loaded.stored_type, voxels, files[link].keys));
+    }
     stated.warp.pixel_type = image.warp.pixel_type;
     stated.pixel_type_is_open = false;
   }

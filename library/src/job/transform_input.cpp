@@ -23,15 +23,45 @@ LoadedTransform load_from_memory(const TransformData& data) {
   return loaded;
 }
 
+LoadedTransform load_frames_from_memory(const std::vector<Transform>& frames) {
+  const TransformData& first = Internals::of(frames.front());
+  const TimeAxis time{std::ssize(frames)};
+  LoadedTransform loaded = load_from_memory(first);
+  loaded.is_series = true;
+  if (first.from) loaded.grid = SeriesGrid::of(*first.from, time);
+  loaded.stacks.assign(first.chain.size(), {.time = time});
+  for (const Transform& frame : frames) {
+    const TransformData& own = Internals::of(frame);
+    if (own.dimension != first.dimension || own.inverted != first.inverted ||
+        own.chain.size() != first.chain.size()) {
+      throw InputError(fmt::format("the transform of frame {} is of another kind than that of frame 0",
+                                   &frame - frames.data()));
+    }
+    for (std::size_t link = 0; link < own.chain.size(); ++link)
+      loaded.stacks[link].knots.push_back(own.chain[link]);
+  }
+  return loaded;
+}
+
 LoadedTransform load_itk_file(const fs::path& file) {
   exchange::ItkTransform itk = exchange::read_itk_transform(file);
-  LoadedTransform loaded{.is_itk = true};
-  loaded.stacks = stacks_of(std::move(itk.chain));
-  loaded.file = {.files = {file},
-                 .dimension = itk.dimension,
-                 .result = {.warp = {.pixel_type = PixelType::float32}},
-                 .keys = {file.string()},
-                 .warnings = std::move(itk.warnings)};
+  LoadedTransform loaded = foreign_transform(file, std::move(itk.chain), itk.dimension);
+  loaded.file.warnings = std::move(itk.warnings);
+  return loaded;
+}
+
+LoadedTransform load_field_file(const fs::path& file) {
+  io::LoadedField read;
+  try {
+    read = io::read_field(file);
+  } catch (const InputError&) {
+    if (io::read_header(file, io::Frames4D::piled).frames() != 3) throw;
+    throw InputError(file.string() +
+                     ": has three volumes, as a warp of FSL has; run voxwarp convert on it with --from fsl "
+                     "and -m MOVING_IMAGE");
+  }
+  LoadedTransform loaded = foreign_transform(file, {{FieldLink{read.field}}}, read.field->grid.dimension);
+  loaded.file.warnings = read.warnings;
   return loaded;
 }
 
@@ -47,13 +77,14 @@ LoadedTransform load_elastix_file(fs::path file, int dimension) {
 
 LoadedTransform load_freesurfer_file(const fs::path& file) {
   const exchange::FreeSurferTransform read = exchange::read_lta(file);
-  LoadedTransform loaded = foreign_transform(file, {read.link}, 3);
+  LoadedTransform loaded = foreign_transform(file, {{read.link}}, 3);
   loaded.file.grid = read.fixed;
   loaded.file.spaces.moving_grid = read.moving;
   return loaded;
 }
 
 LoadedTransform load_transform_file(const fs::path& file, int dimension) {
+  if (names_field(file)) return load_field_file(file);
   if (has_extension(file, ".lta")) return load_freesurfer_file(file);
   if (exchange::is_matrix_file(file)) {
     throw InputError(fmt::format(
@@ -66,27 +97,16 @@ LoadedTransform load_transform_file(const fs::path& file, int dimension) {
 
 }  // namespace
 
-LoadedTransform foreign_transform(const fs::path& file, Link link, int dimension) {
+LoadedTransform foreign_transform(const fs::path& file, Chain chain, int dimension) {
   LoadedTransform loaded{.is_itk = true};
-  loaded.file = {.files = io::files_of(file),
+  loaded.file = {.files = names_field(file) ? io::files_of(file) : std::vector{file},
                  .dimension = dimension,
                  .result = {.warp = {.pixel_type = PixelType::float32}},
                  .keys = {file.string()}};
-  if (const auto* field = std::get_if<FieldLink>(&link.shape)) loaded.file.grid = field->field->grid;
-  loaded.stacks = stacks_of({std::move(link)});
-  return loaded;
-}
-
-LoadedTransform load_transform_or_field(const fs::path& file) {
-  if (!names_field(file)) return load_transform(file);
-  if (io::read_header(file, io::Frames4D::piled).frames() == 3) {
-    throw InputError(file.string() +
-                     ": has three volumes, as a warp of FSL has; run voxwarp convert on it with --from fsl "
-                     "and -m MOVING_IMAGE");
-  }
-  const io::LoadedField read = io::read_field(file);
-  LoadedTransform loaded = foreign_transform(file, {FieldLink{read.field}}, read.field->grid.dimension);
-  loaded.file.warnings = read.warnings;
+  // A field that applies first lies in the fixed image's space.
+  if (!chain.empty() && is_a<FieldLink>(chain.front()))
+    loaded.file.grid = std::get<FieldLink>(chain.front().shape).field->grid;
+  loaded.stacks = stacks_of(std::move(chain));
   return loaded;
 }
 
@@ -117,14 +137,9 @@ bool names_field(const fs::path& file) {
 LoadedTransform load_transform(const TransformInput& input, int dimension) {
   const fs::path& file = input.file;
   if (input.empty()) throw UsageError("there is no transform to apply");
-  if (names_field(file)) {
-    throw InputError(
-        fmt::format("{0}: is an image, not a transform; for a displacement field, first run voxwarp convert "
-                    "{0} field.txt",
-                    file.string()));
-  }
-  LoadedTransform loaded = input.transform ? load_from_memory(Internals::of(*input.transform))
-                                           : load_transform_file(file, dimension);
+  LoadedTransform loaded = input.transform         ? load_from_memory(Internals::of(*input.transform))
+                           : !input.frames.empty() ? load_frames_from_memory(input.frames)
+                                                   : load_transform_file(file, dimension);
   if (dimension != 0 && dimension != loaded.file.dimension) {
     throw InputError(fmt::format("{}the transform is {}D, and the images are {}D",
                                  file.empty() ? "" : file.string() + ": ", loaded.file.dimension, dimension));

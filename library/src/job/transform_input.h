@@ -24,10 +24,7 @@ bool names_field(const fs::path& file);
 /// A `dimension` of 0 is taken from the transform; another must agree with it, or with a series' frames.
 LoadedTransform load_transform(const TransformInput& input, int dimension = 0);
 
-/// The same, or a displacement field.
-LoadedTransform load_transform_or_field(const fs::path& file);
-
-/// One link that another program made, as if elastix had written it.
-LoadedTransform foreign_transform(const fs::path& file, Link link, int dimension);
+/// Links that another program made, as if elastix had written them.
+LoadedTransform foreign_transform(const fs::path& file, Chain chain, int dimension);
 
 }  // namespace voxwarp::library

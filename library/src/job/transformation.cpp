@@ -1,4 +1,4 @@
-// Applies the transform of a pair or of a series to an image and to points, and samples it.
+// Applies a list of transforms, of pairs or of series, to an image and to points, and samples it.
 #include <fmt/core.h>
 
 #include "job/extents.h"
@@ -6,140 +6,251 @@
 #include "job/point_set.h"
 #include "job/result_values.h"
 #include "job/run.h"
+#include "job/transform_list.h"
+#include "measures/label_scores.h"
 
 namespace voxwarp::library {
 namespace {
 
+int count_images(const TransformJob& job) {
+  return static_cast<int>(std::ranges::count(
+      std::array{!job.image.empty(), job.displacement, job.determinant, job.jacobian, job.log_determinant},
+      true));
+}
+
+void check_transformation(const TransformJob& job, bool is_dry) {
+  const bool has_image = !job.image.empty();
+  if (count_images(job) == 0 && job.points.empty() && job.fixed_labels.empty())
+    throw UsageError("there is nothing to do: give -in, -def, -jac, -logjac or -jacmat");
+  if (job.transforms.empty() && job.like.empty())
+    throw UsageError("there is no transform to apply: give -tp, or --like to resample by the identity");
+  for (const auto& [is_given, flag] : {std::pair(job.labels, "--labels"),
+                                       {job.warp.interpolator.has_value(), "--interpolation"},
+                                       {job.warp.outside.has_value(), "--fill"},
+                                       {job.pixel_type.has_value(), "--type"},
+                                       {job.uncropped, "--no-crop"},
+                                       {job.header_only, "--header-only"}}) {
+    if (is_given && !has_image) throw UsageError(fmt::format("{} needs an image: give -in", flag));
+  }
+  if (job.without_linear_part && !job.log_determinant) throw UsageError("--no-linear needs -logjac all");
+  if (job.labels && job.warp.interpolator.value_or(Interpolator::nearest) != Interpolator::nearest)
+    throw UsageError("labels keep their values, so --interpolation must be nearest or label");
+  if (job.warp.outside && !std::isfinite(*job.warp.outside))
+    throw UsageError("--fill must be a finite number");
+  if (job.header_only && (job.warp.interpolator || job.warp.outside || job.pixel_type || job.uncropped))
+    throw UsageError(
+        "--header-only keeps every voxel, so it takes no --interpolation, --fill, --type or --no-crop");
+  if (job.format.find('/') != std::string::npos) throw UsageError("--format is an extension, such as nii.gz");
+  const bool writes_one = count_images(job) == 1 && job.points.empty();
+  if (!job.file.empty() && (!writes_one || !job.folder.empty() || !job.file.has_extension()))
+    throw UsageError("a file in place of a folder takes one image, and needs an extension");
+  const bool fits_in_memory =
+      count_images(job) == (has_image ? 1 : 0) && job.points.empty() && !job.header_only;
+  if (job.folder.empty() && job.file.empty() && !is_dry && !fits_in_memory)
+    throw UsageError("the job needs a folder for its results");
+}
+
 class Transformation {
  public:
-  Transformation(const TransformJob& job, Run& run) : job_(job), run_(run) {
-    const Timers::Scope timer(run.timers(), "reading");
-    transform_ = load_transform(job.transform);
-    run.warn(file().warnings);
+  Transformation(const TransformJob& job, Run& run)
+      : job_(job),
+        run_(run),
+        timer_(std::in_place, run.timers(), "reading"),
+        list_(job, job.transforms.empty() ? headers_.of(job.like).grid.dimension : 0),
+        result_(first().file.result) {
     FilesRead inputs;
-    inputs.add(file().files);
-    inputs.add(job.image);
-    inputs.add(job.like);
+    for (const ListedTransform& item : list_.items()) {
+      run.warn(item.file.warnings);
+      inputs.add(item.file.files);
+    }
+    for (const ImageInput* image : {&job.image, &job.like, &job.fixed_labels}) inputs.add(*image);
     inputs.add(job.points);
     run.protect(inputs);
-    job_ = settle_reading(job, transform_, headers_);
-
-    if (job.inverse && !transform_.is_series) swap_sides();
-    const io::SpaceInfo& space = file().spaces.fixed;
-    if (!job.like.empty()) {
-      layout_ = layout_of(header_in_space(job_.like), input_name(job.like));
-      file().start_index = {0, 0, 0};
-    } else if (transform_.grid) {
-      layout_ = layout_of({.grid = transform_.grid->stated, .time = transform_.grid->fourth, .space = space},
-                          file().keys.file);
-    } else if (file().grid) {
-      layout_ = layout_of({.grid = *file().grid, .space = space}, file().keys.file);
-    }
-    if (layout_ && !transform_.is_series) layout_->time = {};
+    settle_reading();
     if (!job.image.empty()) read_image_header();
+    choose_layout();
+    settle_result();
     if (!job.points.empty()) read_points();
-    if (transform_.is_itk) file().result.format = format_like((source_ ? job.image : job.like).file);
-    plan(source_.has_value(), file().result.name, ResampleOutput::image);
-    plan(job.displacement, "deformationField", ResampleOutput::displacement);
-    plan(job.determinant, "spatialJacobian", ResampleOutput::determinant);
-    plan(job.jacobian, "fullSpatialJacobian", ResampleOutput::jacobian);
+    plan_outputs();
+    if (!job.fixed_labels.empty()) plan_scores();
+    timer_.reset();
   }
 
   void run() {
-    if (!run_.start(operations_, file().device)) return;
+    if (!run_.start(operations_, first().file.device)) return;
     if (source_) load_source();
     if (!job_.points.empty()) write_points();
-    for (const ImageOutput& each : outputs_) run_.write_image(each, transform_.stacks, source(), true);
+    if (fixed_labels_) score();
+    const ChainSource chains = [&](double moment) { return on_grid_->at(moment, run_.engine()); };
+    for (const ImageOutput& each : outputs_) {
+      const bool stays = job_.header_only && each.resampling.kind == ResampleOutput::image;
+      run_.write_image(each, stays ? [](double) { return Chain(); } : chains, source(), true);
+    }
+    if (source_ && outputs_.empty()) {
+      const Resampling made = image_in_memory();
+      run_.result().image = made.make_in_memory(run_.engine(), chains, *source_, true);
+      run_.result().frames = made.layout.time.count;
+    }
+    run_.record().is_brief = !job_.file.empty();
     run_.finish();
   }
 
  private:
-  params::TransformFile& file() { return transform_.file; }
+  const ListedTransform& first() const { return list_.items().front(); }
+  const ListedTransform& last() const { return list_.items().back(); }
+  const params::KeyLines& keys() const { return first().file.keys; }
   const WarpSource* source() const { return source_ ? &*source_ : nullptr; }
-  bool inverse() const { return job_.inverse != transform_.inverted; }
-  Grid seen(const Grid& grid) { return as_seen(grid, file().result.use_direction_cosines); }
-
-  /// The inverse takes images of the fixed space onto the moving image's grid.
-  void swap_sides() {
-    params::ImageSpaces& spaces = file().spaces;
-    std::swap(file().grid, spaces.moving_grid);
-    std::swap(spaces.fixed, spaces.moving);
-    file().start_index = {0, 0, 0};
+  bool is_series() const { return list_.series() != nullptr; }
+  Grid seen(const Grid& grid) const { return as_seen(grid, result_.use_direction_cosines); }
+  Index3 start_index() const {
+    const bool has_own_grid = job_.like.empty() && !first().is_swapped() && !job_.uncropped;
+    return has_own_grid ? first().file.start_index : Index3{0, 0, 0};
   }
 
-  FrameLayout layout_of(const io::ImageHeader& header, const std::string& name) {
-    const bool directed = file().result.use_direction_cosines;
-    return transform_.is_series ? FrameLayout::of_series(header, directed, name)
-                                : FrameLayout::of_image(header, directed);
+  void settle_reading() {
+    const auto suit = [&](ImageInput& entry, ImageInput& exit, const ListedTransform& item) {
+      read_both_to_suit(item.turned ? exit : entry, item.turned ? entry : exit, headers_, item, job_.dialect);
+    };
+    ImageInput none;
+    suit(job_.fixed_labels, none, first());
+    if (&first() == &last()) return suit(job_.like, job_.image, first());
+    suit(job_.like, none, first());
+    suit(none, job_.image, last());
   }
 
-  /// Refuses an image of another dimension than the transform's.
-  io::ImageHeader header_in_space(const ImageInput& image) {
-    io::ImageHeader header = headers_.of(image);
-    if (layout_of(header, input_name(image)).frame.dimension == file().dimension) return header;
-    throw InputError(fmt::format("{}: the image is {}D, and the transform is {}D{}", input_name(image),
-                                 header.time ? 4 : header.grid.dimension,
-                                 file().dimension + (transform_.is_series ? 1 : 0),
-                                 transform_.is_series ? " with its time axis" : ""));
+  /// Refuses an image of another dimension than the transforms'.
+  FrameLayout layout_of(const io::ImageHeader& header, const std::string& name, bool directed) const {
+    FrameLayout layout = is_series() ? FrameLayout::of_series(header, directed, name)
+                                     : FrameLayout::of_image(header, directed);
+    if (layout.frame.dimension == list_.dimension()) return layout;
+    throw InputError(fmt::format(
+        "{}: the image is {}D, and the transform is {}D{}", name, header.time ? 4 : header.grid.dimension,
+        list_.dimension() + (is_series() ? 1 : 0), is_series() ? " with its time axis" : ""));
+  }
+
+  void read_image_header() {
+    io::ImageHeader header = headers_.of(job_.image);
+    const std::string name = input_name(job_.image);
+    if (job_.warp.values.content != Content::intensities) header.values = values_of(job_.warp.values, header);
+    if (job_.warp.interpolator) result_.warp.rays.reset();
+    const bool blends = job_.warp.interpolator.value_or(Interpolator::nearest) != Interpolator::nearest;
+    if (blends && is_marked_as_labels(header)) header.values = {};
+    source_ = {job_.image, header, layout_of(header, name, last().file.result.use_direction_cosines),
+               job_.labels || (is_marked_as_labels(header) && !result_.warp.rays)};
+    if (const std::optional<Grid>& fitted = last().exit_grid())
+      run_.warn(compare_extents(name, source_->layout.stated_frame(), *fitted));
+  }
+
+  /// The outputs lie on `frame`, at each moment of the list's series if it has one.
+  void use_grid(const Grid& frame, const io::SpaceInfo& space, const std::string& name) {
+    io::ImageHeader header{.grid = frame, .space = space};
+    if (const ListedTransform* series = list_.series();
+        series != nullptr && frame.dimension == list_.dimension()) {
+      const TimeAxis time = layout_        ? layout_->time
+                            : series->grid ? series->grid->time()
+                            : source_      ? source_->layout.time
+                                           : series->stacks.front().time;
+      const SeriesGrid whole = SeriesGrid::of(frame, time);
+      header.grid = whole.stated;
+      header.time = whole.fourth;
+    }
+    layout_ = layout_of(header, name, result_.use_direction_cosines);
+  }
+
+  void choose_layout() {
+    const bool directed = result_.use_direction_cosines;
+    const io::SpaceInfo& space = first().entry_space();
+    if (!job_.like.empty()) {
+      const io::ImageHeader like = headers_.of(job_.like);
+      if (is_series() && like.time) {
+        layout_ = layout_of(like, input_name(job_.like), directed);
+      } else {
+        use_grid(like.grid, like.space, input_name(job_.like));
+      }
+    } else if (const std::optional<SeriesGrid>& grid = first().grid) {
+      layout_ =
+          layout_of({.grid = grid->stated, .time = grid->fourth, .space = space}, keys().file, directed);
+    } else if (first().entry_grid()) {
+      use_grid(*first().entry_grid(), space, keys().file);
+    }
+    if (!source_) return;
+    const bool has_grid = layout_.has_value();
+    if (!has_grid && (job_.uncropped || job_.header_only))
+      use_grid(source_->layout.stated_frame(), source_->header.space, input_name(job_.image));
+    if (job_.uncropped)
+      use_grid(grid_around(source_->layout, list_, *layout_, !has_grid), layout_->space, keys().file);
+    if (layout_ && job_.like.empty()) {
+      // Where the transform file records no unit, the image's stands for both spaces.
+      if (!layout_->space.unit_mm) layout_->space.unit_mm = source_->header.space.unit_mm;
+      layout_->space.planes_are_times = source_->header.space.planes_are_times;
+    }
+    if (is_series() && source_->layout.time.count != layout_for("a series").time.count) {
+      throw InputError(fmt::format("{}: the series has {} frames, and the transform's output has {}",
+                                   input_name(job_.image), source_->layout.time.count, layout_->time.count));
+    }
   }
 
   const FrameLayout& layout_for(const std::string& user) {
     if (layout_) return *layout_;
-    if (job_.inverse && !transform_.is_series) {
+    if (first().is_swapped()) {
       throw InputError(
           fmt::format("{}: does not record the moving image's grid, which {} of the inverse needs; give "
                       "--like MOVING_IMAGE",
-                      file().keys.file, user));
+                      keys().file, user));
     }
-    throw InputError(fmt::format("{}: {}, and {} needs an output grid; give --like IMAGE", file().keys.file,
-                                 transform_.is_itk ? "an ITK transform has no Size" : "Size is missing",
-                                 user));
+    throw InputError(fmt::format("{}: {}, and {} needs an output grid; give --like IMAGE", keys().file,
+                                 first().is_itk ? "an ITK transform has no Size" : "Size is missing", user));
   }
 
-  void read_image_header() {
-    const io::ImageHeader header = header_in_space(job_.image);
-    source_ = {job_.image, header, layout_of(header, input_name(job_.image)),
-               job_.labels || (is_marked_as_labels(header) && !file().result.warp.rays)};
-    if (const std::optional<Grid>& fitted = file().spaces.moving_grid)
-      run_.warn(compare_extents(input_name(job_.image), source_->layout.stated_frame(), *fitted));
-    if (layout_ && job_.like.empty()) {
-      // Where the transform file records no unit, the image's stands for both spaces.
-      if (!layout_->space.unit_mm) layout_->space.unit_mm = header.space.unit_mm;
-      layout_->space.planes_are_times = header.space.planes_are_times;
+  /// The job overrules the first transform's file.
+  void settle_result() {
+    WarpOptions& warp = result_.warp;
+    if (first().is_itk) result_.format = format_like((source_ ? job_.image : job_.like).file);
+    if (!job_.format.empty()) result_.format = job_.format.substr(job_.format.starts_with('.') ? 1 : 0);
+    if (!job_.file.empty()) result_.format = job_.file.extension().string().substr(1);
+    if (!source_) return;
+    if (first().is_itk) warp.pixel_type = source_->header.pixel_type;
+    if (job_.pixel_type || &first() != &last()) warp.internal_type = PixelType::float32;
+    if (job_.pixel_type) {
+      warp.pixel_type = *job_.pixel_type;
+      result_.pixel_type_is_open = false;
+      if (source_->are_labels) source_->header.pixel_type = *job_.pixel_type;
     }
-    if (transform_.is_itk) file().result.warp.pixel_type = header.pixel_type;
-    if (transform_.is_series && source_->layout.time.count != layout_for("a series").time.count) {
-      throw InputError(fmt::format("{}: the series has {} frames, and the transform's output has {}",
-                                   input_name(job_.image), source_->layout.time.count, layout_->time.count));
-    }
-    const WarpOptions& warp = file().result.warp;
-    if (source_->are_labels && warp.default_value != 0 && !warp.fills_with_background) {
+    if (source_->are_labels && warp.default_value != 0 && !warp.fills_with_background && !job_.warp.outside) {
       run_.warn({fmt::format("{}: DefaultPixelValue {} becomes the label of voxels outside the image",
-                             file().keys.locate("DefaultPixelValue"), warp.default_value)});
+                             keys().locate("DefaultPixelValue"), warp.default_value)});
     }
+    if (job_.header_only && (is_series() || !list_.is_linear()))
+      throw UsageError("--header-only needs linear transforms of pairs, since a header holds no more");
   }
 
   /// The result's pixel type is certain only after this.
   void load_source() {
-    params::ResultSettings& result = file().result;
-    run_.read([&] { return source_->load(result.warp.internal_type); });
-    if (!source_->are_labels)
-      run_.warn(settle_pixel_type(result, source_->stored_type, source_->voxels(), file().keys));
-    outputs_.front() = output(result.name, ResampleOutput::image);
+    WarpOptions& warp = result_.warp;
+    run_.read([&] { return source_->load(job_.header_only ? PixelType::float32 : warp.internal_type); });
+    if (source_->are_labels) {
+      if (job_.pixel_type) source_->cast_labels(*job_.pixel_type);
+    } else if (result_.pixel_type_is_open) {
+      warp.pixel_type = warp.rays ? kSumType : open_pixel_type(source_->stored_type, source_->voxels());
+    } else if (!job_.header_only && !outputs_.empty()) {
+      run_.warn(check_rounding(warp, source_->stored_type, source_->voxels(),
+                               job_.pixel_type ? params::KeyLines{"--type"} : keys()));
+    }
+    if (!outputs_.empty()) outputs_.front() = output(result_.name, ResampleOutput::image);
   }
 
   /// A series' points have time as their last coordinate.
   void read_points() {
-    if (transform_.is_series) layout_for("a series");
-    Grid grid = seen(layout_ ? layout_->stated.stated : Grid{.dimension = file().dimension});
-    if (transform_.is_series && layout_->stated.fourth) {
-      timed_ = params::read_timed_points(job_.points.file, grid, file().start_index, layout_->time);
+    if (is_series()) layout_for("a series");
+    Grid grid = seen(layout_ ? layout_->stated.stated : Grid{.dimension = list_.dimension()});
+    if (is_series() && layout_->stated.fourth) {
+      timed_ = params::read_timed_points(job_.points.file, grid, start_index(), layout_->time);
       run_.folder()->check("outputpoints.txt");
       return;
     }
     const io::SpaceInfo space = layout_ ? layout_->space : io::SpaceInfo();
-    for (Point point : points_.emplace(job_.points, grid, space, file().start_index).points()) {
-      timed_.moments.push_back(transform_.is_series ? std::exchange(point.mm[2], 0) : 0);
+    for (Point point : points_.emplace(job_.points, grid, space, start_index()).points()) {
+      timed_.moments.push_back(is_series() ? std::exchange(point.mm[2], 0) : 0);
       timed_.places.push_back(point);
     }
     if (points_->unplaced_count() > 0) {
@@ -147,9 +258,9 @@ class Transformation {
                              job_.points.file.string(), points_->unplaced_count())});
     }
     for (const std::string& name : points_->answer_names()) run_.folder()->check(name);
-    const auto states = [&](const char* key) { return file().keys.lines.contains(key); };
+    const auto states = [&](const char* key) { return keys().lines.contains(key); };
     if (layout_ ||
-        !(transform_.is_itk || job_.inverse || states("Spacing") || states("Origin") || states("Direction")))
+        !(first().is_itk || first().turned || states("Spacing") || states("Origin") || states("Direction")))
       return;
     // The unit grid is then a guess, on which the points must not depend.
     grid.origin.mm[0] = 1;
@@ -158,20 +269,88 @@ class Transformation {
       layout_for("a file of indices");
   }
 
-  ImageOutput output(const std::string& name, ResampleOutput kind) {
-    ImageOutput made(job_.folder / name, layout_for(name), kind, file().result, file().keys, source());
-    made.resampling.inverse = inverse();
-    made.resampling.from_itk = transform_.is_itk;
+  void follow_list(Resampling& resampling) const {
+    resampling.inverse = on_grid_->inverse();
+    resampling.from_itk = first().is_itk;
+    resampling.apply(job_.warp);
+  }
+
+  ImageOutput output(const std::string& name, ResampleOutput kind) const {
+    const fs::path stem = job_.file.empty() ? job_.folder / name : fs::path(job_.file).replace_extension();
+    const params::KeyLines chooser = !job_.file.empty()     ? params::KeyLines{job_.file.string()}
+                                     : !job_.format.empty() ? params::KeyLines{"--format"}
+                                                            : keys();
+    if (job_.header_only && kind == ResampleOutput::image) {
+      const Affine map = linear_part(on_grid_->shape());
+      return ImageOutput::placed(stem, on_grid_->inverse() ? map.inverse() : map, *layout_, result_, chooser,
+                                 *source_);
+    }
+    ImageOutput made(stem, *layout_, kind, result_, chooser, source());
+    follow_list(made.resampling);
     return made;
   }
 
-  void plan(bool wanted, const std::string& name, ResampleOutput kind) {
-    if (!wanted) return;
-    const ImageOutput& planned = outputs_.emplace_back(output(name, kind));
+  Resampling image_in_memory() const {
+    Resampling made{result_.name, *layout_, ResampleOutput::image, result_.warp};
+    if (!is_series()) made.layout.time = source_->layout.time;  // One transform serves every frame.
+    made.options.pixel_type =
+        job_.pixel_type.value_or(made.options.rays ? kSumType : source_->header.pixel_type);
+    if (source_->are_labels) made.options.interpolation = {InterpolatorKind::nearest, 0};
+    follow_list(made);
+    return made;
+  }
+
+  /// Returns the chain's shape.
+  Chain plan_grid(const std::string& user) {
+    if (!on_grid_) append(operations_, on_grid_.emplace(list_, layout_for(user)).outline());
+    return on_grid_->shape();
+  }
+
+  ImageOutput& plan(const std::string& name, ResampleOutput kind) {
+    const Chain shape = plan_grid(name);
+    ImageOutput& planned = outputs_.emplace_back(output(name, kind));
     run_.plan_output(planned);
-    if (kind == ResampleOutput::image && name != params::ResultSettings().name)
+    if (kind == ResampleOutput::image && name != params::ResultSettings().name && job_.file.empty())
       run_.folder()->check_given_name(planned.resampling.name, planned.compress);
-    operations_.push_back(planned.outline(chain_at(transform_.stacks, layout_->time.origin), source()));
+    operations_.push_back(planned.outline(shape, source()));
+    return planned;
+  }
+
+  void plan_outputs() {
+    if (source_ && run_.folder() != nullptr) {
+      plan(result_.name, ResampleOutput::image);
+    } else if (source_) {
+      const Chain shape = plan_grid(result_.name);
+      const Resampling made = image_in_memory();
+      const std::int64_t values =
+          made.layout.frame.count() * made.layout.time.count * source_->header.channels;
+      operations_.push_back(made.outline(shape, source(), source_->bytes() + values * kFloatBytes));
+    }
+    if (job_.displacement) plan("deformationField", ResampleOutput::displacement);
+    if (job_.determinant) plan("spatialJacobian", ResampleOutput::determinant);
+    if (job_.jacobian) plan("fullSpatialJacobian", ResampleOutput::jacobian);
+    if (job_.log_determinant) {
+      plan("logJacobian", ResampleOutput::determinant).resampling.logarithm =
+          job_.without_linear_part ? Logarithm::nonlinear : Logarithm::whole;
+    }
+  }
+
+  void plan_scores() {
+    if (is_series())
+      throw UsageError("--fixed-labels scores the transforms of pairs, and not a series' motion");
+    fixed_labels_ = labels_to_score(job_.fixed_labels, list_.dimension(), result_.use_direction_cosines);
+    append(operations_, on_labels_.emplace(list_, fixed_labels_->layout).outline());
+  }
+
+  void score() {
+    run_.read([&] { return load_labels_to_score(*fixed_labels_); });
+    const Timers::Scope timer(run_.timers(), "scores");
+    const TransformData transform{on_labels_->at(0, run_.engine()), list_.dimension(), on_labels_->inverse()};
+    run_.record().label_jacobians = jacobian_by_label(transform, *fixed_labels_);
+    if (source_ && !source_->labels.empty() && source_->frames.size() == 1)
+      run_.record().labels = score_labels(transform, *fixed_labels_, *source_);
+    fixed_labels_.reset();
+    on_labels_.reset();
   }
 
   std::vector<Point> map_timed_points() {
@@ -181,10 +360,9 @@ class Transformation {
     for (const auto& [time, numbers] : by_time) {
       std::vector<Point> own;
       for (const std::size_t i : numbers) own.push_back(timed_.places[i]);
-      const Chain chain = chain_at(transform_.stacks, time);
-      own = inverse() ? run_.engine().invert(chain, file().dimension, own) : map_points(chain, own);
+      own = list_.map(std::move(own), time, &run_.engine());
       for (std::size_t i = 0; i < own.size(); ++i) {
-        if (transform_.is_series && points_) own[i].mm[2] = time;
+        if (is_series() && points_) own[i].mm[2] = time;
         moved[numbers[i]] = own[i];
       }
     }
@@ -195,33 +373,38 @@ class Transformation {
     const Timers::Scope timer(run_.timers(), "points");
     const std::vector<Point> moved = map_timed_points();
     std::optional<Grid> moving;
-    if (job_.moving_geometry) moving = seen(grid_of(*job_.moving_geometry));
-    if (source_) moving = seen(source_->header.grid);
+    if (job_.moving_geometry) moving = grid_of(*job_.moving_geometry);
+    if (source_) moving = source_->header.grid;
+    if (moving) moving = as_seen(*moving, last().file.result.use_direction_cosines);
     if (points_) return run_.write_texts(points_->answer(moved, moving));
     run_.write_texts(
         {{"outputpoints.txt", params::format_timed_points(timed_, moved, seen(layout_->stated.stated),
-                                                          file().start_index, layout_->time, moving)}});
+                                                          start_index(), layout_->time, moving)}});
   }
 
   TransformJob job_;  ///< With the reading of its images settled.
   Run& run_;
+  std::optional<Timers::Scope> timer_;  ///< It runs while the job is planned.
   HeaderCache headers_;
-  LoadedTransform transform_;
+  const TransformList list_;
+  params::ResultSettings result_;
   std::optional<FrameLayout> layout_;  ///< Of the outputs.
+  std::optional<ListOnGrid> on_grid_, on_labels_;
   params::TimedPoints timed_;
   std::optional<PointSet> points_;  ///< Unless they have four coordinates.
-  std::optional<WarpSource> source_;
+  std::optional<WarpSource> source_, fixed_labels_;
   std::vector<ImageOutput> outputs_;
   std::vector<Operation> operations_;
 };
 
 Result run_transformation(Context& context, const TransformJob& job, Observer* observer, DryRun* plan) {
-  if (job.image.empty() && job.points.empty() && !job.displacement && !job.determinant && !job.jacobian)
-    throw UsageError("there is nothing to do: give -in, -def, -jac or -jacmat");
-  if (job.labels && job.image.empty()) throw UsageError("--labels needs an image: give -in");
-  if (job.folder.empty() && plan == nullptr) throw UsageError("the job needs a folder for its results");
+  check_transformation(job, plan != nullptr);
   return Run::perform(context, "transform", observer, plan, [&](Run& run) {
-    run.use_folder(job.folder, ResultsFolder::Role::addition, job.dialect);
+    if (!job.file.empty()) {
+      run.use_folder(job.file.parent_path(), ResultsFolder::Role::side_files, job.dialect);
+    } else if (!job.folder.empty() || plan != nullptr) {
+      run.use_folder(job.folder, ResultsFolder::Role::addition, job.dialect);
+    }
     Transformation(job, run).run();
   });
 }

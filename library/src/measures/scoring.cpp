@@ -2,15 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <cstring>
 #include <numeric>
 
 #include "job/landmark_checks.h"
+#include "measures/label_scores.h"
 
 namespace voxwarp::library {
 namespace {
-
-constexpr std::size_t kMostLabels = 100000;
 
 Distances distances_between(const std::vector<Point>& a, const std::vector<Point>& b) {
   std::vector<double> lengths(std::min(a.size(), b.size()));
@@ -20,64 +18,6 @@ Distances distances_between(const std::vector<Point>& a, const std::vector<Point
   return {.mean = std::accumulate(lengths.begin(), lengths.end(), 0.0) / static_cast<double>(count),
           .median = (lengths[(count - 1) / 2] + lengths[count / 2]) / 2,
           .largest = lengths.back()};
-}
-
-/// In rising order. A long double holds every pixel type exactly.
-std::vector<long double> label_values(const WarpSource& labels) {
-  return with_pixel_type(labels.header.pixel_type, [&](auto pixel) {
-    std::vector<long double> values;
-    for (std::size_t at = 0; at < labels.labels.size(); at += sizeof pixel) {
-      std::memcpy(&pixel, &labels.labels[at], sizeof pixel);
-      values.push_back(pixel);
-    }
-    return values;
-  });
-}
-
-/// Dice's coefficient of each value of the fixed labels, on their own grid.
-std::vector<double> dice_under(const Chain& chain, const WarpSource& fixed, const WarpSource& moving) {
-  const std::vector<long double> values = label_values(fixed);
-  // From a moving rank plus 1 to the fixed rank of the same value. The last count takes all others.
-  std::vector<std::size_t> fixed_rank{values.size()};
-  for (const long double value : label_values(moving)) {
-    const auto found = std::lower_bound(values.begin(), values.end(), value);
-    fixed_rank.push_back(found != values.end() && *found == value ? found - values.begin() : values.size());
-  }
-  std::vector<std::int64_t> sizes(values.size() + 1);
-  std::vector<std::int64_t> shared(values.size() + 1);
-  const Image& ranks = *fixed.frames.front().front();
-  const float* next = ranks.voxels.data();
-  const auto count = [&](const void* rows, std::size_t bytes) {
-    for (const float warped : std::span(static_cast<const float*>(rows), bytes / sizeof(float))) {
-      const std::size_t theirs = fixed_rank[static_cast<std::size_t>(warped + 1)];
-      const auto ours = static_cast<std::size_t>(*next++);
-      ++sizes[ours];
-      ++sizes[theirs];
-      shared[ours] += ours == theirs ? 1 : 0;
-    }
-  };
-  Context({.device = Device::cpu})
-      .warp(Internals::transform({chain, ranks.grid.dimension}),
-            Internals::view(moving.frames.front().front()),
-            {count, PixelType::float32, geometry_of(ranks.grid)}, {Interpolator::nearest, -1});
-  std::vector<double> dice(values.size());
-  for (std::size_t i = 0; i < dice.size(); ++i)
-    dice[i] = 2 * static_cast<double>(shared[i]) / static_cast<double>(sizes[i]);
-  return dice;
-}
-
-LabelScores score_labels(const Chain& chain, const WarpSource& fixed, const WarpSource& moving) {
-  const std::vector<long double> values = label_values(fixed);
-  const std::vector<double> before = dice_under({}, fixed, moving);
-  const std::vector<double> after = dice_under(chain, fixed, moving);
-  LabelScores scores;
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    if (values[i] == 0) continue;
-    scores.each.push_back({values[i], before[i], after[i]});
-    scores.before += (before[i] - scores.before) / static_cast<double>(scores.each.size());
-    scores.after += (after[i] - scores.after) / static_cast<double>(scores.each.size());
-  }
-  return scores;
 }
 
 }  // namespace
@@ -121,16 +61,7 @@ void Scoring::read_landmarks() {
 }
 
 WarpSource Scoring::labels_in(const ImageInput& input) const {
-  const io::ImageHeader header = header_of(input);
-  if (header.grid.dimension != plan_.fixed.frame.dimension) {
-    throw InputError(fmt::format("{}: the labels are {}D, and the images are {}D", input_name(input),
-                                 header.grid.dimension, plan_.fixed.frame.dimension));
-  }
-  if (header.channels > 1) {
-    throw InputError(fmt::format("{}: labels have one channel, and this image has {}", input_name(input),
-                                 header.channels));
-  }
-  return {input, header, FrameLayout::of_image(header, plan_.fixed.directed), true};
+  return labels_to_score(input, plan_.fixed.frame.dimension, plan_.fixed.directed);
 }
 
 ImageOutput Scoring::warped_labels() const {
@@ -152,26 +83,21 @@ void Scoring::outline(const Chain& shapes, std::vector<Operation>& operations) c
 
 void Scoring::load() {
   if (moving_labels_) run_.read([&] { return moving_labels_->load(PixelType::float32); });
-  if (!fixed_labels_) return;
-  run_.read([&] { return fixed_labels_->load(PixelType::float32); });
-  const std::string name = input_name(fixed_labels_->input);
-  const std::vector<long double> values = label_values(*fixed_labels_);
-  if (values.size() > kMostLabels) {
-    throw InputError(fmt::format("{}: has {} different values, and at most {} labels can be scored", name,
-                                 values.size(), kMostLabels));
-  }
-  if (values.size() == 1 && values.front() == 0)
-    throw InputError(fmt::format("{}: holds no labels: every voxel is 0", name));
+  if (fixed_labels_) run_.read([&] { return load_labels_to_score(*fixed_labels_); });
 }
 
 void Scoring::measure(const StackChain& stacks) {
   const bool writes = run_.folder() != nullptr;
-  if (moving_labels_ && writes) run_.write_image(warped_labels(), stacks, &*moving_labels_);
+  if (moving_labels_ && writes) run_.write_image(warped_labels(), chains_of(stacks), &*moving_labels_);
   if (!fixed_labels_ && !fixed_points_) return;
   const Timers::Scope timer(run_.timers(), "scores");
   const Chain chain = chain_at(stacks, 0);
   Record& record = run_.record();
-  if (fixed_labels_) record.labels = score_labels(chain, *fixed_labels_, *moving_labels_);
+  if (fixed_labels_) {
+    const TransformData found{chain, plan_.fixed.frame.dimension};
+    record.label_jacobians = jacobian_by_label(found, *fixed_labels_);
+    record.labels = score_labels(found, *fixed_labels_, *moving_labels_);
+  }
   if (!fixed_points_) return;
   if (writes)
     run_.write_texts(

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/inverse.h"
 #include "core/text.h"
 
 namespace voxwarp::library {
@@ -78,7 +79,8 @@ ImageOutput::ImageOutput(const fs::path& stem, const FrameLayout& layout, Resamp
   try {
     if (labels) {
       check_holds_labels(file, header);
-      warp = {{InterpolatorKind::nearest, 0}, warp.fills_with_background ? 0 : warp.default_value};
+      warp.interpolation = {InterpolatorKind::nearest, 0};
+      warp.internal_type = PixelType::float32;
     } else if (image) {
       header.pixel_type = warp.pixel_type;
       header.pixel_type = nearest_storable(file, header, source);
@@ -96,6 +98,32 @@ ImageOutput::ImageOutput(const fs::path& stem, const FrameLayout& layout, Resamp
   }
   warp.pixel_type = header.pixel_type;
   if (const std::optional<std::string> lost = io::lost_geometry(file, header)) warnings.push_back(*lost);
+}
+
+ImageOutput ImageOutput::placed(const fs::path& stem, const Affine& fixed_to_moving, const FrameLayout& fixed,
+                                params::ResultSettings settings, const params::KeyLines& keys,
+                                const WarpSource& source) {
+  if (settings.warp.rays || !fixed.directed) {
+    throw InputError(
+        keys.file +
+        ": a header cannot hold a transform that casts rays, or one with UseDirectionCosines off");
+  }
+  const Affine back = inverse_linear_part({{affine_link(fixed_to_moving, fixed.frame.dimension)}});
+  const Affine to_point = back * source.header.grid.index_to_point();
+  io::ImageHeader moved = source.header;
+  moved.grid.origin = {to_point.offset};
+  moved.grid.spacing = to_point.matrix.colwise().norm();
+  moved.grid.direction = to_point.matrix.colwise().normalized();
+  moved.space.qform_code = fixed.space.qform_code;
+  moved.space.sform_code = fixed.space.sform_code;
+  settings.warp = {.interpolation = {InterpolatorKind::nearest, 0}, .pixel_type = source.header.pixel_type};
+  ImageOutput output(stem, FrameLayout::of_image(moved, true), ResampleOutput::image, settings, keys,
+                     &source);
+  output.resampling.layout = source.layout;
+  // Vectors and tensors turn with the axes.
+  if (std::optional<Mat3>& frame = output.header.values.frame)
+    frame = moved.grid.direction * inverse(source.header.grid.direction) * *frame;
+  return output;
 }
 
 Operation ImageOutput::outline(const Chain& chain, const WarpSource* source, std::int64_t other_bytes) const {

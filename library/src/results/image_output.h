@@ -18,6 +18,12 @@ struct ImageOutput {
               const params::ResultSettings& settings, const params::KeyLines& keys,
               const WarpSource* source = nullptr);
 
+  /// The voxels of `source` as they are, under a header that puts them where a linear transform would. It is
+  /// written with the identity for its chain. `fixed` is the space that it comes to lie in.
+  static ImageOutput placed(const fs::path& stem, const Affine& fixed_to_moving, const FrameLayout& fixed,
+                            params::ResultSettings settings, const params::KeyLines& keys,
+                            const WarpSource& source);
+
   Operation outline(const Chain& chain, const WarpSource* source, std::int64_t other_bytes = 0) const;
 
   fs::path file;

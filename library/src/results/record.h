@@ -26,6 +26,8 @@ struct Record {
   std::optional<Provenance> provenance;
   std::optional<LandmarkScores> landmarks;
   std::optional<LabelScores> labels;
+  std::vector<LabelJacobian> label_jacobians;
+  std::vector<SubjectOutcome> subjects;
   std::vector<MotionRow> motion;
   std::vector<std::string> remarks;  ///< Lines that are printed before the rest.
   bool is_brief = false;             ///< The remarks are all that is printed, and there is no summary.json.

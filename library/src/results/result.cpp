@@ -1,5 +1,6 @@
 #include "results/result.h"
 
+#include "io/text_file.h"
 #include "report/page.h"
 
 namespace voxwarp {
@@ -15,6 +16,8 @@ RunSummary public_summary(const Record& record) {
                      .notes = done.notes,
                      .landmarks = record.landmarks,
                      .labels = record.labels,
+                     .label_jacobians = record.label_jacobians,
+                     .subjects = record.subjects,
                      .motion = record.motion,
                      .files = record.files};
   for (const Setback& fallback : done.fallbacks)

@@ -32,8 +32,9 @@ bool is_registration_name(const std::string& name) {
 }
 
 bool is_applied_name(const std::string& name) {
-  return !is_numbered_name(name) && has_stem_among(name, {"result", "outputpoints", "deformationField",
-                                                          "spatialJacobian", "fullSpatialJacobian"});
+  return !is_numbered_name(name) &&
+         has_stem_among(name, {"result", "outputpoints", "deformationField", "spatialJacobian",
+                               "fullSpatialJacobian", "logJacobian"});
 }
 
 }  // namespace voxwarp::library

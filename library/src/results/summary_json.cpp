@@ -65,16 +65,29 @@ Json distances_json(const Distances& distances) {
   return {{"mean", distances.mean}, {"median", distances.median}, {"largest", distances.largest}};
 }
 
+Json label_json(long double value) {
+  const bool whole = value == std::floor(value) && value >= -0x1p63L && value < 0x1p64L;
+  return !whole      ? Json(static_cast<double>(value))
+         : value < 0 ? Json(static_cast<std::int64_t>(value))
+                     : Json(static_cast<std::uint64_t>(value));
+}
+
+Json surface_json(const std::optional<SurfaceDistances>& surface) {
+  return surface ? Json{{"mean", surface->mean}, {"percentile_95", surface->percentile_95}} : Json();
+}
+
 Json labels_json(const LabelScores& scores) {
   Json each = Json::array();
-  for (const auto& [value, before, after] : scores.each) {
-    const bool whole = value == std::floor(value) && value >= -0x1p63L && value < 0x1p64L;
-    const Json label = !whole      ? Json(static_cast<double>(value))
-                       : value < 0 ? Json(static_cast<std::int64_t>(value))
-                                   : Json(static_cast<std::uint64_t>(value));
-    each.push_back({{"label", label}, {"before", before}, {"after", after}});
+  for (const auto& [value, before, after, surface] : scores.each) {
+    each.push_back({{"label", label_json(value)},
+                    {"before", before},
+                    {"after", after},
+                    {"surface", surface_json(surface)}});
   }
-  return {{"before", scores.before}, {"after", scores.after}, {"each", each}};
+  return {{"before", scores.before},
+          {"after", scores.after},
+          {"surface", surface_json(scores.surface)},
+          {"each", each}};
 }
 
 Json input_json(const InputRecord& input, const fs::path& folder) {
@@ -101,6 +114,13 @@ void add_pair_keys(const Record& record, Json& json) {
                          {"after", distances_json(scores->after)}};
   }
   if (record.labels) json["labels"] = labels_json(*record.labels);
+  for (const auto& [value, volume, mean, least, greatest] : record.label_jacobians) {
+    json["label_jacobians"].push_back({{"label", label_json(value)},
+                                       {"volume", volume},
+                                       {"mean", mean},
+                                       {"least", least},
+                                       {"greatest", greatest}});
+  }
   if (const std::optional<Provenance>& known = record.provenance) {
     json["inputs"] = {{"fixed", input_json(known->fixed, record.folder)},
                       {"moving", input_json(known->moving, record.folder)},

@@ -85,6 +85,15 @@ std::vector<std::string> summary_lines(const Record& record) {
   if (const std::optional<LabelScores>& scores = record.labels) {
     row("Labels", fmt::format("mean Dice {:.3f} before and {:.3f} after, over {} label{}", scores->before,
                               scores->after, scores->each.size(), scores->each.size() == 1 ? "" : "s"));
+    if (scores->surface) {
+      row("Surfaces", fmt::format("{:.3g} apart on average, and {:.3g} at the 95th percentile",
+                                  scores->surface->mean, scores->surface->percentile_95));
+    }
+  }
+  if (!record.label_jacobians.empty()) {
+    const auto [least, greatest] = std::ranges::minmax(record.label_jacobians, {}, &LabelJacobian::mean);
+    row("Volumes", fmt::format("from {:.3g} times that of label {} to {:.3g} times that of label {}",
+                               least.mean, least.value, greatest.mean, greatest.value));
   }
   if (summary.smoothness) row("Stiffness", fmt::format("smoothness {}", *summary.smoothness));
   for (const std::string& note : summary.notes) row("Note", note);

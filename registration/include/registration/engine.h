@@ -139,8 +139,8 @@ class Engine {
   std::vector<Point> invert(const Chain& chain, int dimension, const std::vector<Point>& points);
 
   // The algebra of displacement fields. Beyond its grid, a field is taken to hold the vectors of its edge.
-  /// T(x) - x at each voxel of a grid.
-  FieldPtr field_of(const Chain& chain, const Grid& grid);
+  /// T(x) - x at each voxel of a grid, where T is the chain or its inverse.
+  FieldPtr field_of(const Chain& chain, const Grid& grid, bool inverse = false);
   /// The field that moves a point by `first` and then by `second`, on the grid of `first`.
   FieldPtr compose(const FieldPtr& first, const FieldPtr& second);
   /// The field that undoes `field`, on the same grid.

@@ -143,8 +143,8 @@ Chain Engine::align(std::span<const ImagePair> pairs, const Chain& initial, cons
   return chain;
 }
 
-FieldPtr Engine::field_of(const Chain& chain, const Grid& grid) {
-  return sampled_field(chain, grid, false, *context_);
+FieldPtr Engine::field_of(const Chain& chain, const Grid& grid, bool inverse) {
+  return sampled_field(chain, grid, inverse, *context_);
 }
 
 FieldPtr Engine::compose(const FieldPtr& first, const FieldPtr& second) {

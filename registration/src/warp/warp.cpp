@@ -104,14 +104,24 @@ class SlabWriter {
 
 using Inputs = std::vector<std::shared_ptr<const Image>>;
 
-/// What each channel's resampler gives outside the image.
+/// What stands at a position of the job's table of labels.
+float label_at(const WarpJob& job, float position) {
+  const PixelType type = job.options.pixel_type;
+  float value = 0;
+  to_float(type, &job.labels[static_cast<std::size_t>(position) * size_of(type)], {&value, 1});
+  return value;
+}
+
+/// What each channel of the result holds outside the image.
 std::vector<float> outside_values(const WarpJob& job, const Inputs& inputs) {
   std::vector<float> values;
   for (const auto& input : inputs) {
-    if (!job.labels.empty()) {
-      values.push_back(kNoLabel);
-    } else if (!input || !job.options.fills_with_background) {
+    if (!input || !job.options.fills_with_background) {
       values.push_back(static_cast<float>(job.options.default_value));
+    } else if (job.directed) {
+      values.push_back(0);
+    } else if (!job.labels.empty()) {
+      values.push_back(std::min(label_at(job, background_of(*input)), 0.0F));
     } else {
       // The nearest voxel is asked for to warp labels, which are not negative and have 0 around them.
       const float background = background_of(*input);
@@ -219,9 +229,11 @@ Placed run_warp(const WarpJob& job, VoxelSink& sink, RunContext& context) {
     prefer_huge_pages(sink.memory(),
                       region.count() * channels * size_of(image ? job.options.pixel_type : job.field_type));
   HostArray<float> values(slabs.front().count() * channels);
-  SlabWriter writer(sink, image ? job.options : WarpOptions{.pixel_type = job.field_type},
-                    image ? job.labels : std::span<const std::byte>(), std::ssize(values));
-  const std::vector<float> outside = outside_values(job, inputs);
+  std::vector<float> outside = outside_values(job, inputs);
+  WarpOptions written = image ? job.options : WarpOptions{.pixel_type = job.field_type};
+  // Labels are resampled as positions in their table, and the writer puts the value in.
+  if (!job.labels.empty()) written.default_value = std::exchange(outside.front(), kNoLabel);
+  SlabWriter writer(sink, written, image ? job.labels : std::span<const std::byte>(), std::ssize(values));
   // A prefilter may overwrite the image, so its range is taken first.
   std::optional<bool> exceeds;
   if (job.may_overwrite_moving && job.shape().interpolation.spline_order() > 1)
