@@ -11,7 +11,8 @@ voxwarp_library(cpu
   src/ray_caster.cpp
   src/resampler.cpp
   src/rigidity.cpp
-  src/series_metric.cpp)
+  src/series_metric.cpp
+  src/tiled_filter.cpp)
 target_link_libraries(voxwarp_cpu PUBLIC voxwarp_core PRIVATE hwy::hwy)
 # These include themselves.
 set_source_files_properties(src/dense_kernels.cpp src/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

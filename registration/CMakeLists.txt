@@ -5,7 +5,6 @@ target_link_libraries(voxwarp_options INTERFACE voxwarp_core)
 
 voxwarp_library(registration
   src/dense/discrete_search.cpp
-  src/dense/displacement.cpp
   src/dense/fields.cpp
   src/dense/force.cpp
   src/dense/images.cpp
@@ -48,11 +47,13 @@ voxwarp_library(registration
   src/preset/rival_measures.cpp
   src/preset/stages.cpp
   src/preset/validation.cpp
+  src/run/cost_model.cpp
   src/run/device_choice.cpp
   src/run/dispatcher.cpp
   src/run/engine.cpp
   src/run/host_memory.cpp
   src/run/kept_images.cpp
+  src/run/measured_costs.cpp
   src/run/outline.cpp
   src/run/run_log.cpp
   src/run/stage.cpp

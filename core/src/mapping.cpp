@@ -62,8 +62,9 @@ Bounds displacement_bounds(const portable::Step& step, const float4* points, int
   bool leaves_lattice = false;
   for (int axis = 0; axis < dimension; ++axis) {
     const double cells = lattice.size[axis] - (spline ? 3 : 0);
-    const double lower = input.lower[axis] - kRoundingCells;
-    const double upper = input.upper[axis] + kRoundingCells;
+    const auto held = [&](double at) { return step.holds_edge != 0 ? std::clamp(at, 0.0, cells - 0.5) : at; };
+    const double lower = held(input.lower[axis] - kRoundingCells);
+    const double upper = held(input.upper[axis] + kRoundingCells);
     if (!(upper >= 0 && lower < cells && cells > 0)) return {Vec3::Zero(), Vec3::Zero()};
     leaves_lattice = leaves_lattice || lower < 0 || upper >= cells;
     first[axis] = static_cast<std::int64_t>(std::max(spline ? lower : lower - 1, 0.0));
@@ -245,6 +246,7 @@ portable::Step Mapping::next_step(const Link& link) const {
   } else if (const auto* field = std::get_if<FieldLink>(&link.shape)) {
     const Grid& grid = field->field->grid;
     step.kind = field->order == 0 ? portable::kNearestFieldStep : portable::kLinearFieldStep;
+    step.holds_edge = field->holds_edge ? 1 : 0;
     input = grid.point_to_index();
     input.offset.head(dimension_).array() += 0.5;
     std::copy(grid.size.begin(), grid.size.end(), step.lattice.size);

@@ -60,6 +60,19 @@ class FlushDenormals {
   static constexpr unsigned kFlushToZero = 0x8000;
   static constexpr unsigned kDenormalsAreZero = 0x40;
   unsigned saved_ = _mm_getcsr();
+#elif defined(__aarch64__)
+ public:
+  FlushDenormals() {
+    asm volatile("mrs %0, fpcr" : "=r"(saved_));
+    set(saved_ | kFlushToZero);
+  }
+  ~FlushDenormals() { set(saved_); }
+
+ private:
+  static void set(std::uint64_t control) { asm volatile("msr fpcr, %0" : : "r"(control)); }
+
+  static constexpr std::uint64_t kFlushToZero = 1 << 24;  // On Arm, this covers inputs as well.
+  std::uint64_t saved_ = 0;
 #endif
 };
 

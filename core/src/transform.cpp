@@ -110,7 +110,7 @@ Vec3 FieldLink::displacement(const ContinuousIndex& on_field) const {
   for (int axis = 0; axis < field->grid.dimension; ++axis) {
     const double at = on_field.voxels[axis];
     const auto last = static_cast<double>(size[axis] - 1);
-    if (!(at >= -0.5 && at < last + 0.5)) return Vec3::Zero();
+    if (holds_edge ? std::isnan(at) : !(at >= -0.5 && at < last + 0.5)) return Vec3::Zero();
     const double held = std::clamp(order == 0 ? std::floor(at + 0.5) : at, 0.0, last);
     cell[axis] = static_cast<std::int64_t>(held);
     fraction[axis] = held - static_cast<double>(cell[axis]);

@@ -1,35 +1,39 @@
+#include <map>
 #include <numeric>
 
 #include "core/parallel.h"
 #include "dense_kernels.h"
 #include "objects.h"
+#include "tiled_filter.h"
 
 namespace voxwarp::cpu {
 namespace {
 
 /// An odd number of cache lines. Channels are staggered by it, or a dozen streams would share one cache set.
 constexpr std::int64_t kStagger = 16 * 5;
+constexpr std::int64_t kStaggeredChannels = 64;
 
-class HostLayers : public Layers {
- public:
-  HostLayers(int count, std::int64_t pitch, std::int64_t lead)
-      : Layers(count), memory_(lead + count * pitch), first_(memory_.data() + lead), pitch_(pitch) {
-    parallel_for(std::ssize(memory_), [&](std::int64_t begin, std::int64_t end) {
-      std::fill(memory_.data() + begin, memory_.data() + end, 0.0F);
-    });
-  }
-
-  float* channel(int number) const { return first_ + number * pitch_; }
-
- private:
-  HostArray<float> memory_;
-  float* first_;
-  std::int64_t pitch_;
+/// The voxels of some channels: memory of their own, or that of an image.
+struct ChannelMemory {
+  std::shared_ptr<const void> owner;
+  float* first = nullptr;
 };
 
-float* channel_of(const Layers& layers, int number) {
-  return static_cast<const HostLayers&>(layers).channel(number);
-}
+/// Smoothing is put off until the layers are next used, in the hope that it can share that pass.
+class HostLayers : public Layers {
+ public:
+  struct Smoothing {
+    int channels;
+    Filter filter;
+  };
+
+  HostLayers(int count, ChannelMemory given) : Layers(count), memory(std::move(given)) {}
+
+  mutable ChannelMemory memory;
+  mutable std::optional<Smoothing> due;
+};
+
+const HostLayers& on_host(const Layers& layers) { return static_cast<const HostLayers&>(layers); }
 
 class HostAlgebra : public Algebra {
  public:
@@ -37,7 +41,21 @@ class HostAlgebra : public Algebra {
       : kernels_(kernels), operate_(operate), grid_{dimension, size} {}
 
   LayersPtr make(int channels) override {
-    return std::make_unique<HostLayers>(channels, pitch(), std::exchange(made_, made_ + channels) * kStagger);
+    LayersPtr layers = scratch(channels);
+    float* voxels = channel_of(*layers, 0);
+    parallel_for(channels * pitch(), [&](std::int64_t begin, std::int64_t end) {
+      std::fill(voxels + begin, voxels + end, 0.0F);
+    });
+    return layers;
+  }
+
+  LayersPtr scratch(int channels) override {
+    return std::make_unique<HostLayers>(channels, allocate(channels));
+  }
+
+  LayersPtr hold(ImagePtr image) override {
+    auto* voxels = const_cast<float*>(image->voxels.data());
+    return std::make_unique<HostLayers>(1, ChannelMemory{std::move(image), voxels});
   }
 
   void write(Layers& layers, int channel, const float* voxels) override {
@@ -48,11 +66,52 @@ class HostAlgebra : public Algebra {
     std::copy_n(channel_of(layers, channel), grid_.count(), voxels);
   }
 
+  void write_field(Layers& layers, const FieldPtr& field, const Grid& grid) override {
+    const ResampleLayout layout({grid, {{with_held_edge(field)}}, ResampleOutput::displacement});
+    const ResampleJob job{.layout = &layout,
+                          .dimension = grid.dimension,
+                          .output = ResampleOutput::displacement,
+                          .row_length = grid.size[0]};
+    const portable::Affine4 to_voxels = to_affine4(grid.point_to_index());
+    float* const first = channel_of(layers, 0);
+    const std::int64_t width = grid.size[0], dimension = grid.dimension;
+    parallel_for(rows(), [&](std::int64_t begin, std::int64_t end) {
+      std::vector<float> working(scratch_floats(job)), mm(dimension * width + 1);
+      for (std::int64_t row = begin; row < end; ++row) {
+        kernels_.resample_row(job, {0, row % grid.size[1], row / grid.size[1]}, width, working.data(),
+                              mm.data());
+        for (std::int64_t x = 0; x < width; ++x) {
+          const float* vector = &mm[dimension * x];
+          const portable::float4 voxels = portable::map_vector(
+              &to_voxels, portable::make4(vector[0], vector[1], dimension == 3 ? vector[2] : 0, 0));
+          for (int axis = 0; axis < 3; ++axis) first[axis * pitch() + row * width + x] = voxels[axis];
+        }
+      }
+    });
+  }
+
+  FieldPtr read_field(const Layers& layers, const Grid& grid) override {
+    const float* const first = channel_of(layers, 0);
+    spares_.clear();  // The field takes their place.
+    const auto field = std::make_shared<Field>(grid);
+    auto* const vectors = reinterpret_cast<portable::float4*>(field->vectors.data());
+    const portable::Affine4 to_mm = to_affine4(grid.index_to_point());
+    const std::int64_t apart = pitch();
+    parallel_for(grid.count(), [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t at = begin; at < end; ++at) {
+        const float z = grid.dimension == 3 ? first[2 * apart + at] : 0;
+        vectors[at] = portable::map_vector(&to_mm, portable::make4(first[at], first[apart + at], z, 0));
+      }
+    });
+    return field;
+  }
+
   double sum(const Layers& layers) override {
+    const float* const first = channel_of(layers, 0);
     std::vector<double> sums(rows());
     parallel_for(rows(), [&](std::int64_t begin, std::int64_t end) {
       for (std::int64_t row = begin; row < end; ++row) {
-        const float* voxels = channel_of(layers, 0) + row * grid_.size[0];
+        const float* voxels = first + row * grid_.size[0];
         std::array<float, kAlgebraRow> lanes{};
         for (std::int64_t x = 0; x < grid_.size[0]; x += kAlgebraRow) {
           for (int i = 0; i < kAlgebraRow; ++i) lanes[i] += voxels[x + i];
@@ -65,9 +124,14 @@ class HostAlgebra : public Algebra {
 
   void smooth(Layers& layers, int channels, const AxisFilter& along) override {
     const Filter filter{{along, along, grid_.size[2] > 1 ? along : AxisFilter{}}, grid_};
+    float* const first = channel_of(layers, 0);
+    if (TiledFilter::suits(filter)) {
+      on_host(layers).due = {channels, filter};
+      return;
+    }
     parallel_for(channels, [&](std::int64_t begin, std::int64_t end) {
-      for (auto channel = static_cast<int>(begin); channel < end; ++channel) {
-        Image image(grid_, channel_of(layers, channel));
+      for (std::int64_t channel = begin; channel < end; ++channel) {
+        Image image(grid_, first + channel * pitch());
         apply_filter(kernels_, image, filter, image);
       }
     });
@@ -75,19 +139,58 @@ class HostAlgebra : public Algebra {
 
   void apply(Operator what, std::initializer_list<Layers*> operands, portable::float4 constants) override {
     OperatorJob job{what, grid_.dimension, VolumeView(Image(grid_, nullptr)), pitch(), {}, constants};
-    std::transform(operands.begin(), operands.end(), job.operands.begin(),
-                   [](const Layers* layers) { return channel_of(*layers, 0); });
-    parallel_for(rows(), [&](std::int64_t begin, std::int64_t end) { operate_(job, begin, end); });
+    const HostLayers* fused = nullptr;
+    for (int i = 0; i < std::ssize(operands); ++i) {
+      Layers* operand = operands.begin()[i];
+      if (fused == nullptr && on_host(*operand).due && stays_at_own_voxels(what, i) &&
+          std::ranges::count(operands, operand) == 1) {
+        fused = &on_host(*operand);
+      } else {
+        job.operands[i] = channel_of(*operand, 0);
+      }
+    }
+    const auto operate = [&](std::int64_t begin, std::int64_t end) { operate_(job, begin, end); };
+    if (fused == nullptr) return parallel_for(rows(), operate);
+    job.operands[std::ranges::find(operands, fused) - operands.begin()] = spare_for(*fused).first;
+    smooth_now(*fused, operate);
   }
 
  private:
   std::int64_t rows() const { return grid_.size[1] * grid_.size[2]; }
   std::int64_t pitch() const { return grid_.count() + kStagger; }
 
+  ChannelMemory allocate(int channels) {
+    const std::int64_t lead = std::exchange(made_, made_ + channels) % kStaggeredChannels * kStagger;
+    const auto memory = std::make_shared<HostArray<float>>(lead + channels * pitch());
+    return {memory, memory->data() + lead};
+  }
+
+  ChannelMemory& spare_for(const HostLayers& layers) {
+    ChannelMemory& spare = spares_[layers.channels];
+    if (spare.first == nullptr) spare = allocate(layers.channels);
+    return spare;
+  }
+
+  /// Filters into the spare memory, which then changes places with the layers' own.
+  void smooth_now(const HostLayers& layers, const TiledFilter::UseRows& use) {
+    ChannelMemory& spare = spare_for(layers);
+    const HostLayers::Smoothing smoothing = *std::exchange(layers.due, std::nullopt);
+    TiledFilter(kernels_, smoothing.filter)
+        .run(layers.memory.first, spare.first, smoothing.channels, pitch(), use);
+    std::swap(layers.memory, spare);
+  }
+
+  /// With any smoothing done.
+  float* channel_of(const Layers& layers, int number) {
+    if (on_host(layers).due) smooth_now(on_host(layers), nullptr);
+    return on_host(layers).memory.first + number * pitch();
+  }
+
   const Kernels& kernels_;
   Operate operate_;
   Grid grid_;
   std::int64_t made_ = 0;
+  std::map<int, ChannelMemory> spares_;  ///< By their number of channels.
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 
+#include "core/limits.h"
 #include "core/portable/basis.h"
 #include "cpu/cpu_backend.h"
 #include "targets.h"
@@ -27,11 +28,16 @@ namespace {
 #include "simd/mask-inl.h"
 #include "simd/scan-inl.h"
 
+#include "simd/field-inl.h"
+
 #include "simd/chain-inl.h"
+
+#include "simd/slopes-inl.h"
 #include "simd/trilinear-inl.h"
 
 #include "simd/cast-inl.h"
 #include "simd/draw-inl.h"
+#include "simd/histogram-inl.h"
 #include "simd/measure-inl.h"
 #include "simd/prefetcher-inl.h"
 #include "simd/pull_back-inl.h"
@@ -49,9 +55,10 @@ namespace {
 
 const Kernels& kernels() {
   static constexpr Kernels kKernels{
-      combine_rows, deal_pairs,    recurse,      transpose,     range_row,        resample_row,
-      trace_tile,   draw,          measure,      pull_linear,   pull_landmark,    scatter,
-      step,         measure_frame, add_products, blend_columns, measure_rigidity, gather_rigidity};
+      combine_rows,     combine_four<>, deal_pairs, recurse,       transpose,       range_row,
+      resample_row,     trace_tile,     draw,       measure,       weigh_histogram, pull_linear,
+      pull_landmark,    scatter,        step,       measure_frame, add_products,    blend_columns,
+      measure_rigidity, gather_rigidity};
   return kKernels;
 }
 

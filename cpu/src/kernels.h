@@ -103,10 +103,14 @@ struct ResampleJob {
   std::int64_t row_length = 0;  ///< Of the output grid.
   /// The address to prefetch for a sample in the first cell. A number, as it may lie off the volume.
   std::uintptr_t ahead = 0;
+  std::optional<IntensityWindow> window;
 };
 
 /// The working memory of resample_row, which must start as zeros.
 inline std::int64_t scratch_floats(const ResampleJob& job) { return 3 * (job.row_length + kBlock); }
+
+constexpr int kRowsAtOnce = 4;
+constexpr int kMostTapsAtOnce = 31;
 
 /// The lines that a filter takes side by side.
 constexpr std::int64_t kStrip = 64;
@@ -132,6 +136,10 @@ struct RangeTotals {
 struct Kernels {
   /// out[x] = sum of taps[k] rows[k][x], for symmetric taps. `out` is none of the rows.
   void (*combine_rows)(const float* const* rows, std::span<const float> taps, float* out, std::int64_t width);
+  /// The same for kRowsAtOnce successive outputs, which share most of their loads: output j starts at
+  /// rows[j]. It takes an odd number of taps up to kMostTapsAtOnce, and a width of at least 8.
+  void (*combine_four)(const float* const* rows, std::span<const float> taps, float* const* out,
+                       std::int64_t width);
   /// Deals `pairs` pairs of values into two rows, which must have room for whole vectors.
   void (*deal_pairs)(const float* in, std::int64_t pairs, float* even, float* odd);
   /// Filters, in place, `width` lines that lie side by side in rows of kStrip floats. `scratch` is as large.
@@ -151,6 +159,10 @@ struct Kernels {
   void (*draw)(const MetricJob& job, std::uint32_t set, std::uint32_t first, int count, SampleBlock* blocks);
   /// Maps a block and reads the moving image. Adds to `histogram` unless that is null.
   void (*measure)(const MetricJob& job, SampleBlock& block, portable::float4* adjoints, double* histogram);
+  /// Turns a joint histogram into the table of weights, and returns the cost. It adds up and clears `copies`,
+  /// whose cells are followed by room for a vector, as are the table's.
+  float (*weigh_histogram)(const portable::Similarity& similarity, std::span<double* const> copies,
+                           double samples, float weight, float* table);
   /// For a spline kernel, this serves the affine part, and turns the gradients into forces for pull_landmark.
   void (*pull_linear)(const MetricJob& job, SampleBlock& block);
   /// A block's share of the gradient by the weight of one landmark.

@@ -10,11 +10,10 @@ namespace {
 using Totals = std::array<double, portable::kTotalCount>;
 
 /// Below this, waking another thread costs more than it saves.
-constexpr std::int64_t kBlocksPerShare = 4;
-constexpr std::int64_t kLinearPullBlocksPerShare = 24;
+constexpr std::int64_t kBlocksPerShare = 2;
 
-int shares_for(std::int64_t blocks, std::int64_t blocks_each) {
-  return static_cast<int>(std::clamp<std::int64_t>(blocks / blocks_each, 1, thread_count()));
+int shares_for(std::int64_t blocks) {
+  return static_cast<int>(std::clamp<std::int64_t>(blocks / kBlocksPerShare, 1, thread_count()));
 }
 
 /// Keeps samples drawn. Small sets are drawn several ahead, one for each thread at a time, since they do not
@@ -80,74 +79,26 @@ class JointHistogram {
   explicit JointHistogram(const portable::Similarity& similarity)
       : similarity_(similarity),
         cells_(portable::has_histogram(similarity.kind) ? portable::histogram_cells(&similarity) : 0),
-        table_(cells_) {}
+        table_(cells_ + kApart) {}
 
   void prepare(int shares) {
-    while (std::ssize(counts_) < shares) counts_.emplace_back(cells_ + kApart);
+    while (std::ssize(counts_) < shares) copies_.push_back(counts_.emplace_back(cells_ + kApart).data());
   }
-  double* counts(int share) { return cells_ > 0 ? counts_[share].data() : nullptr; }
+  double* counts(int share) { return cells_ > 0 ? copies_[share] : nullptr; }
   const float* table() const { return table_.data(); }
 
   /// Returns the cost, fills the table, and clears the counts.
-  float finish(double samples, float weight) {
-    std::vector<double>& joint = counts_.front();
-    for (auto other = counts_.begin() + 1; other != counts_.end(); ++other) {
-      for (int cell = 0; cell < cells_; ++cell) joint[cell] += std::exchange((*other)[cell], 0);
-    }
-    const int width = portable::histogram_row(&similarity_);
-    const double each = samples > 0 ? 1 / samples : 0;
-    std::vector<double> fixed(similarity_.fixed.bins);
-    std::vector<double> moving(width);
-    portable::Entropies entropies{};
-    for_each_occupied([&](int row, int column, int cell) {
-      const double p = joint[cell] * each;
-      fixed[row] += p;
-      moving[column] += p;
-      table_[cell] = std::log(static_cast<float>(p));
-      entropies.joint -= p * table_[cell];
-    });
-    entropies.fixed = take_logarithms(fixed);
-    entropies.moving = take_logarithms(moving);
-
-    const auto factor = static_cast<float>(weight * similarity_.moving.per_unit * each);
-    for (int cell = 0; cell < cells_; ++cell) table_[cell] = joint[cell] > 0 ? table_[cell] : 0;
-    for_each_occupied([&](int row, int column, int cell) {
-      table_[cell] = factor * portable::histogram_slope(similarity_.kind, entropies, table_[cell],
-                                                        static_cast<float>(fixed[row]),
-                                                        static_cast<float>(moving[column]));
-    });
-    std::fill(joint.begin(), joint.end(), 0);
-    return portable::histogram_cost(similarity_.kind, entropies);
+  float finish(const Kernels& kernels, double samples, float weight) {
+    return kernels.weigh_histogram(similarity_, copies_, samples, weight, table_.data());
   }
 
  private:
   static constexpr int kApart = 16;  // Keeps the copies off each other's cache lines.
 
-  template <class Visit>
-  void for_each_occupied(Visit visit) const {
-    const int width = portable::histogram_row(&similarity_);
-    for (int row = 0, cell = 0; row < similarity_.fixed.bins; ++row) {
-      for (int column = 0; column < width; ++column, ++cell) {
-        if (counts_.front()[cell] > 0) visit(row, column, cell);
-      }
-    }
-  }
-
-  /// Returns the entropy.
-  static double take_logarithms(std::vector<double>& probabilities) {
-    double entropy = 0;
-    for (double& p : probabilities) {
-      if (p <= 0) continue;
-      const double logarithm = std::log(p);
-      entropy -= p * logarithm;
-      p = logarithm;
-    }
-    return entropy;
-  }
-
   const portable::Similarity& similarity_;
   int cells_;
   std::vector<std::vector<double>> counts_;
+  std::vector<double*> copies_;
   std::vector<float> table_;
 };
 
@@ -246,7 +197,7 @@ class SampledMetric : public HostMetric {
   }
 
   void measure(std::span<SampleBlock> blocks, bool count) {
-    const int shares = shares_for(std::ssize(blocks), kBlocksPerShare);
+    const int shares = shares_for(std::ssize(blocks));
     histogram_.prepare(shares);
     parallel_shares(shares, [&](int share) {
       const Share mine(std::ssize(blocks), share, shares);
@@ -261,7 +212,7 @@ class SampledMetric : public HostMetric {
     const portable::MetricConstants& c = layout_.constants;
     float value = 0;
     if (portable::has_histogram(c.similarity.kind)) {
-      value = histogram_.finish(totals[portable::kValid], c.similarity_weight);
+      value = histogram_.finish(kernels_, totals[portable::kValid], c.similarity_weight);
     } else {
       job_.fit = portable::fit_moments(&c.similarity, totals.data(), c.similarity_weight);
       value = job_.fit.value;
@@ -271,7 +222,8 @@ class SampledMetric : public HostMetric {
   }
 
   Eigen::Matrix4d pull_linear(std::span<SampleBlock> blocks) {
-    const int shares = shares_for(std::ssize(blocks), kLinearPullBlocksPerShare);
+    // These are the shares that measured the blocks, so each thread still has its own in its cache.
+    const int shares = shares_for(std::ssize(blocks));
     parallel_shares(shares, [&](int share) {
       const Share mine(std::ssize(blocks), share, shares);
       for (std::int64_t b = mine.begin; b < mine.end; ++b) kernels_.pull_linear(job_, blocks[b]);
@@ -292,7 +244,7 @@ class SampledMetric : public HostMetric {
         middles_.push_back(std::min(planes, (block.first_plane + block.last_plane) / 2 + 2));
     }
     std::sort(middles_.begin(), middles_.end());
-    const int shares = shares_for(std::ssize(middles_), kBlocksPerShare);
+    const int shares = shares_for(std::ssize(middles_));
     const auto border = [&](int share) {
       return share == 0 ? 0 : share == shares ? planes : middles_[middles_.size() * share / shares];
     };

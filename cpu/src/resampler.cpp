@@ -51,6 +51,7 @@ class HostResampler : public Resampler {
              spec.interpolation, spec.default_value,
              spec.inverse,       spec.grid.size[0]} {
     job_.ahead = address_ahead(job_);
+    job_.window = spec.window;
   }
 
   void read(const Box& asked, float* values) override {

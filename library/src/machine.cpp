@@ -33,11 +33,15 @@ std::vector<std::string> describe_devices() {
                                 format_bytes(limits.local_memory), limits.work_group));
   }
   lines.emplace_back();
-  const DeviceChoice choice = choose_device({}, kSecondsToRepayGpu, [&] { return list; });
+  for (std::string& advice : opencl::driver_advice()) lines.push_back(std::move(advice));
+  constexpr double kLongJobCoreSeconds = 3600;
+  const Operation long_job{.core_seconds = kLongJobCoreSeconds};
+  const DeviceChoice choice = choose_device({.opencl = {.cache_folder = opencl::default_cache_folder()}},
+                                            {&long_job, 1}, {}, {.list = [&] { return list; }});
   if (choice.device) {
-    lines.push_back(
-        fmt::format("auto takes opencl:{}, because {}. Jobs too short to repay starting it stay on the CPU.",
-                    choice.device->index, choice.reason));
+    lines.push_back(fmt::format(
+        "auto takes opencl:{} for work that is long enough to repay starting it, and else the CPU.",
+        choice.device->index));
   } else {
     lines.push_back(fmt::format("auto takes the CPU, because {}.", choice.reason));
   }

@@ -93,7 +93,7 @@ KERNEL measure(uint first, uint end, uint chunk, int counting, __global const Me
 
   Sums sums = no_sums();
   float4 index = zero4();
-  const uint draw = ((__global const DescentState*)iterate)->draw;
+  const uint draw = NEXT_DRAW(iterate);
   if (slot < end &&
       draw_sample(&c->sampling, cells, &c->fixed_mask, fixed_mask, draw, chunk + slot, &index)) {
     const Steps chain = {steps, CHAINED ? c->step_count : 0, points, &c->per_mm, SPLINES_ONLY};

@@ -38,9 +38,12 @@ KERNEL pull_back(uint first, uint end, __global const MetricConstants* c, __glob
   if (item() == 0) slots[slot / GROUP] = merge_sums(slots[slot / GROUP], sums, false);
 }
 
-KERNEL conclude(__global const MetricConstants* c, __global const float4* iterate, __global Sums* slots,
-                uint slot_count, __global float4* result) {
+/// With `steps`, it also moves the parameters, which are one piece.
+KERNEL conclude(uint first, uint end, int steps, __global const MetricConstants* c, __global Sums* slots,
+                uint slot_count, __global float4* result, uint count, __global float4* iterate,
+                STEP_ARGUMENTS) {
   __local float4 scratch[3 * GROUP];
+  const Stepping stepping = STEPPING;
   const Sums rows = take_sums(slots, slot_count, false, scratch);
   Affine4 by_entry;
   VW_UNROLL for (int j = 0; j < 4; ++j) {
@@ -50,6 +53,8 @@ KERNEL conclude(__global const MetricConstants* c, __global const float4* iterat
     ((__global float*)(result + HEADER))[p] =
         linear_gradient(&c->linear, DIM, (__global const float*)(iterate + HEADER), &by_entry, p);
   }
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  move_piece(steps != 0, stepping, 0, count, result, iterate, (__local float2*)scratch);
 }
 
 #else
@@ -129,13 +134,16 @@ KERNEL pull_back(uint first, uint end, __global const MetricConstants* c, __glob
 }
 #endif
 
-KERNEL conclude(uint first, uint end, __global const Weights* weights, __global int4* low,
-                __global int4* high, __global float4* result) {
-  const uint point = first + (uint)get_global_id(0);
-  if (point >= end) return;
-  result[HEADER + point] =
-      (convert_float4(high[point]) * 4294967296.0f + convert_float4(low[point])) / weights->quanta;
-  low[point] = high[point] = 0;
+/// A work-group takes a piece of the gradient and, with `steps`, moves the same piece of the parameters.
+KERNEL conclude(uint first, uint end, int steps, __global const Weights* weights, __global int4* low,
+                __global int4* high, __global float4* result, uint count, __global float4* iterate,
+                STEP_ARGUMENTS) {
+  __local float2 scratch[GROUP];
+  const Stepping stepping = STEPPING;
+  const uint group = first + (uint)get_group_id(0);
+  FOR_MY_SHARE(point, group, count)
+  result[HEADER + point] = take_sum(low + point, high + point) / weights->quanta;
+  move_piece(steps != 0, stepping, group, count, result, iterate, scratch);
 }
 
 #endif

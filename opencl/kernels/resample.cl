@@ -2,17 +2,24 @@
 
 enum { kImage, kDisplacement, kDeterminant, kJacobian };
 
-KERNEL resample(uint first, uint end, int4 start, int4 size, __global const Placement* output,
-                __global const Affine4* per_mm, __global const Inversion* inversion,
-                __global const Step* steps, int step_count, __global const float4* points,
-                float default_value, __global float* out, VOLUME_ARGUMENTS(moving)) {
+/// With `packs`, an image's voxels are rounded, and given as 16-bit codes that count from `least_packed`. The
+/// last code says that a value did not fit. If `whole.w` is set, results also go to their place in `mirror`,
+/// which holds a whole image or field of that size. `window` is as windowed() takes it, and its w says
+/// whether there is one.
+KERNEL resample(uint first, uint end, int4 start, int4 size, int packs, float least_packed, int4 whole,
+                __global float* mirror, __global const Placement* output, __global const Affine4* per_mm,
+                __global const Inversion* inversion, __global const Step* steps, int step_count,
+                __global const float4* restrict points, float default_value, float4 window,
+                __global float* out, VOLUME_ARGUMENTS(moving)) {
   const uint id = first + (uint)get_global_id(0);
   if (id >= end) return;
   const uint row = id / (uint)size.x;
   const uint plane = row / (uint)size.y;
-  const float4 index = convert_float4(
-      start + (int4)((int)(id - row * (uint)size.x), (int)(row - plane * (uint)size.y), (int)plane, 0));
-  const Steps chain = {steps, step_count, points, per_mm, SPLINES_ONLY};
+  const int4 voxel =
+      start + (int4)((int)(id - row * (uint)size.x), (int)(row - plane * (uint)size.y), (int)plane, 0);
+  const uint place = ((uint)voxel.z * (uint)whole.y + (uint)voxel.y) * (uint)whole.x + (uint)voxel.x;
+  const float4 index = convert_float4(voxel);
+  const Steps chain = {steps, step_count, points, per_mm, false};
   const int depth = OUTPUT >= kDeterminant ? 1 : 0;
   const Jet shift = INVERSE ? invert_chain(&chain, inversion, DIM, depth, index)
                             : chain_shift(&chain, DIM, depth, false, index);
@@ -24,11 +31,20 @@ KERNEL resample(uint first, uint end, int4 start, int4 size, __global const Plac
     if (on_volume(&volume, mapped.value)) {
       const float4 held = min(max(mapped.value, 0.0f), convert_float4(volume.shape.size - 1));
       value = interpolate(&volume, DIM, ORDER, HOLD_EDGE ? held : mapped.value).w;
+      if (window.w != 0.0f) value = windowed(window, default_value, value);
     }
-    out[id] = value;
+    if (packs != 0) {
+      const float code = trunc(value + copysign(0.49999997f, value)) - least_packed;
+      ((__global ushort*)out)[id] = (ushort)(code >= 0.0f && code < 65535.0f ? code : 65535.0f);
+    } else {
+      out[id] = value;
+    }
+    if (whole.w != 0) mirror[place] = value;
   } else if (OUTPUT == kDeterminant) {
     out[id] = slope_determinant(&mapped, DIM);
   } else {
+    if (OUTPUT == kDisplacement && whole.w != 0)
+      ((__global float4*)mirror)[place] = (float4)(mapped.value.xy, DIM == 3 ? mapped.value.z : 0.0f, 0.0f);
     VW_UNROLL for (int i = 0; i < DIM; ++i) {
       if (OUTPUT == kDisplacement) {
         out[id * DIM + i] = lane(mapped.value, i);

@@ -119,7 +119,7 @@ KERNEL compare_frames(SERIES_ARGUMENTS, int counting, __global Sums* slots) {
 
 /// One work-group for each cell of the matrix that fit_components() takes.
 KERNEL add_to_gram(SERIES_ARGUMENTS, int fresh, __global float* gram) {
-  __local float scratch[GROUP];
+  __local float2 scratch[GROUP];
   const uint cell = first + (uint)get_group_id(0);
   const uint ones = (uint)s->frames;
   const uint row = cell / (ones + 1);
@@ -239,9 +239,7 @@ KERNEL take_quanta(uint first, uint end, int fresh, __global const float4* stock
                    __global int4* high, __global float4* own) {
   const uint n = first + (uint)get_global_id(0);
   if (n >= end) return;
-  own[n] = (fresh != 0 ? zero4() : own[n]) +
-           (convert_float4(high[n]) * 4294967296.0f + convert_float4(low[n])) / stock->w;
-  low[n] = high[n] = 0;
+  own[n] = (fresh != 0 ? zero4() : own[n]) + take_sum(low + n, high + n) / stock->w;
 }
 
 #endif

@@ -48,17 +48,17 @@ VW_FUNCTION void find_cell(VoxelBatch s, const float* shift, Cell* cell) {
   cell->next_plane = s.size.z > 1 ? s.size.x * s.size.y : 0;
 }
 
-VW_FUNCTION float blend(float from, float to, float t) { return from + (to - from) * t; }
+VW_FUNCTION float between(float from, float to, float t) { return from + (to - from) * t; }
 
 VW_FUNCTION float read_square(const Cell* cell, __global const float* at) {
-  return blend(blend(at[0], at[1], cell->tx), blend(at[cell->next_row], at[cell->next_row + 1], cell->tx),
-               cell->ty);
+  return between(between(at[0], at[1], cell->tx),
+                 between(at[cell->next_row], at[cell->next_row + 1], cell->tx), cell->ty);
 }
 
 VW_FUNCTION float read_cell(VoxelBatch s, const Cell* cell, __global const float* layers, int channel) {
   __global const float* at = layers + (channel * s.size.w + cell->at);
   const float lower = read_square(cell, at);
-  return DIM == 3 ? blend(lower, read_square(cell, at + cell->next_plane), cell->tz) : lower;
+  return DIM == 3 ? between(lower, read_square(cell, at + cell->next_plane), cell->tz) : lower;
 }
 
 #define Input __global const float*
@@ -68,20 +68,40 @@ VW_FUNCTION float read_cell(VoxelBatch s, const Cell* cell, __global const float
 #define LAYERS(number) layers##number
 #define CONSTANT(number) lane(constants, number)
 
-#define ENTRY(name, arguments)                                                                       \
-  KERNEL name(uint first, uint end, int4 size, float4 constants, Output layers0, Output layers1,     \
-              Output layers2, Output layers3, Output layers4) {                                      \
-    const uint at = first + (uint)get_global_id(0);                                                  \
-    if (at >= end) return;                                                                           \
-    const uint row = at / (uint)size.x;                                                              \
-    const uint z = DIM == 3 ? row / (uint)size.y : 0;                                                \
-    const VoxelBatch s = {size, (int)at, (int)(at - row * size.x), (int)(row - z * size.y), (int)z}; \
-    name##_at arguments;                                                                             \
+VW_FUNCTION VoxelBatch batch_at(int4 size, uint at) {
+  const uint row = at / (uint)size.x;
+  const uint z = DIM == 3 ? row / (uint)size.y : 0;
+  const VoxelBatch s = {size, (int)at, (int)(at - row * size.x), (int)(row - z * size.y), (int)z};
+  return s;
+}
+
+/// The last pass of a smoothing, along z, which an operator does for its own voxel of its first operand.
+/// `due` holds the offset of the first tap, the number of taps, where they start, and the number of channels.
+VW_FUNCTION void smooth_along_z(VoxelBatch s, int4 due, __global const float* restrict taps, Input unsmoothed,
+                                Output smoothed) {
+  VW_ROLLED for (int channel = 0; channel < due.w; ++channel) {
+    float sum = 0.0f;
+    for (int k = 0; k < due.y; ++k) {
+      const int z = min(max(s.z + due.x + k, 0), s.size.z - 1);
+      sum += unsmoothed[channel * s.size.w + s.at + (z - s.z) * s.size.x * s.size.y] * taps[due.z + k];
+    }
+    put(s, smoothed, channel, sum);
+  }
+}
+
+#define ENTRY(name, arguments)                                                                           \
+  KERNEL name(uint first, uint end, int4 size, float4 constants, int4 due, Input taps, Input unsmoothed, \
+              Output layers0, Output layers1, Output layers2, Output layers3, Output layers4) {          \
+    const uint at = first + (uint)get_global_id(0);                                                      \
+    if (at >= end) return;                                                                               \
+    const VoxelBatch s = batch_at(size, at);                                                             \
+    if (DIM == 3 && !CPU_FORM) smooth_along_z(s, due, taps, unsmoothed, layers0);                        \
+    name##_at arguments;                                                                                 \
   }
 
 /// A work-group adds up `each` voxels.
 KERNEL add_up(uint first, uint end, int count, int each, __global const float* voxels, __global float* sums) {
-  __local float scratch[GROUP];
+  __local float2 scratch[GROUP];
   const int part = (int)(first + (uint)get_group_id(0));
   float sum = 0.0f;
   for (int at = part * each + item(); at < min(count, (part + 1) * each); at += GROUP) sum += voxels[at];

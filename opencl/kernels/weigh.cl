@@ -50,10 +50,13 @@ VW_FUNCTION float fill_table(__global const Similarity* s, Entropies entropies, 
   return group_sums(sums, true, scratch).part[2].y;
 }
 
-KERNEL weigh(__global const MetricConstants* c, __global Sums* slots, uint slot_count,
+/// With `after_step`, it first finishes the step that the last evaluation's `conclude` took.
+KERNEL weigh(int after_step, __global const MetricConstants* c, __global Sums* slots, uint slot_count,
              __global uint* histogram, __global float* table, __global Weights* weights,
-             __global float4* result) {
+             __global float4* result, uint count, __global float4* iterate, STEP_ARGUMENTS) {
   __local float4 scratch[3 * GROUP];
+  const Stepping stepping = STEPPING;
+  finish_step(after_step != 0, stepping, count, result, result, 1, iterate, (__local float2*)scratch);
   __global const Similarity* s = &c->similarity;
   const Sums sums = take_sums(slots, slot_count, true, scratch);
   real totals[kTotalCount];

@@ -7,7 +7,9 @@
 namespace voxwarp::opencl {
 namespace {
 
-static_assert(sizeof(portable::DescentState) <= kHeaderFloats * kFloatBytes);
+/// The last word of an iterate's header names the samples of the next evaluation: see kernels/step.cl.
+constexpr std::int64_t kNextDraw = kHeaderFloats - 1;
+static_assert(sizeof(portable::DescentState) <= kNextDraw * kFloatBytes);
 
 /// A vector, as the kernels of vectors.cl cut it up, with room for two sums from each piece.
 class Pieces {
@@ -15,11 +17,11 @@ class Pieces {
   Pieces(Device& device, std::int64_t floats)
       : quads(floats / 4),
         count(divide_up(quads, device.target().piece())),
-        sums(device, 2 * count * kFloatBytes),
+        sums(device.buffer(2 * count * kFloatBytes)),
         device_(device) {}
 
   Kernel kernel(const char* name) const {
-    Kernel made = device_.kernel(vector_program(device_.target()), name);
+    Kernel made = device_.kernel(basic_program(device_.target()), name);
     made.items_each = device_.target().group;
     return made;
   }
@@ -82,15 +84,13 @@ class DeviceDescent : public Descent {
       : device_(device),
         row_(1 + metric.term_count),
         pieces_(device, iterate.size),
-        history_(device.zeros(portable::kRememberedSteps * row_ * kFloat4Bytes)),
-        rule_(device.upload_one(rule)),
-        scales_(device.upload(inverse_scales)),
+        arguments_{device.upload_one(rule), !inverse_scales.empty(), device.upload(inverse_scales),
+                   pieces_.sums, device.zeros(portable::kRememberedSteps * row_ * kFloat4Bytes)},
         descend_(pieces_.kernel("descend")),
         advance_(pieces_.kernel("advance_state")) {
-    descend_.bind(2, pieces_.quads, pieces_.count, rule_, metric.result, !inverse_scales.empty(), scales_,
-                  iterate.buffer, pieces_.sums);
-    advance_.bind(0, rule_, metric.result, pieces_.sums, pieces_.count, metric.terms, metric.term_count,
-                  history_, iterate.buffer);
+    arguments_.bind(descend_, descend_.bind(2, pieces_.quads, metric.result, iterate.buffer));
+    arguments_.bind(advance_, advance_.bind(0, pieces_.quads, metric.result, iterate.buffer, metric.terms,
+                                            metric.term_count));
   }
 
   void enqueue() override {
@@ -98,9 +98,15 @@ class DeviceDescent : public Descent {
     advance_.run_once();
   }
 
+  void enqueue_iterations(Metric& metric, int count) override {
+    if (count > 0 && dynamic_cast<DeviceMetric&>(metric).enqueue_with_steps(arguments_, count))
+      return advance_.run_once();
+    Descent::enqueue_iterations(metric, count);
+  }
+
   std::vector<StepRecord> history(int first, int end) override {
     std::vector<portable::Outcome> rows(portable::kRememberedSteps * row_);
-    device_.read(history_, rows.data(), std::ssize(rows) * kFloat4Bytes);
+    device_.read(arguments_.history, rows.data(), std::ssize(rows) * kFloat4Bytes);
     std::vector<StepRecord> records;
     for (; first < end; ++first) {
       const auto row = rows.begin() + first % portable::kRememberedSteps * row_;
@@ -113,7 +119,7 @@ class DeviceDescent : public Descent {
   Device& device_;
   std::int64_t row_;
   Pieces pieces_;
-  Buffer history_, rule_, scales_;
+  StepArguments arguments_;
   Kernel descend_, advance_;
 };
 
@@ -126,11 +132,12 @@ std::vector<float> read_floats(Device& device, const Buffer& buffer, std::int64_
 }  // namespace
 
 DeviceIterate::DeviceIterate(Device& device, std::int64_t floats)
-    : size(floats), buffer(device, (kHeaderFloats + 2 * floats) * kFloatBytes), device_(device) {}
+    : size(floats), buffer(device.buffer((kHeaderFloats + 2 * floats) * kFloatBytes)), device_(device) {}
 
 void DeviceIterate::write(const Checkpoint& checkpoint) {
   std::vector<float> floats(kHeaderFloats + 2 * size);
   std::memcpy(floats.data(), &checkpoint.state, sizeof checkpoint.state);
+  std::memcpy(&floats[kNextDraw], &checkpoint.state.draw, sizeof checkpoint.state.draw);
   std::copy(checkpoint.parameters.begin(), checkpoint.parameters.end(), floats.begin() + kHeaderFloats);
   std::copy(checkpoint.last_gradient.begin(), checkpoint.last_gradient.end(),
             floats.begin() + kHeaderFloats + size);
@@ -147,9 +154,9 @@ Checkpoint DeviceIterate::read() {
 
 DeviceMetric::DeviceMetric(Device& device, std::int64_t floats, std::int64_t summed)
     : size(floats),
-      result(device, (kHeaderFloats + floats) * kFloatBytes),
+      result(device.buffer((kHeaderFloats + floats) * kFloatBytes)),
       term_count(std::max<std::int64_t>(summed, 1)),
-      terms(summed > 0 ? Buffer(device, summed * kFloat4Bytes) : result),
+      terms(summed > 0 ? device.buffer(summed * kFloat4Bytes) : result),
       device_(device) {}
 
 Evaluation DeviceMetric::read() {

@@ -1,31 +1,14 @@
-// One device with its context and queue. Every command passes through here, to be counted, paced and checked.
+// One open device: its kernels, which are paced, and transfers to and from its buffers.
 #pragma once
 
-#include <deque>
-#include <functional>
-#include <map>
 #include <span>
 
-#include "driver.h"
-#include "opencl/opencl_backend.h"
-#include "opencl/pace.h"
-#include "opencl/programs.h"
+#include "memory.h"
+#include "program_store.h"
 
 namespace voxwarp::opencl {
 
 class Device;
-
-/// Device memory, counted for as long as it lives.
-class Buffer {
- public:
-  Buffer(Device& device, std::int64_t bytes);
-  const cl::Buffer& handle() const { return *handle_; }
-  std::int64_t bytes() const { return bytes_; }
-
- private:
-  std::shared_ptr<cl::Buffer> handle_;
-  std::int64_t bytes_;
-};
 
 /// Local memory, as a kernel's argument.
 struct LocalBytes {
@@ -86,65 +69,56 @@ class Kernel {
 
 class Device {
  public:
-  Device(DeviceInfo info, DeviceOptions options);
+  Device(const DeviceInfo& info, DeviceOptions options);
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
 
   const DeviceInfo& info() const { return info_; }
   const DeviceCounts& counts() const { return counts_; }
-  Target target() const { return {info_.limits.group_size(), info_.kind == DeviceKind::cpu}; }
+  Target target() const { return target_of(info_); }
+  Memory& memory() { return memory_; }
+  ProgramStore& programs() { return programs_; }
 
   Kernel kernel(const Program& program, const char* name);
 
+  /// With any contents.
+  Buffer buffer(std::int64_t bytes) { return memory_.take(bytes); }
   Buffer zeros(std::int64_t bytes);
   template <class T>
   Buffer upload(std::span<const T> values) {
-    Buffer buffer(*this, static_cast<std::int64_t>(values.size_bytes()));
-    write(buffer, values.data(), static_cast<std::int64_t>(values.size_bytes()));
-    return buffer;
+    Buffer made = buffer(static_cast<std::int64_t>(values.size_bytes()));
+    write(made, values.data(), static_cast<std::int64_t>(values.size_bytes()));
+    return made;
   }
   template <class T>
   Buffer upload_one(const T& value) {
     return upload(std::span<const T>(&value, 1));
   }
 
-  // Transfers wait until they are done, and go in chunks.
+  // Transfers go in chunks, and are done with the host's memory when they return.
   void write(const Buffer& buffer, const void* from, std::int64_t bytes, std::int64_t offset = 0);
   void read(const Buffer& buffer, void* to, std::int64_t bytes, std::int64_t offset = 0);
   /// Between the start of a buffer and a box of a host array that has `size` floats on each axis.
   void write_box(const Buffer& buffer, const float* array, const Index3& size, const Box& box);
   void read_box(const Buffer& buffer, float* array, const Index3& size, const Box& box);
-  void finish();
+  /// All of `from`, to `offset` bytes into `to`.
+  void copy(const Buffer& from, const Buffer& to, std::int64_t offset);
+  void finish() { queue_.finish(); }
 
  private:
-  friend class Buffer;
   friend class Kernel;
 
-  struct Built {
-    cl::Program program;
-    std::map<std::string, Pace> paces;
-  };
-
-  /// Runs one command, which is given a place for its event, and turns a failure into an exception.
-  void issue(Command command, const char* what, const std::function<cl_int(cl::Event*)>& action);
-  void check(cl_int error, Command command, const char* what) const;
   void transfer(Command direction, const Buffer& buffer, std::byte* host, std::int64_t bytes,
                 std::int64_t offset = 0);
   void transfer_box(Command direction, const Buffer& buffer, float* array, const Index3& size,
                     const Box& box);
-  cl::Program build(const std::string& text);
-  void drained();
 
   DeviceInfo info_;
   DeviceOptions options_;
   DeviceCounts counts_;
-  cl::Device device_;
-  cl::Context context_;
-  cl::CommandQueue queue_;
-  std::map<std::string, Built> programs_;
-  double queued_seconds_ = 0;
-  int unflushed_ = 0;
-  std::deque<std::pair<const char*, cl::Event>> events_;
+  Queue queue_;
+  Memory memory_;
+  ProgramStore programs_;
 };
 
 }  // namespace voxwarp::opencl

@@ -2,72 +2,25 @@
 
 #include <fmt/core.h>
 
+#include <atomic>
+
+#include "core/platform/fork.h"
 #include "core/platform/module.h"
-#include "core/platform/process.h"
-#include "opencl/opencl_backend.h"
 
 namespace voxwarp::opencl {
 namespace {
 
-constexpr const char* kLoader = "libOpenCL.so.1";
-
-std::vector<cl::Platform> all_platforms() {
-  std::vector<cl::Platform> platforms;
-  if (cl::Platform::get(&platforms) != CL_SUCCESS) platforms.clear();
-  return platforms;
-}
-
-DeviceInfo describe(const cl::Device& device, int index) {
-  const cl_device_type type = device.getInfo<CL_DEVICE_TYPE>();
-  cl_bool unified = CL_FALSE;
-  device.getInfo(CL_DEVICE_HOST_UNIFIED_MEMORY, &unified);
-  return {
-      .index = index,
-      .name = device.getInfo<CL_DEVICE_NAME>(),
-      .platform = cl::Platform(device.getInfo<CL_DEVICE_PLATFORM>()).getInfo<CL_PLATFORM_NAME>(),
-      .driver = device.getInfo<CL_DRIVER_VERSION>(),
-      .kind = (type & CL_DEVICE_TYPE_GPU) != 0   ? DeviceKind::gpu
-              : (type & CL_DEVICE_TYPE_CPU) != 0 ? DeviceKind::cpu
-                                                 : DeviceKind::accelerator,
-      .compute_units = static_cast<int>(device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>()),
-      .limits = {.memory = static_cast<std::int64_t>(device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>()),
-                 .largest_buffer = static_cast<std::int64_t>(device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>()),
-                 .local_memory = static_cast<std::int64_t>(device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>()),
-                 .work_group = static_cast<std::int64_t>(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>()),
-                 .unified_memory = unified == CL_TRUE}};
-}
+// NOLINTNEXTLINE(*-non-const-global-variables): a handler has nowhere else to write.
+std::atomic<bool> driver_lost = false;
 
 }  // namespace
 
-void* find_function(const char* name) { return platform::library_function(kLoader, name); }
-
-std::vector<cl::Device> all_devices() {
-  std::vector<cl::Device> devices;
-  for (const cl::Platform& platform : all_platforms()) {
-    std::vector<cl::Device> own;
-    if (platform.getDevices(CL_DEVICE_TYPE_ALL, &own) == CL_SUCCESS)
-      devices.insert(devices.end(), own.begin(), own.end());
-  }
-  return devices;
+void* find_function(const char* name) {
+  [[maybe_unused]] static const bool kWatches = platform::call_after_fork([] { driver_lost = true; });
+  return is_forked() ? nullptr : platform::library_function(kLoader, name);
 }
 
-DeviceList list_devices() {
-  // A driver's threads do not survive a fork, and a command would wait for them for ever.
-  static const int kFirstUser = platform::process_id();
-  if (platform::process_id() != kFirstUser)
-    return {{}, "this process was forked after its parent had started OpenCL"};
-  DeviceList list;
-  for (const cl::Device& device : all_devices())
-    list.devices.push_back(describe(device, static_cast<int>(list.devices.size())));
-  if (!list.devices.empty()) return list;
-  if (find_function("clGetPlatformIDs") == nullptr) {
-    list.why_empty = fmt::format("the OpenCL loader, {}, is not installed", kLoader);
-  } else {
-    list.why_empty =
-        all_platforms().empty() ? "no OpenCL platform is installed" : "no OpenCL platform has a device";
-  }
-  return list;
-}
+bool is_forked() { return driver_lost; }
 
 std::string error_name(cl_int error) {
 #define VOXWARP_NAME(code) \

@@ -16,6 +16,9 @@ namespace voxwarp::opencl {
 
 /// Null if there is no loader, or it lacks the function.
 void* find_function(const char* name);
+/// Whether this process was forked after OpenCL had started. A driver's threads do not survive a fork, and a
+/// command would wait for them for ever, so every call then fails instead.
+bool is_forked();
 
 template <std::size_t kSize>
 struct FunctionName {
@@ -30,7 +33,7 @@ template <class Result, class... Arguments, FunctionName kName>
 struct Late<Result (*)(Arguments...), kName> {
   static Result call(Arguments... arguments) {
     static const auto kFunction = reinterpret_cast<Result (*)(Arguments...)>(find_function(kName.text));
-    if (kFunction != nullptr) return kFunction(arguments...);
+    if (kFunction != nullptr && !is_forked()) return kFunction(arguments...);
     if constexpr (std::is_pointer_v<Result>) {
       return nullptr;
     } else {
@@ -50,6 +53,8 @@ struct Late<Result (*)(Arguments...), kName> {
 #define clCreateKernel VOXWARP_LATE(clCreateKernel)
 #define clCreateProgramWithBinary VOXWARP_LATE(clCreateProgramWithBinary)
 #define clCreateProgramWithSource VOXWARP_LATE(clCreateProgramWithSource)
+#define clCreateUserEvent VOXWARP_LATE(clCreateUserEvent)
+#define clEnqueueCopyBuffer VOXWARP_LATE(clEnqueueCopyBuffer)
 #define clEnqueueFillBuffer VOXWARP_LATE(clEnqueueFillBuffer)
 #define clEnqueueNDRangeKernel VOXWARP_LATE(clEnqueueNDRangeKernel)
 #define clEnqueueReadBuffer VOXWARP_LATE(clEnqueueReadBuffer)
@@ -61,6 +66,7 @@ struct Late<Result (*)(Arguments...), kName> {
 #define clGetContextInfo VOXWARP_LATE(clGetContextInfo)
 #define clGetDeviceIDs VOXWARP_LATE(clGetDeviceIDs)
 #define clGetDeviceInfo VOXWARP_LATE(clGetDeviceInfo)
+#define clGetEventInfo VOXWARP_LATE(clGetEventInfo)
 #define clGetEventProfilingInfo VOXWARP_LATE(clGetEventProfilingInfo)
 #define clGetPlatformIDs VOXWARP_LATE(clGetPlatformIDs)
 #define clGetPlatformInfo VOXWARP_LATE(clGetPlatformInfo)
@@ -81,6 +87,8 @@ struct Late<Result (*)(Arguments...), kName> {
 #define clRetainMemObject VOXWARP_LATE(clRetainMemObject)
 #define clRetainProgram VOXWARP_LATE(clRetainProgram)
 #define clSetKernelArg VOXWARP_LATE(clSetKernelArg)
+#define clSetUserEventStatus VOXWARP_LATE(clSetUserEventStatus)
+#define clWaitForEvents VOXWARP_LATE(clWaitForEvents)
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wignored-attributes"
@@ -89,7 +97,15 @@ struct Late<Result (*)(Arguments...), kName> {
 
 namespace voxwarp::opencl {
 
-/// The devices of all platforms, in the order that DeviceInfo::index counts.
+constexpr const char* kLoader = "libOpenCL.so.1";
+
+/// The platforms of NVIDIA's driver, if its library is installed without the file that tells the loader of
+/// it.
+std::vector<cl::Platform> unregistered_platforms();
+/// A sentence on each driver that is installed but cannot be used, with the way to mend it.
+std::vector<std::string> advice_on_hidden_drivers();
+
+/// The usable devices of all platforms, in the order that DeviceInfo::index counts.
 std::vector<cl::Device> all_devices();
 
 /// "CL_OUT_OF_RESOURCES" and the like.

@@ -11,33 +11,32 @@ inline Index3 seen_along(const Index3& size, int axis) {
   return {inner, size[axis], product(size) / (inner * size[axis])};
 }
 
+/// The kernels of kernels/filter.cl for one set of taps.
 class Pass {
  public:
-  Pass(Device& device, const AxisFilter& filter, std::int64_t outputs)
-      : device_(device), filter_(filter), outputs_(outputs), taps_(device.upload<float>(filter.taps)) {}
+  Pass(Device& device, const AxisFilter& filter);
 
-  void run(const Buffer& in, const Index3& shape, const Buffer& out) {
-    const std::int64_t width = device_.target().filter_width();
-    const bool across = shape[0] >= width;
-    std::optional<Kernel>& made = kernels_[across ? 1 : 0];
-    if (!made)
-      made = device_.kernel(filter_program(device_.target()), across ? "filter_across" : "filter_along");
-    Kernel& kernel = *made;
-    const auto taps = std::ssize(filter_.taps);
-    kernel.bind(2, to_int4({filter_.first, filter_.stride, taps}, filter_.edge == Edge::mirror ? 1 : 0),
-                taps_, shape[1], outputs_, shape[0], in, out);
-    const std::int64_t spans =
-        across ? divide_up(shape[0], width) * outputs_ : divide_up(outputs_, width) * shape[0];
-    const bool gathers = !across && (filter_.stride > 1 || shape[0] > 1);
-    kernel.run(spans * shape[2], static_cast<double>(taps + 4) * (gathers ? 1 : 0.25));
-  }
+  /// `shape` is that of the input, as seen_along() gives it.
+  void run(const Buffer& in, const Index3& shape, std::int64_t outputs, const Buffer& out);
+
+  /// Whether run_on_planes() can be used.
+  bool suits_planes() const;
+  /// Along y and x in one launch. `size` is the width, the height and the number of planes.
+  void run_on_planes(const Buffer& in, const Index3& size, const Buffer& out);
+
+  /// The first tap's offset, the stride, the number of taps, and whether edges are mirrored.
+  cl_int4 fields() const;
+  /// With Target::filter_run() - 1 zeros before and after them.
+  const Buffer& padded_taps() const { return taps_; }
 
  private:
+  Kernel& bound(const char* name, const Buffer& in, const Index3& shape, std::int64_t outputs,
+                const Buffer& out);
+
   Device& device_;
   AxisFilter filter_;
-  std::int64_t outputs_;
   Buffer taps_;
-  std::array<std::optional<Kernel>, 2> kernels_;
+  std::map<std::string_view, Kernel> kernels_;
 };
 
 }  // namespace voxwarp::opencl

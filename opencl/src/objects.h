@@ -4,7 +4,7 @@
 #include "core/footprint.h"
 #include "core/mapping.h"
 #include "core/ray_caster.h"
-#include "device.h"
+#include "voxel_transfer.h"
 
 namespace voxwarp::opencl {
 
@@ -38,20 +38,6 @@ inline Buffer upload_mask(Device& device, const Mask* mask) {
   return device.upload(mask != nullptr ? mask->words() : std::span<const std::uint32_t>());
 }
 
-/// The points of all steps, one after the other.
-inline Buffer upload_points(Device& device, const Mapping& mapping) {
-  const auto& steps = mapping.steps();
-  Buffer buffer(device, steps.empty()
-                            ? 0
-                            : (steps.back().lattice.first + std::ssize(mapping.points(steps.size() - 1))) *
-                                  kFloat4Bytes);
-  for (std::size_t step = 0; step < steps.size(); ++step) {
-    device.write(buffer, mapping.points(step).data(), std::ssize(mapping.points(step)) * kFloat4Bytes,
-                 steps[step].lattice.first * kFloat4Bytes);
-  }
-  return buffer;
-}
-
 /// The floats before the vectors in an iterate's buffer and in a metric's: HEADER in kernels/group.cl.
 constexpr std::int64_t kHeaderFloats = 8;
 
@@ -69,11 +55,27 @@ class DeviceIterate : public Iterate {
   Device& device_;
 };
 
+/// STEP_ARGUMENTS of kernels/step.cl: what a kernel needs to take a step of descent.
+struct StepArguments {
+  /// Returns the position after them.
+  cl_uint bind(Kernel& kernel, cl_uint index) const {
+    return kernel.bind(index, rule, scaled, scales, piece_sums, history);
+  }
+
+  Buffer rule;
+  bool scaled;
+  Buffer scales, piece_sums, history;
+};
+
 class DeviceMetric : public Metric {
  public:
   /// `summed` counts the metrics of a sum.
   DeviceMetric(Device& device, std::int64_t floats, std::int64_t summed = 0);
   Evaluation read() override;
+
+  /// Queues `count` iterations in which the metric's own launches take the steps, if it can do so. The state
+  /// is then yet to be advanced past the last of them.
+  virtual bool enqueue_with_steps(const StepArguments& /*arguments*/, int /*count*/) { return false; }
 
   const std::int64_t size;
   const Buffer result;

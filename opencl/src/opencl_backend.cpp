@@ -10,6 +10,17 @@ class OpenclBackend : public DeviceBackend {
 
   const DeviceInfo& info() const override { return device_.info(); }
   const DeviceCounts& counts() const override { return device_.counts(); }
+  bool is_usable() const override { return !is_forked(); }
+
+  void prepare(std::span<const ProgramVariant> programs) override { device_.programs().prepare(programs); }
+
+  void allow(std::int64_t planned, std::int64_t budget) override { device_.memory().allow(planned, budget); }
+  bool give_up_spares() override { return device_.memory().give_up_spares(); }
+  void trim_spares(std::int64_t bytes) override { device_.memory().trim_spares(bytes); }
+
+  void field_changed(const FieldPtr& field, std::optional<std::span<const std::int64_t>> offsets) override {
+    offsets ? amend_mirror(device_, *field, *offsets) : device_.memory().forget(field.get());
+  }
 
   VolumePtr hold(std::shared_ptr<const Image> image) override {
     return std::make_shared<DeviceVolume>(device_, std::move(image));

@@ -13,6 +13,10 @@ class CachedProgram {
   /// `identity` is all that the binary depends on: source, options, device and driver.
   CachedProgram(const std::filesystem::path& folder, std::string_view identity);
 
+  bool exists() const {
+    std::error_code ignored;
+    return std::filesystem::exists(file_, ignored);
+  }
   /// Empty if it is missing or damaged: some drivers abort on a damaged binary instead of refusing it.
   std::vector<unsigned char> load() const;
   void store(const std::vector<unsigned char>& binary) const;

@@ -16,7 +16,8 @@ struct Define {
 
 Program assemble(Target target, std::initializer_list<Define> defines,
                  std::initializer_list<std::string_view> files) {
-  Program program{Define("GROUP", target.group).line, {"base.h", "group.cl"}};
+  Program program{Define("GROUP", target.group).line + Define("CPU_FORM", target.cpu).line,
+                  {"base.h", "group.cl"}};
   for (const Define& define : defines) program.defines += define.line;
   program.files.insert(program.files.end(), files);
   return program;
@@ -36,16 +37,32 @@ std::string Program::text() const {
   return text;
 }
 
-Program filter_program(Target target) {
-  return assemble(target, {{"WIDTH", target.filter_width()}}, {"basis.h", "filter.cl"});
+HistogramPlace histogram_place(Target target, std::int64_t cells) {
+  // Each work-group clears and passes on its whole copy, so a large one costs more than it saves.
+  constexpr std::int64_t kLargestLocalBytes = 20 << 10;
+  const std::int64_t room = target.local_memory - kLocalBytesPerGroup - kLocalBytesPerItem * target.group;
+  if (cells == 0) return HistogramPlace::none;
+  return cells * kFloatBytes <= std::min(room, kLargestLocalBytes) ? HistogramPlace::local
+                                                                   : HistogramPlace::global;
 }
 
-Program range_program(Target target, bool split) {
-  return assemble(target, {parts(split)}, {"basis.h", "sampling.h", "volume.cl", "range.cl"});
+Program program_of(Target target, const ProgramVariant& variant) {
+  if (const auto* metric = std::get_if<MetricVariant>(&variant)) return metric_program(target, *metric);
+  if (const auto* resample = std::get_if<ResampleVariant>(&variant))
+    return resample_program(target, *resample);
+  if (const auto* dense = std::get_if<DenseVariant>(&variant)) return dense_program(target, dense->dimension);
+  return basic_program(target, std::get<BasicVariant>(variant));
 }
 
-Program vector_program(Target target) {
-  return assemble(target, {{"PIECE", target.piece()}}, {"descent.h", "vectors.cl"});
+Program basic_program(Target target, BasicVariant variant) {
+  return assemble(target,
+                  {{"WIDTH", target.filter_width()},
+                   {"RUN", target.filter_run()},
+                   {"STAGE", target.filter_stage()},
+                   {"PIECE", target.piece()},
+                   parts(variant.split)},
+                  {"basis.h", "sampling.h", "descent.h", "volume.cl", "filter.cl", "range.cl", "transfer.cl",
+                   "step.cl", "vectors.cl"});
 }
 
 Program cast_program(Target target) { return assemble(target, {}, {"ray.h", "cast.cl"}); }
@@ -57,14 +74,14 @@ Program resample_program(Target target, const ResampleVariant& variant) {
                    {"OUTPUT", variant.output},
                    {"ORDER", image ? variant.interpolation.spline_order() : 0},
                    {"HOLD_EDGE", image && variant.interpolation.kind == InterpolatorKind::linear},
-                   {"SPLINES_ONLY", variant.splines_only},
                    {"INVERSE", variant.inverse},
                    parts(variant.split)},
                   {"basis.h", "lattice.h", "chain.h", "volume.cl", "resample.cl"});
 }
 
 Program dense_program(Target target, int dimension) {
-  return assemble(target, {{"DIM", dimension}}, {"voxel_batch.cl", "dense.h"});
+  return assemble(target, {{"DIM", dimension}},
+                  {"lattice.h", "chain.h", "voxel_batch.cl", "dense_fields.cl", "dense.h"});
 }
 
 Program rigidity_program(Target target, int dimension) {
@@ -83,14 +100,16 @@ Program metric_program(Target target, const MetricVariant& variant) {
        {"BENDING", variant.bending},
        {"SIMILAR", variant.similarity},
        {"GEOMETRIC", variant.geometric},
-       {"HISTOGRAM", variant.histogram},
+       {"HISTOGRAM", histogram_place(target, variant.histogram_cells)},
        {"FIXED_ORDER", variant.fixed_order},
        {"ORDER", variant.interpolation.spline_order()},
+       {"PIECE", target.piece()},
        {"DIFFERENCES", variant.interpolation.kind == InterpolatorKind::nearest},
        {"OWN_PLANES", variant.spline && target.cpu},
+       {"WIDE_ATOMICS", target.wide_atomics && !target.cpu},
        parts(variant.split)},
       {"basis.h", "lattice.h", "chain.h", "bending.h", "descent.h", "linear.h", "sampling.h", "similarity.h",
-       "metric.h", "volume.cl", "measure.cl", "weigh.cl", "quanta.cl", "pull_back.cl"});
+       "metric.h", "volume.cl", "step.cl", "measure.cl", "weigh.cl", "quanta.cl", "pull_back.cl"});
 }
 
 Program series_program(Target target, const MetricVariant& variant) {
@@ -102,6 +121,7 @@ Program series_program(Target target, const MetricVariant& variant) {
                    {"ORDER", variant.interpolation.spline_order()},
                    {"DIFFERENCES", variant.interpolation.kind == InterpolatorKind::nearest},
                    {"OWN_PLANES", variant.spline && target.cpu},
+                   {"WIDE_ATOMICS", target.wide_atomics && !target.cpu},
                    parts(variant.split)},
                   {"basis.h", "lattice.h", "chain.h", "bending.h", "descent.h", "linear.h", "sampling.h",
                    "similarity.h", "metric.h", "series.h", "volume.cl", "quanta.cl", "series.cl"});

@@ -19,16 +19,16 @@ class DeviceCaster : public RayCaster {
                              ? shape.gradient_planes()
                              : std::min(shape.gradient_planes(),
                                         planes_in(plan.tile_bytes, CasterShape::kGradientBytesPerVoxel))),
-        constants_(device, sizeof(portable::Rays)),
-        sums_(device, shape.pixels * kFloatBytes),
-        image_(device, shape.pixels * kFloatBytes),
-        slopes_(device, shape.pulls_pose ? shape.pixels * kFloat4Bytes : 0),
+        constants_(device.buffer(sizeof(portable::Rays))),
+        sums_(device.buffer(shape.pixels * kFloatBytes)),
+        image_(device.buffer(shape.pixels * kFloatBytes)),
+        slopes_(device.buffer(shape.pulls_pose ? shape.pixels * kFloat4Bytes : 0)),
         pulls_(shape.pulls_pose
                    ? std::min(CasterShape::kPullGroups, divide_up(shape.pixels, device.target().group))
                    : 0),
-        slots_(device, std::ssize(pulls_) * 3 * kFloat4Bytes),
+        slots_(device.buffer(std::ssize(pulls_) * 3 * kFloat4Bytes)),
         totals_(device.zeros(gradient_planes_ * shape.plane_voxels() * 2 * kFloatBytes)),
-        by_voxel_(device, gradient_planes_ * shape.plane_voxels() * kFloatBytes),
+        by_voxel_(device.buffer(gradient_planes_ * shape.plane_voxels() * kFloatBytes)),
         cast_(kernel("cast")),
         pull_pose_(kernel("pull_pose")),
         spread_(kernel("spread")),
@@ -123,7 +123,7 @@ class DeviceCaster : public RayCaster {
     if (!stays) slabs_ = cut(planes_in(plan.tile_bytes));
     loaded_.resize(stays ? slabs_.size() : 1);
     for (std::size_t number = 0; number < loaded_.size(); ++number)
-      voxels_.emplace_back(device_, voxel_count(slabs_[number]) * kFloatBytes);
+      voxels_.emplace_back(device_.buffer(voxel_count(slabs_[number]) * kFloatBytes));
   }
 
   const Buffer& voxels_of(std::size_t number) {

@@ -1,11 +1,30 @@
 #include <fmt/core.h>
 
+#include <atomic>
+
 #include "core/error.h"
+#include "core/parallel.h"
 #include "core/resample_layout.h"
 #include "objects.h"
 
 namespace voxwarp::opencl {
 namespace {
+
+/// The code of a value that 16 bits cannot carry: as in kernels/resample.cl.
+constexpr std::uint16_t kUnpacked = 0xFFFF;
+
+/// The value that code 0 stands for, if results are worth sending as 16-bit codes.
+std::optional<float> packing_for(const ResampleSpec& spec, const Device& device) {
+  if (spec.output != ResampleOutput::image || size_of(spec.stored_as) > 2 ||
+      device.info().limits.unified_memory || spec.default_value != std::round(spec.default_value))
+    return std::nullopt;
+  // A spline overshoots below 0, and the caller counts what it has to clip.
+  return spec.stored_as == PixelType::uint16 ? -4096.0F : -32768.0F;
+}
+
+portable::float4 window_argument(const std::optional<IntensityWindow>& window) {
+  return window ? portable::make4(window->centre, window->scale, window->limit, 1) : portable::zero4();
+}
 
 class DeviceResampler : public Resampler {
  public:
@@ -21,18 +40,19 @@ class DeviceResampler : public Resampler {
         constants_{device.upload_one(layout_.output), device.upload_one(layout_.step_per_mm),
                    device.upload_one(layout_.inversion),
                    device.upload<portable::Step>(layout_.mapping.steps()),
-                   upload_points(device, layout_.mapping)},
-        out_(device,
-             output_buffer_bytes(spec.grid, spec.output,
-                                 plan.placement == Placement::whole ? kOutputBuffer : plan.tile_bytes)),
-        source_(device, tiled_ ? std::min(plan.tile_bytes, moving_->grid().count() * kFloatBytes) : 0),
-        kernel_(device.kernel(
-            resample_program(device.target(), {spec.grid.dimension, spec.output, spec.interpolation, split_,
-                                               layout_.mapping.has_only_splines(), spec.inverse}),
-            "resample")),
-        volume_argument_(kernel_.bind(4, constants_[0], constants_[1], constants_[2], constants_[3],
-                                      layout_.mapping.steps().size(), constants_[4], spec.default_value,
-                                      out_)) {
+                   send_points(device, layout_.mapping)},
+        out_(device.buffer(output_buffer_bytes(
+            spec.grid, spec.output, plan.placement == Placement::whole ? kOutputBuffer : plan.tile_bytes))),
+        source_(device.buffer(tiled_ ? std::min(plan.tile_bytes, moving_->grid().count() * kFloatBytes) : 0)),
+        kernel_(device.kernel(resample_program(device.target(), {spec.grid.dimension, spec.output,
+                                                                 spec.interpolation, split_, spec.inverse}),
+                              "resample")),
+        volume_argument_(kernel_.bind(kFixedArguments, constants_[0], constants_[1], constants_[2],
+                                      constants_[3], layout_.mapping.steps().size(), constants_[4],
+                                      spec.default_value, window_argument(spec.window), out_)),
+        size_(spec.grid.size),
+        mirrored_bytes_(spec.output == ResampleOutput::displacement ? kFloat4Bytes : kFloatBytes),
+        least_packed_(tiled_ ? std::nullopt : packing_for(spec, device)) {
     if (tiled_) {
       image_ = on(moving_).on_host();
     } else if (moving_) {
@@ -50,7 +70,43 @@ class DeviceResampler : public Resampler {
     }
   }
 
+  void read_ahead(const Box& region) override {
+    if (!tiled_ && region.count() * channels_ * kFloatBytes <= out_.bytes()) make(region);
+  }
+
+  void mirror(const std::shared_ptr<const void>& image_or_field) override {
+    if (device_.info().limits.unified_memory && mirrored_bytes_ == kFloatBytes) return;  // An image is lent.
+    mirror_ = device_.memory().take_unplanned(product(size_) * mirrored_bytes_);
+    mirrored_ = image_or_field;
+  }
+
  private:
+  /// The arguments before this one change from tile to tile.
+  static constexpr cl_uint kFixedArguments = 8;
+
+  void make(const Box& tile) {
+    kernel_.bind(2, to_int4(tile.start), to_int4(tile.size), least_packed_.has_value(),
+                 least_packed_.value_or(0.0F), to_int4(size_, mirror_ ? 1 : 0), mirror_.value_or(out_));
+    kernel_.run(tile.count(), work_each_);
+    made_ = tile;
+  }
+
+  /// Widens a tile that came as codes. Returns false, and turns to floats for good, if one of them did not
+  /// fit.
+  bool read_packed(std::int64_t count, float* values) {
+    if (std::ssize(codes_) < count) codes_ = HostArray<std::uint16_t>(count);
+    device_.read(out_, codes_.data(), count * 2);
+    std::atomic<bool> all_fit = true;
+    parallel_for(count, [&, least = *least_packed_](std::int64_t begin, std::int64_t end) {
+      const auto codes =
+          Eigen::Array<std::uint16_t, Eigen::Dynamic, 1>::Map(codes_.data() + begin, end - begin);
+      Eigen::ArrayXf::Map(values + begin, end - begin) = codes.cast<float>() + least;
+      if (codes.maxCoeff() == kUnpacked) all_fit = false;
+    });
+    if (!all_fit) least_packed_.reset();
+    return all_fit;
+  }
+
   void bind_source(const Index3& size, const Box& held) {
     kernel_.bind(volume_argument_, to_int4(size), to_int4(held.start), to_int4(held.size), source_);
   }
@@ -89,13 +145,22 @@ class DeviceResampler : public Resampler {
       if (!source.empty()) device_.write_box(source_, image_->voxels.data(), image_->grid.size, source);
       bind_source(image_->grid.size, source);
     }
-    kernel_.bind(2, to_int4(tile.start), to_int4(tile.size));
-    kernel_.run(tile.count(), work_each_);
     Box within = tile;
     for (int axis = 0; axis < 3; ++axis) within.start[axis] -= region.start[axis];
+    if (least_packed_ && tile.size[0] != region.size[0]) least_packed_.reset();  // Codes come in whole rows.
+    if (made_ != tile) make(tile);
+    made_.reset();
+    if (least_packed_) {
+      if (read_packed(tile.count(),
+                      values + (within.start[2] * region.size[1] + within.start[1]) * region.size[0]))
+        return;
+      return read_tile(tile, region, values);
+    }
     within.start[0] *= channels_;
     within.size[0] *= channels_;
     device_.read_box(out_, values, {region.size[0] * channels_, region.size[1], region.size[2]}, within);
+    if (mirror_ && (voxels_read_ += tile.count()) == product(size_))
+      device_.memory().remember(mirrored_, *mirror_);
   }
 
   Device& device_;
@@ -109,6 +174,14 @@ class DeviceResampler : public Resampler {
   Buffer out_, source_;
   Kernel kernel_;
   cl_uint volume_argument_;
+  Index3 size_;
+  std::int64_t mirrored_bytes_;  ///< Of a voxel.
+  std::optional<float> least_packed_;
+  HostArray<std::uint16_t> codes_;
+  std::optional<Box> made_;  ///< What `out_` holds or is about to, if that has not been read.
+  std::optional<Buffer> mirror_;
+  std::shared_ptr<const void> mirrored_;
+  std::int64_t voxels_read_ = 0;
 };
 
 }  // namespace

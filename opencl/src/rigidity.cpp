@@ -14,7 +14,7 @@ class DeviceRigidity : public DeviceMetric {
         constants_(device.upload_one(rigidity_constants(spec))),
         fixed_(device.upload<float>(spec.fixed)),
         moving_(device.upload(spec.moving ? spec.moving->voxels.span() : std::span<const float>())),
-        adjoints_(device, count_ * portable::rigidity_adjoints(spec.lattice.dimension) * kFloat4Bytes),
+        adjoints_(device.buffer(count_ * portable::rigidity_adjoints(spec.lattice.dimension) * kFloat4Bytes)),
         slots_(device.zeros(slot_count_ * 3 * kFloat4Bytes)),
         measure_(device.kernel(rigidity_program(device.target(), spec.lattice.dimension), "measure_points")),
         weigh_(device.kernel(rigidity_program(device.target(), spec.lattice.dimension), "weigh_points")),

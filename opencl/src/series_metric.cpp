@@ -18,7 +18,7 @@ Buffer upload_each(Device& device, std::int64_t frames, const Part& part) {
 
 Buffer upload_frame_points(Device& device, const SeriesLayout& layout) {
   const std::int64_t each = layout.constants.points_each;
-  Buffer buffer(device, layout.constants.frames * each * kFloat4Bytes);
+  Buffer buffer = device.buffer(layout.constants.frames * each * kFloat4Bytes);
   for (std::int64_t frame = 0; frame < layout.constants.frames; ++frame) {
     const Mapping& mapping = layout.frames[frame].initial;
     for (std::size_t step = 0; step < mapping.steps().size(); ++step) {
@@ -53,11 +53,11 @@ class SeriesMetric : public DeviceMetric {
         common_{device.upload_one(s_),
                 upload_each(device, s_.frames,
                             [&](std::int64_t t) { return std::span(&layout.frames[t].constants, 1); }),
-                Buffer(device, chunk_ * s_.slots * kFloat4Bytes),
-                Buffer(device, chunk_ * s_.slots * kFloat4Bytes),
-                Buffer(device, chunk_ * s_.slots * kFloatBytes)},
-        gram_(device, cells_ * kFloatBytes),
-        table_(device, cells_ * kFloatBytes),
+                device.buffer(chunk_ * s_.slots * kFloat4Bytes),
+                device.buffer(chunk_ * s_.slots * kFloat4Bytes),
+                device.buffer(chunk_ * s_.slots * kFloatBytes)},
+        gram_(device.buffer(cells_ * kFloatBytes)),
+        table_(device.buffer(cells_ * kFloatBytes)),
         start_(ranged("start_frames")),
         measure_(ranged("measure_frames")),
         compare_(ranged("compare_frames")),
@@ -72,11 +72,11 @@ class SeriesMetric : public DeviceMetric {
     const std::int64_t slot_count = divide_up(chunk_ * (components_ ? s_.slots : 1), group);
     const Buffer shared = keep(device.upload_one(layout.shared.constants));
     const Buffer blends = keep(device.upload<portable::Blend>(layout.blends));
-    const Buffer own = keep(
-        {device, !spline_ ? s_.frames * std::int64_t{sizeof(portable::Affine4)} : s_.blended * own_bytes});
-    const Buffer own_gradients = keep({device, own_bytes});
+    const Buffer own = keep(device.buffer(!spline_ ? s_.frames * std::int64_t{sizeof(portable::Affine4)}
+                                                   : s_.blended * own_bytes));
+    const Buffer own_gradients = keep(device.buffer(own_bytes));
     const Buffer slots = keep(device.zeros(slot_count * 3 * kFloat4Bytes));
-    const Buffer stock = keep({device, kFloat4Bytes});
+    const Buffer stock = keep(device.buffer(kFloat4Bytes));
 
     start_.bind(kOwn, blends, at.buffer, own);
     const cl_uint next = measure_.bind(

@@ -23,8 +23,8 @@ const std::vector<Buffer>& DeviceVolume::on_device() {
     throw DeviceMemoryError("an image does not fit in the device's buffers", 0);
   std::vector<Buffer> parts;
   for (std::int64_t done = 0; done < grid_.count(); done += each) {
-    parts.push_back(
-        device_.upload(image_->voxels.span().subspan(done, std::min(each, grid_.count() - done))));
+    parts.push_back(send_voxels(device_, image_,
+                                image_->voxels.span().subspan(done, std::min(each, grid_.count() - done))));
   }
   return parts_ = std::move(parts);
 }
@@ -33,6 +33,7 @@ std::shared_ptr<const Image> DeviceVolume::on_host() {
   if (image_) return image_;
   auto image = std::make_shared<Image>(grid_);
   device_.read_box(parts_.front(), image->voxels.data(), grid_.size, grid_.box());
+  device_.memory().remember(image, parts_.front());
   return image;
 }
 
@@ -46,19 +47,19 @@ cl_uint DeviceVolume::bind(Kernel& kernel, cl_uint index, bool split) {
 }
 
 IntensityRange measure_range(Device& device, DeviceVolume& volume, const Mask* mask) {
-  constexpr std::int64_t kVoxelsEach = 16384;
+  const std::int64_t voxels_each = device.target().cpu ? 1 << 16 : 1 << 14;
   IntensityRange range;
   const Box region = sampled_region(volume.grid(), mask);
   if (region.empty()) return range;
-  const std::int64_t rows_each = divide_up(kVoxelsEach, region.size[0]);
+  const std::int64_t rows_each = divide_up(voxels_each, region.size[0]);
   const std::int64_t groups = divide_up(region.size[1] * region.size[2], rows_each);
 
-  Kernel kernel = device.kernel(range_program(device.target(), volume.is_split()), "range");
+  Kernel kernel = device.kernel(basic_program(device.target(), {volume.is_split()}), "range");
   kernel.items_each = device.target().group;
   std::vector<portable::float4> results(std::min(groups, kRangeGroups));
   const Buffer shape = device.upload_one(mask_shape(volume.grid(), mask));
   const Buffer words = upload_mask(device, mask);
-  const Buffer buffer(device, std::ssize(results) * kFloat4Bytes);
+  const Buffer buffer = device.buffer(std::ssize(results) * kFloat4Bytes);
   volume.bind(kernel,
               kernel.bind(3, rows_each, to_int4(region.start), to_int4(region.size), shape, words, buffer),
               volume.is_split());

@@ -4,6 +4,7 @@
 
 #include "backends/fixture.h"
 #include "reference/dense.h"
+#include "reference/transform.h"
 
 namespace voxwarp::testing {
 namespace {
@@ -85,6 +86,62 @@ TEST_P(DenseAlgebra, SmoothsEachChannelAndAddsUp) {
                               reference::filtered(given[channel], {{filter, filter, filter}, grid}).values),
                 1e-5);
     }
+  });
+}
+
+TEST_P(DenseAlgebra, SmoothsAlikeAloneOrInsideAnOperator) {
+  const auto box = [](int radius) { return AxisFilter{std::vector<float>(2 * radius + 1, 0.125F), -radius}; };
+  // The sizes cross tiles, and are shorter than the widest kernels.
+  for (const Grid& each : {Grid{2, {136, 43, 1}}, Grid{3, {24, 37, 10}}, Grid{3, {8, 2, 3}}}) {
+    grid = each;
+    algebra = backend().algebra(grid.dimension, grid.size);
+    for (const AxisFilter& filter : {box(1), box(2), box(5), box(9), box(18), discrete_gaussian(30)}) {
+      SCOPED_TRACE(::testing::Message()
+                   << filter.taps.size() << " taps on " << ::testing::PrintToString(grid.size));
+      const std::vector<Raster> given = noise(3, 0, 1);
+      const LayersPtr alone = holding(given), inside = holding(given);
+      algebra->smooth(*alone, 3, filter);
+      algebra->smooth(*inside, 3, filter);
+      algebra->apply(Operator::remove_along, {inside.get()}, make4(0, 1, 0, 0));
+      const std::vector<Raster> smoothed = contents(alone), locked = contents(inside);
+      const Filter whole{{filter, filter, grid.dimension == 3 ? filter : AxisFilter{}}, grid};
+      for (int channel = 0; channel < 3; ++channel) {
+        const Raster expected = reference::filtered(given[channel], whole);
+        EXPECT_LT(relative_error(smoothed[channel].values, expected.values), 1e-6);
+        EXPECT_LT(
+            relative_error(locked[channel].values, channel == 1 ? Raster(grid).values : expected.values),
+            1e-6);
+      }
+    }
+  }
+}
+
+TEST_P(DenseAlgebra, TakesAFieldFromAnyGridAndGivesItBack) {
+  in_each_dimension([&] {
+    const Grid placed = oblique_grid(grid.dimension, grid.size, random);
+    const FieldPtr coarse = std::get<FieldLink>(random_field(1, placed, random).shape).field;
+    const reference::Transform expected({{with_held_edge(coarse)}});
+    const LayersPtr layers = algebra->scratch(3);
+    algebra->write_field(*layers, coarse, placed);
+    const std::vector<Raster> in_voxels = contents(layers);
+    const FieldPtr back = algebra->read_field(*layers, placed);
+    reference::for_each_voxel(grid.box(), [&](const Index3& at) {
+      const Vec3 point = placed.to_point({to_vector(at)}).mm, shift = expected(point) - point;
+      const Field::Vector& vector = back->vectors[reference::offset_of(at, grid.size)];
+      ASSERT_LT((placed.index_to_point().matrix * vector_at(in_voxels, at) - shift).norm(), 1e-5);
+      ASSERT_LT((Vec3(vector[0], vector[1], vector[2]) - shift).norm(), 1e-5);
+    });
+  });
+}
+
+TEST_P(DenseAlgebra, WarpsAHeldImageByASmoothField) {
+  in_each_dimension([&] {
+    const auto image = noise_image(grid, random);
+    // Neighbours then land in neighbouring cells, which the CPU reads as whole rows.
+    const std::vector<Raster> field = noise(3, 1.2, 1.7);
+    const LayersPtr source = algebra->hold(image), shifts = holding(field), seen = algebra->scratch(1);
+    algebra->apply(Operator::warp_layers, {shifts.get(), source.get(), seen.get()}, make4(1, 0, 0, 0));
+    EXPECT_LT(largest_error(contents(seen)[0].values, warped(Raster(*image), field).values), 1e-3);
   });
 }
 
@@ -212,7 +269,8 @@ TEST_P(DenseAlgebra, AStepIsScaledCappedAndComposed) {
   });
 }
 
-INSTANTIATE_TEST_SUITE_P(Backends, DenseAlgebra, ::testing::ValuesIn(backend_names()), name_of_backend);
+INSTANTIATE_TEST_SUITE_P(Backends, DenseAlgebra, ::testing::ValuesIn(metric_backend_names()),
+                         name_of_backend);
 
 }  // namespace
 }  // namespace voxwarp::testing

@@ -244,6 +244,33 @@ TEST_P(Descents, ResumeFromACheckpointWithTheSameDigits) {
   }
 }
 
+TEST_P(Descents, WholeIterationsHaveTheDigitsOfSeparateSteps) {
+  for (const bool spline : {false, true}) {
+    const MetricSpec spec = make_spec(spline);
+    const std::vector<float> scales = scales_for(spec);
+    portable::DescentRule rule = rule_for(spec, scales, spline ? 30 : 3);
+    // Some sets of samples are rejected on the way.
+    rule.required_share = evaluate(backend(), spec, start_of(spec.active)).outcome.valid_share;
+    rule.attempts = 1;
+    rule.strict = 0;
+    const Optimiser separate(backend(), spec, rule, start_of(spec.active), scales);
+    const Optimiser whole(backend(), spec, rule, start_of(spec.active), scales);
+    const Checkpoint expected = separate.advance(12);
+    for (const int count : {1, 7, 0, 4}) whole.descent->enqueue_iterations(*whole.metric, count);
+    const Checkpoint reached = whole.iterate->read();
+    ASSERT_EQ(reached.state.iteration, expected.state.iteration);
+    EXPECT_EQ(reached.state.draw, expected.state.draw);
+    EXPECT_EQ(reached.state.time, expected.state.time);
+    EXPECT_EQ(reached.parameters, expected.parameters);
+    const auto steps = whole.descent->history(0, reached.state.iteration);
+    const auto same = separate.descent->history(0, reached.state.iteration);
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+      EXPECT_EQ(steps[i].note.gradient_norm, same[i].note.gradient_norm);
+      EXPECT_EQ(steps[i].terms[0].value, same[i].terms[0].value);
+    }
+  }
+}
+
 TEST_P(Descents, DrawAgainWhenASetHasTooFewValidSamples) {
   const MetricSpec spec = make_spec(true);
   portable::DescentRule rule = kAdaptive;
@@ -318,7 +345,7 @@ TEST_P(Descents, InfiniteValueIsDivergence) {
 }
 
 INSTANTIATE_TEST_SUITE_P(On, Sums, ::testing::ValuesIn(backend_names()), name_of_backend);
-INSTANTIATE_TEST_SUITE_P(On, Descents, ::testing::ValuesIn(backend_names()), name_of_backend);
+INSTANTIATE_TEST_SUITE_P(On, Descents, ::testing::ValuesIn(metric_backend_names()), name_of_backend);
 
 }  // namespace
 }  // namespace voxwarp::testing

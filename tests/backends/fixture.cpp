@@ -33,13 +33,19 @@ std::vector<std::string> metric_backend_names() {
   return names;
 }
 
+opencl::DeviceOptions as_discrete_gpu(const opencl::DeviceInfo& device) {
+  Limits limits = device.limits;
+  limits.unified_memory = false;
+  return {.cache_folder = opencl::default_cache_folder(), .limits = limits, .kind = opencl::DeviceKind::gpu};
+}
+
 void BackendTest::SetUp() {
   std::unique_ptr<Backend>& shared = open_backends->by_name[GetParam()];
   if (!shared && GetParam().starts_with("opencl")) {
     const opencl::DeviceList list = opencl::list_devices();
     if (list.devices.empty()) GTEST_SKIP() << "no OpenCL device: " << list.why_empty;
     opencl::DeviceOptions options{.cache_folder = opencl::default_cache_folder()};
-    if (GetParam() == "opencl_as_gpu") options.kind = opencl::DeviceKind::gpu;
+    if (GetParam() == "opencl_as_gpu") options = as_discrete_gpu(list.devices.front());
     shared = opencl::make_backend(list.devices.front(), options);
   }
   if (!shared) shared = cpu::make_backend(GetParam());

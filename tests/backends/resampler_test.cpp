@@ -211,6 +211,34 @@ TEST_P(Resampling, ThroughFieldsAndSplineKernels) {
   }
 }
 
+TEST_P(Resampling, ThroughAFieldThatHoldsItsEdge) {
+  const Grid grid = oblique_grid(3, {23, 13, 9}, random);
+  Grid inner = grid;
+  inner.size = {9, 7, 5};
+  const FieldPtr field = std::get<FieldLink>(random_field(1, inner, random).shape).field;
+  const Chain chain{random_linear(LinearKind::euler, grid, random), {with_held_edge(field)}};
+  expect_matches({grid, chain, ResampleOutput::displacement});
+  expect_matches({grid, chain, ResampleOutput::jacobian});
+}
+
+TEST_P(Resampling, AWindowScalesValuesAndLeavesTheDefaultToVoxelsOutside) {
+  const Grid grid = oblique_grid(3, {37, 13, 9}, random);
+  const auto moving = noise_image(grid_over(grid, 1, random), random);
+  for (const Interpolation how : {Interpolation{InterpolatorKind::linear}, {InterpolatorKind::spline, 3}}) {
+    ResampleSpec spec = warp_spec(grid, {}, moving, how);
+    spec.default_value = -1000;
+    const std::vector<float> plain = read_region(*backend().resampler(spec, {}), spec, grid.box());
+    // Many voxels reach the lower limit, which is also the default value.
+    spec.window = {50, 0.1F, 1.5F};
+    spec.default_value = -1.5F;
+    const std::vector<float> seen = read_region(*backend().resampler(spec, {}), spec, grid.box());
+    for (std::size_t i = 0; i < plain.size(); ++i) {
+      ASSERT_NEAR(seen[i], std::clamp((plain[i] - 50) * 0.1F, -1.5F, 1.5F), 1e-5);
+      ASSERT_EQ(seen[i] == spec.default_value, plain[i] == -1000);
+    }
+  }
+}
+
 TEST_P(Resampling, InverseUndoesTheChain) {
   for (const Grid& grid :
        {oblique_grid(3, {23, 19, 17}, random, far_away(3)), oblique_grid(2, {47, 35, 1}, random)}) {

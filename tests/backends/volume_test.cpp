@@ -157,7 +157,7 @@ TEST_P(Volumes, RangeOfNegativeVoxelsAndOfNone) {
                        speckled_mask(oblique_grid(3, {5, 5, 5}, random, far_away(3)), 1, random).get());
 }
 
-INSTANTIATE_TEST_SUITE_P(On, Volumes, ::testing::ValuesIn(backend_names()), name_of_backend);
+INSTANTIATE_TEST_SUITE_P(On, Volumes, ::testing::ValuesIn(metric_backend_names()), name_of_backend);
 
 }  // namespace
 }  // namespace voxwarp::testing

@@ -32,6 +32,53 @@ TEST_F(DeviceFlags, ListDevicesAndSayWhatAutoTakes) {
               AllOf(HasSubstr("auto takes the CPU, because"), Not(HasSubstr("opencl:0"))));
 }
 
+TEST_F(DeviceFlags, SayWhyADriverDoesNotLoad) {
+  fs::create_directory(folder_ / "vendors");
+  folder_.write("vendors/gone.icd", "libabsent-opencl.so.7\n");
+  const Conditions conditions{.environment = {"OCL_ICD_VENDORS=" + (folder_ / "vendors").string()}};
+  const std::string said = succeed("devices", conditions).out;
+  if (said.find("has no OpenCL") != std::string::npos) GTEST_SKIP() << "this build has no OpenCL";
+  EXPECT_THAT(said, AllOf(HasSubstr("gone.icd names does not load"), HasSubstr("libabsent-opencl.so.7")));
+}
+
+TEST_F(DeviceFlags, TheNextDeviceTakesThePlaceOfOneThatCannotBuild) {
+  // PoCL offers two devices, and this option breaks the programs of both.
+  const Conditions broken{
+      .environment = {"POCL_DEVICES=pthread basic", "POCL_EXTRA_BUILD_FLAGS=-Dfloat4=", "VOXWARP_CACHE="}};
+  const std::string listed = succeed("devices", broken).out;
+  if (listed.find("opencl:1, pthread") == std::string::npos &&
+      listed.find("opencl:1, basic") == std::string::npos)
+    GTEST_SKIP() << "PoCL is not the only platform";
+  EXPECT_THAT(succeed(register_ + "-p short.txt --device opencl", broken).err,
+              AllOf(HasSubstr("takes its place"), HasSubstr("CL_BUILD_PROGRAM_FAILURE"),
+                    HasSubstr("runs on the CPU")));
+}
+
+/// Mesa's rusticl shares neither compiler nor runtime with PoCL, and runs on the CPU too.
+TEST_F(DeviceFlags, ASecondRuntimeRegistersAndWarpsAsTheCpuDoes) {
+  const Conditions rusticl{
+      .environment = {"OCL_ICD_VENDORS=/etc/OpenCL/vendors/rusticl.icd", "RUSTICL_ENABLE=llvmpipe"}};
+  if (succeed("devices", rusticl).out.find("rusticl, driver") == std::string::npos)
+    GTEST_SKIP() << "rusticl is not installed";
+  const std::string on_device = " --device opencl --no-fallback";
+  for (const std::string method : {"-p affine.txt -p bspline.txt", "--preset deformable"}) {
+    succeed(register_ + method + " --device cpu");
+    const double expected = landmark_error_mm("out/TransformParameters.1.txt");
+    succeed(register_ + method + on_device, rusticl);
+    EXPECT_NEAR(landmark_error_mm("out/TransformParameters.1.txt"), expected, 0.1) << method;
+  }
+  const std::string warp =
+      "transform -tp out/TransformParameters.1.txt -in moving.mha --format mha --type float -out ";
+  succeed(warp + "here --device cpu");
+  succeed(warp + "there" + on_device, rusticl);
+  const auto here = io::read_image(folder_ / "here/result.mha").image,
+             there = io::read_image(folder_ / "there/result.mha").image;
+  const auto voxels = [](const Image& image) {
+    return Eigen::ArrayXf::Map(image.voxels.data(), image.grid.count());
+  };
+  EXPECT_LT((voxels(*here) - voxels(*there)).abs().mean(), 1e-4 * voxels(*here).abs().maxCoeff());
+}
+
 TEST_F(DeviceFlags, ReachADeviceAndCapItsMemory) {
   if (succeed("devices").out.find("opencl:0") == std::string::npos) GTEST_SKIP() << "no OpenCL device";
   // A cap that nothing fits spares the test from building programs.

@@ -27,33 +27,30 @@ void PrintTo(const NamedProgram& named, std::ostream* stream) { *stream << named
 
 /// Every kernel, in its commonest and its heaviest form.
 std::vector<NamedProgram> gpu_programs() {
-  using opencl::HistogramPlace;
-  const opencl::Target gpu;
+  const opencl::Target gpu, with_wide_atomics{.wide_atomics = true};
   const Interpolation cubic{InterpolatorKind::spline, 3};
   const Interpolation quintic{InterpolatorKind::spline, 5};
   return {
-      {"filter", filter_program(gpu)},
-      {"range", range_program(gpu, true)},
-      {"vectors", vector_program(gpu)},
+      {"basic", basic_program(gpu, {.split = true})},
       {"rays", cast_program(gpu)},
       {"cubic_warp", resample_program(gpu, {.interpolation = cubic})},
       {"split_quintic_warp", resample_program(gpu, {.interpolation = quintic, .split = true})},
       {"jacobian", resample_program(gpu, {.output = ResampleOutput::jacobian})},
-      {"inverse_of_any_chain", resample_program(gpu, {.splines_only = false, .inverse = true})},
+      {"inverse_of_any_chain", resample_program(gpu, {.inverse = true})},
       {"dense", dense_program(gpu, 3)},
       {"rigidity", rigidity_program(gpu, 3)},
       {"rare_linear_landmarks",
        metric_program(gpu, {.rare_linear = true, .chained = true, .splines_only = false, .geometric = true})},
       {"series_of_splines", series_program(gpu, {.spline = true, .chained = true})},
       {"series_of_linear_links", series_program(gpu, {})},
+      {"spline_with_wide_atomics", metric_program(with_wide_atomics, {.spline = true})},
       {"linear_correlation", metric_program(gpu, {})},
       {"spline_histogram_bending",
-       metric_program(
-           gpu, {.spline = true, .bending = portable::kFlatBending, .histogram = HistogramPlace::local})},
+       metric_program(gpu, {.spline = true, .bending = portable::kFlatBending, .histogram_cells = 1120})},
       {"split_cubic_curved_bending", metric_program(gpu, {.spline = true,
                                                           .chained = true,
                                                           .bending = portable::kCurvedBending,
-                                                          .histogram = HistogramPlace::global,
+                                                          .histogram_cells = 66304,
                                                           .interpolation = cubic,
                                                           .split = true})}};
 }

@@ -3,6 +3,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import sys
 import threading
 import time
@@ -18,6 +19,7 @@ from scipy import ndimage
 import voxwarp
 from voxwarp import _cluster, _commands
 from voxwarp._batch import pair as batch_pair
+from voxwarp._batch import worker as batch_worker
 from voxwarp._batch.listing import page
 from voxwarp._batch.outcome import Outcome
 from voxwarp._batch.record import Settings, digest, request_of
@@ -274,6 +276,9 @@ def test_a_killed_worker_loses_nothing(batch, client):
     write_parameters(Path("slow.txt"), QUICK | {"MaximumNumberOfIterations": 3000})
     workers = [psutil.Process(pid) for pid in client.run(lambda: psutil.Process().pid).values()]
     killed = []
+    deadline = time.monotonic() + 60
+    while any(worker.children() for worker in workers) and time.monotonic() < deadline:
+        time.sleep(0.1)  # Those of earlier tests end once they are idle.
 
     def kill_one_at_work():
         deadline = time.monotonic() + 120
@@ -289,6 +294,41 @@ def test_a_killed_worker_loses_nothing(batch, client):
     assert not killed[0].is_running()
     assert (status, [row["verdict"] for row in results]) == (0, ["ok"] * 3)
     assert json.loads(Path("out/2/summary.json").read_text())["cpu"]["threads"] == 1
+
+
+def test_a_process_serves_pair_after_pair_and_a_crash_costs_one(pair, monkeypatch):
+    pair.fixed.save("fixed.mha")
+    pair.moving.save("moving.mha")
+    quick = write_parameters(Path("quick.txt").absolute(), QUICK)
+    slow = write_parameters(Path("slow.txt").absolute(), QUICK | {"MaximumNumberOfIterations": 10**7})
+    worker = batch_worker.workers.own
+
+    def run(name, fixed="fixed.mha", parameters=quick):
+        shared = Settings(Path("out").absolute(), [], [str(parameters)]), _cluster.Resources("cpu", 1)
+        return batch_pair.register_pair(shared, Row(name, {"fixed": fixed, "moving": "moving.mha"}))
+
+    def transform(name):
+        return Path("out", name, "TransformParameters.0.txt").read_text()
+
+    assert run("a").verdict == "ok"
+    first = worker.process
+    assert "absent.mha" in run("bad", "absent.mha").error
+    assert run("b").verdict == "ok"
+    assert transform("b") == transform("a")
+    # The pyramid that was kept does not outlive the image that it was made from.
+    pair.moving.save("fixed.mha")
+    run("c")
+    assert worker.process is first
+
+    threading.Timer(0.3, first.send_signal, [signal.SIGSEGV]).start()
+    assert "SIGSEGV" in run("crash", parameters=slow).error
+    monkeypatch.setattr(batch_worker, "IDLE_SECONDS", 0)
+    run("d")
+    assert transform("d") == transform("c") != transform("a")
+    deadline = time.monotonic() + 60
+    while worker.process is not None and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert worker.process is None
 
 
 def test_tasks_take_the_least_busy_device(monkeypatch, tmp_path):

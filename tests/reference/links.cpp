@@ -41,7 +41,8 @@ std::vector<double> solved(std::vector<std::vector<double>> rows) {
 Displacement field_displacement(const FieldLink& link) {
   return [link](const Vec3& x) {
     const Grid& grid = link.field->grid;
-    const Vec3 index = grid.to_index({x}).voxels;
+    Vec3 index = grid.to_index({x}).voxels;
+    if (link.holds_edge) index = index.cwiseMax(0).cwiseMin(to_vector(grid.size) - Vec3::Ones());
     Vec3 sum = Vec3::Zero();
     Box around{{}, {1, 1, 1}};
     for (int axis = 0; axis < grid.dimension; ++axis) {

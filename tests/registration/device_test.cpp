@@ -25,7 +25,7 @@ TEST_F(Devices, ReplayAnIterationWithoutAllocatingWritingOrWaiting) {
     EXPECT_EQ(more[Command::allocate], 0);
     EXPECT_EQ(more[Command::write], 0);
     EXPECT_GE(more[Command::launch], kMore);
-    EXPECT_LE(more[Command::launch], 8 * kMore);
+    EXPECT_LE(more[Command::launch], 4 * kMore + kMore / 5);
     // Checkpoints come by the clock, so a few more may.
     EXPECT_LT(more[Command::read] + more[Command::finish], kMore / 5);
   }

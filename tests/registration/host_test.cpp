@@ -1,57 +1,9 @@
-// What is decided and recorded without a device: its choice, host memory, timers and the pace of launches.
+// What is decided and recorded without a device: host memory, timers and the pace of launches.
 #include "jobs.h"
 #include "opencl/pace.h"
-#include "registration/device_choice.h"
 
 namespace voxwarp::testing {
 namespace {
-
-using Want = DeviceRequest::Kind;
-
-opencl::DeviceList workstation() {
-  return {{{.index = 0, .kind = opencl::DeviceKind::cpu, .compute_units = 128},
-           {.index = 1, .compute_units = 96, .limits = {.unified_memory = true}},
-           {.index = 2, .compute_units = 40},
-           {.index = 3, .compute_units = 20}}};
-}
-
-int chosen_index(const DeviceRequest& request, const opencl::DeviceList& list = workstation()) {
-  const DeviceChoice choice = choose_device(request, 100, [&] { return list; });
-  EXPECT_NE(choice.reason, "");
-  return choice.device ? choice.device->index : -1;
-}
-
-TEST(ChooseDevice, PrefersTheLargestGpuWithItsOwnMemory) {
-  EXPECT_EQ(chosen_index({}), 2);
-  EXPECT_EQ(chosen_index({Want::opencl}), 2);
-}
-
-TEST(ChooseDevice, TakesAnOpenclCpuOnlyWhenAsked) {
-  const opencl::DeviceList only_cpu{{workstation().devices[0]}};
-  EXPECT_EQ(chosen_index({}, only_cpu), -1);
-  EXPECT_EQ(chosen_index({Want::opencl}, only_cpu), 0);
-}
-
-TEST(ChooseDevice, CountsAmongDevicesOfTheType) {
-  EXPECT_EQ(chosen_index({Want::opencl, DeviceType::any, 1}), 1);
-  EXPECT_EQ(chosen_index({Want::opencl, DeviceType::gpu, 2}), 3);
-  EXPECT_EQ(chosen_index({Want::opencl, DeviceType::gpu, 3}), -1);
-  EXPECT_EQ(chosen_index({Want::opencl, DeviceType::accelerator}), -1);
-}
-
-TEST(ChooseDevice, LoadsNoDriverUnlessTheAnswerDependsOnIt) {
-  const auto never = [] {
-    ADD_FAILURE() << "the devices were listed";
-    return workstation();
-  };
-  EXPECT_FALSE(choose_device({Want::cpu}, 100, never).device);
-  EXPECT_THAT(choose_device({}, kSecondsToRepayGpu / 2, never).reason, HasSubstr("too short"));
-  EXPECT_TRUE(choose_device({Want::opencl}, 0, workstation).device);
-}
-
-TEST(ChooseDevice, PassesOnWhyThereIsNone) {
-  EXPECT_EQ(choose_device({}, 100, [] { return opencl::DeviceList{{}, "no loader"}; }).reason, "no loader");
-}
 
 TEST(HostMemory, RefusesWithTheLargestOperationAndItsFigure) {
   const std::vector<Operation> operations{{.name = "small", .host_bytes = 1 << 20},

@@ -1,4 +1,7 @@
 // A failing device may change how long a job takes, but never whether it finishes.
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <set>
 
 #include "jobs.h"
@@ -75,6 +78,83 @@ TEST_F(Recovery, ADeviceThatRefusesABufferButStillRespondsIsKept) {
   const Summary summary = warp(bent_warp({71, 59, 53}), options).summary;
   EXPECT_FALSE(summary.budget_cuts.empty());
   EXPECT_TRUE(summary.outputs[0].on_device);
+}
+
+TEST_F(Recovery, ADeviceThatRefusesLaunchesForWantOfMemoryButStillRespondsIsKept) {
+  EngineOptions options = roomy();
+  options.allow_fallback = false;
+  options.opencl.inject = [](Command command, std::int64_t held) {
+    return (command == Command::launch || command == Command::write) && held > 800 << 10 ? kOutOfResources
+                                                                                         : 0;
+  };
+  const WarpJob job = bent_warp({71, 59, 53});
+  const Warped warped = warp(job, options);
+  EXPECT_FALSE(warped.summary.budget_cuts.empty());
+  EXPECT_TRUE(warped.bytes == warp(job, roomy()).bytes);
+}
+
+TEST_F(Recovery, ALaunchThatFailsOnlyInItsEventIsNoticed) {
+  const WarpJob job = bent_warp({37, 29, 23});
+  const Warped sound = warp(job, roomy());
+  const Aligned aligned = align(pair_of(phantom_), stages_, roomy());
+  const auto dropping = [](std::int64_t number) {
+    EngineOptions options = roomy();
+    options.opencl.fail_quietly = [number]() mutable { return --number == 0 ? kOutOfResources : 0; };
+    return options;
+  };
+  const auto expect_reported = [](const Summary& summary) {
+    ASSERT_EQ(summary.fallbacks.size(), 1U);
+    EXPECT_THAT(summary.fallbacks[0].reason, HasSubstr("CL_OUT_OF_RESOURCES while launching"));
+  };
+  for (const std::int64_t number : {1, 2, 4}) {
+    const Warped warped = warp(job, dropping(number));
+    expect_reported(warped.summary);
+    EXPECT_LT(largest_error(widened(warped.as<float>()), widened(sound.as<float>())), 0.01);
+    const Aligned again = align(pair_of(phantom_), stages_, dropping(50 * number + 1));
+    expect_reported(again.summary);
+    EXPECT_LT(testdata::mean_distance(map_points(again.chain, phantom_.fixed_points),
+                                      map_points(aligned.chain, phantom_.fixed_points)),
+              0.005);
+  }
+}
+
+TEST_F(Recovery, ADeviceThatWasLostIsNotOpenedAgain) {
+  EngineOptions options = roomy();
+  int opened = 0;
+  bool lost = false;
+  options.opencl.inject = [&](Command command, std::int64_t) {
+    opened += command == Command::open ? 1 : 0;
+    lost = command != Command::open && (lost || command == Command::launch);
+    return lost ? kOutOfResources : 0;
+  };
+  EngineObserver observer;
+  Timers timers;
+  Engine engine(options, {}, observer, timers);
+  const WarpJob job = bent_warp({9, 8, 7});
+  engine.field_of(job.chain, job.grid);
+  engine.restart(options.device, {}, observer, timers);
+  EXPECT_EQ(opened, 1);
+  ASSERT_EQ(engine.summary().fallbacks.size(), 1U);
+  EXPECT_THAT(engine.summary().fallbacks[0].reason, HasSubstr("has failed before"));
+}
+
+TEST_F(Recovery, AForkedProcessLeavesItsParentsDeviceAlone) {
+  EngineObserver observer;
+  Timers timers;
+  Engine engine(roomy(), {}, observer, timers);
+  const WarpJob job = bent_warp({9, 8, 7});
+  const float expected = engine.field_of(job.chain, job.grid)->vectors[99][0];
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    engine.restart(roomy().device, {}, observer, timers);
+    const float found = engine.field_of(job.chain, job.grid)->vectors[99][0];
+    _exit(std::abs(found - expected) < 1e-4 && engine.summary().fallbacks.size() == 1 ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  EXPECT_EQ(engine.field_of(job.chain, job.grid)->vectors[99][0], expected);
 }
 
 TEST_F(Recovery, ABusyDeviceRegistersToTheSameDigits) {

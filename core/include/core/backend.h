@@ -11,6 +11,7 @@
 #include "core/filter.h"
 #include "core/image.h"
 #include "core/mask.h"
+#include "core/pixel.h"
 #include "core/planner.h"
 #include "core/portable/descent.h"
 #include "core/settings.h"
@@ -54,6 +55,11 @@ inline int channels_of(ResampleOutput output, int dimension) {
   return output == ResampleOutput::displacement ? dimension : 1;
 }
 
+/// Takes a value v to (v - centre) scale, and keeps that between -limit and limit.
+struct IntensityWindow {
+  float centre = 0, scale = 1, limit = 1;
+};
+
 struct ResampleSpec {
   Grid grid;
   Chain chain;
@@ -62,6 +68,11 @@ struct ResampleSpec {
   Interpolation interpolation;
   float default_value = 0;
   bool inverse = false;  ///< The inverse of the chain takes its place.
+  /// For the values that are read from the image. One that would equal `default_value` is moved by a
+  /// rounding error, so that the caller can tell which voxels lie outside.
+  std::optional<IntensityWindow> window;
+  /// The type that the caller will round the values to. A device may then send them rounded, in fewer bytes.
+  PixelType stored_as = PixelType::float32;
 };
 
 class Resampler {
@@ -69,6 +80,11 @@ class Resampler {
   virtual ~Resampler() = default;
   /// Fills `values` with a region of the output grid. A voxel does not depend on how the grid is cut up.
   virtual void read(const Box& region, float* values) = 0;
+  /// Lets a device start on the region that will be read next, while the caller deals with the last one.
+  virtual void read_ahead(const Box& /*region*/) {}
+  /// Says that the whole grid is about to be read in storage order, and kept unchanged as this Image or, for
+  /// displacements, this Field. A device that has the room keeps its own copy, and need never be sent one.
+  virtual void mirror(const std::shared_ptr<const void>& /*image_or_field*/) {}
 };
 
 /// One side of a metric.
@@ -156,6 +172,13 @@ class Descent {
   virtual ~Descent() = default;
   /// Moves its iterate by -gain P g, for its metric's last gradient g, and advances the state.
   virtual void enqueue() = 0;
+  /// Queues whole iterations. `metric` is the one that the descent was made from.
+  virtual void enqueue_iterations(Metric& metric, int count) {
+    for (int i = 0; i < count; ++i) {
+      metric.enqueue();
+      enqueue();
+    }
+  }
   /// The iterations from `first` to before `end`, which must be among its last portable::kRememberedSteps.
   virtual std::vector<StepRecord> history(int first, int end) = 0;
 };
@@ -171,7 +194,8 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
-  /// Takes an image without moving it: a device uploads it when an operation needs it.
+  /// Takes an image without moving it: a device uploads it when an operation needs it. An image or a field
+  /// that a back end has seen must never change, since a device may keep its copy for later operations.
   virtual VolumePtr hold(std::shared_ptr<const Image> image) = 0;
   virtual std::shared_ptr<const Image> fetch(const VolumePtr& volume) = 0;
   virtual VolumePtr filter(const VolumePtr& volume, const Filter& filter, const Plan& plan) = 0;

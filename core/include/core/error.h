@@ -1,4 +1,4 @@
-// The public errors, and two kinds of them that only the project tells apart.
+// The public errors, and the kinds of them that only the project tells apart.
 #pragma once
 
 #include <cstdint>
@@ -24,6 +24,12 @@ class SettingError : public InputError {
   std::string key_;
   std::string problem_;
   int stage_;
+};
+
+/// A device could not be opened, or could not build a program. Another device may.
+class DeviceUnusableError : public DeviceError {
+ public:
+  using DeviceError::DeviceError;
 };
 
 /// A sound device lacks the memory for an operation. A smaller plan may still succeed.

@@ -29,6 +29,8 @@ struct Image {
   HostArray<float> voxels;
 };
 
+using ImagePtr = std::shared_ptr<const Image>;
+
 /// Takes an image piece by piece, in storage order with channels side by side, so that the whole of it
 /// need not fit in memory. Each piece is a whole number of rows.
 class VoxelSink {
@@ -37,6 +39,8 @@ class VoxelSink {
   virtual void append(std::span<const std::byte> rows) = 0;
   /// Where the whole image belongs, if it can be written there instead of appended.
   virtual std::byte* memory() { return nullptr; }
+  /// The Image or Field that keeps the floats as they come, if there is one. A device may then keep a copy.
+  virtual std::shared_ptr<const void> keeper() { return nullptr; }
 };
 
 }  // namespace voxwarp

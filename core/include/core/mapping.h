@@ -53,6 +53,8 @@ class Mapping {
 
   const std::vector<portable::Step>& steps() const { return steps_; }
   std::span<const portable::float4> points(std::size_t step) const { return {points_[step], counts_[step]}; }
+  /// What keeps the points of a step: for a field, the Field itself.
+  const std::shared_ptr<const void>& owner(std::size_t step) const { return owners_[step]; }
   /// For the host. It lives as long as this mapping stays as it is, and `per_mm` does.
   portable::Steps view(const portable::Affine4& per_mm) const {
     return {steps_.data(), static_cast<int>(steps_.size()), points_.data(), &per_mm, false};

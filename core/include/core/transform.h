@@ -56,9 +56,13 @@ struct FieldLink {
   int order = 1;     ///< 0 takes the nearest vector; 1 is linear, and holds the edge in the outer half voxel.
   std::string file;  ///< Where the field is stored, if anywhere.
   std::vector<double> parameters;  ///< Always empty.
+  /// Beyond its voxels, the field goes on as at its edge. No file can say so, so it is for work in progress.
+  bool holds_edge = false;
 
   Vec3 displacement(const ContinuousIndex& on_field) const;
 };
+
+inline FieldLink with_held_edge(FieldPtr field) { return {.field = std::move(field), .holds_edge = true}; }
 
 /// The spline that takes each of its landmarks to a target.
 struct KernelLink {

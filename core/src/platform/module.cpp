@@ -36,6 +36,10 @@ void* library_function(const char* library, const char* function) {
   return handle != nullptr ? dlsym(handle, function) : nullptr;
 }
 
+std::string why_library_fails(const char* library) {
+  return dlopen(library, RTLD_LAZY | RTLD_LOCAL) != nullptr ? "" : dlerror();
+}
+
 void* module_function(const std::string& name, const char* function) {
   // A relative path would load code from the working folder.
   if (kModuleFolder.is_relative()) throw Error("voxwarp cannot tell which folder it is installed in");

@@ -1,17 +1,5 @@
 // portable::chain_shift for a block, without derivatives.
 
-template <int kDim>
-void displace_by_field(const portable::Step& step, const float4* vectors, const Triple& input, Triple& out) {
-  const portable::Lattice field = step.lattice;
-  const bool nearest = step.kind == portable::kNearestFieldStep;
-  Quads read;
-  for (int i = 0; i < kBlock; ++i) {
-    const float4 u{input[0][i], input[1][i], kDim == 3 ? input[2][i] : 0, 0};
-    read.at[i] = portable::read_field(&field, vectors, kDim, 0, nearest, u).value;
-  }
-  unpack<kDim>(read, out);
-}
-
 /// Adds G(input - landmark) w to `sum`, for one vector of samples. `form` is as in portable::read_kernel.
 template <int kDim>
 HWY_INLINE void add_kernel(float4 form, float4 landmark, const Triple& input, int i, const V (&w)[3],

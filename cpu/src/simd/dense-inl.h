@@ -14,7 +14,7 @@ struct VoxelBatch {
 
 template <int kDim>
 HWY_INLINE V get(const VoxelBatch<kDim>& s, const float* layers, int channel) {
-  return hn::Load(df, layers + channel * s.pitch + s.at);
+  return hn::LoadU(df, layers + channel * s.pitch + s.at);
 }
 
 template <int kDim>
@@ -34,11 +34,11 @@ HWY_INLINE V near(const VoxelBatch<kDim>& s, const float* layers, int channel, i
   const float* at = layers + channel * s.pitch + s.at;
   if (dy != 0) at += std::int64_t{std::clamp(s.y + dy, 0, size[1] - 1) - s.y} * size[0];
   if (dz != 0) at += (std::clamp(s.z + dz, 0, size[2] - 1) - s.z) * s.shape.plane;
-  if (dx == 0) return hn::Load(df, at);
+  if (dx == 0) return hn::LoadU(df, at);
   if (HWY_LIKELY(dx < 0 ? s.x + dx >= 0 : s.x + dx + kLanes <= size[0])) return hn::LoadU(df, at + dx);
   if (dx != 1 && dx != -1) return read_over_edge(at - s.x, s.x + dx, size[0]);
   const V held = hn::Min(hn::Max(hn::Iota(df, static_cast<float>(dx)), all(0)), all(kLanes - 1));
-  return hn::TableLookupLanes(hn::Load(df, at), hn::IndicesFromVec(df, hn::ConvertTo(di, held)));
+  return hn::TableLookupLanes(hn::LoadU(df, at), hn::IndicesFromVec(df, hn::ConvertTo(di, held)));
 }
 
 template <int kDim>
@@ -49,7 +49,8 @@ HWY_INLINE void find_cell(const VoxelBatch<kDim>& s, const V (&shift)[3], Cells<
 
 template <int kDim>
 HWY_INLINE V read_cell(const VoxelBatch<kDim>& s, const Cells<kDim>* cell, const float* layers, int channel) {
-  return cell->read(s.shape, layers + channel * s.pitch);
+  const float* voxels = layers + channel * s.pitch;
+  return cell->are_in_a_row() ? cell->read_in_a_row(s.shape, voxels) : cell->read(s.shape, voxels);
 }
 
 HWY_INLINE V root(V value) { return hn::Sqrt(value); }

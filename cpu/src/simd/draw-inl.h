@@ -8,12 +8,16 @@ struct Drawn {
   }
 
   HWY_INLINE void keep_inside(const Triple& index, const Floats& inside, int run) {
-    for (int i = 0; i < run; i += kLanes) {
-      const M keep = hn::And(is_set(inside, i), first_lanes(run, i));
-      for (int axis = 0; axis < 3; ++axis)
-        hn::CompressStore(load(index[axis], i), keep, df, at[axis] + count);
-      count += static_cast<int>(hn::CountTrue(df, keep));
+    V least = all(1);
+    for (int i = 0; i < kBlock; i += kLanes) least = hn::Min(least, load(inside, i));
+    if (hn::AllTrue(df, least != all(0))) return keep_all(index, run);
+    // Highway's CompressStore copies its table of permutations at each call, which is slower than this.
+    int next = count;
+    for (int i = 0; i < run; ++i) {
+      VW_UNROLL for (int axis = 0; axis < 3; ++axis) at[axis][next] = index[axis][i];
+      next += static_cast<int>(inside[i]);
     }
+    count = next;
   }
 
   float at[3][kBatch + kBlock];
@@ -118,7 +122,7 @@ void draw_at_random(const MetricJob& job, std::uint32_t set, std::uint32_t first
       drawn.keep_inside(index, inside, run);
       for (int i = 0; i < run; ++i) {
         waiting[missed] = waiting[done + i];
-        missed += inside[i] == 0 ? 1 : 0;
+        missed += 1 - static_cast<int>(inside[i]);
       }
     }
     count = missed;

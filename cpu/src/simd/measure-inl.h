@@ -1,5 +1,31 @@
 // The first pass of a metric: map the samples, read the moving image, and add up statistics.
 
+/// portable::flat_bending for a block, on whole vectors. Adjoints are laid out curve by curve, each for all
+/// samples in turn, and so are `curves`.
+template <int kDim>
+void bend_flatly(const portable::BendingForm& form, const Quads* curves, Floats& energy, float4* adjoints) {
+  constexpr int kCurves = kDim == 3 ? 6 : 3;
+  Quads products;
+  for (int at = 0; at < 4 * kBlock; at += kLanes) {
+    V curve[kCurves];
+    VW_UNROLL for (int q = 0; q < kCurves; ++q) curve[q] =
+        hn::Load(df, reinterpret_cast<const float*>(curves[q].at) + at);
+    V total = all(0);
+    VW_UNROLL for (int p = 0; p < kCurves; ++p) {
+      V sum = curve[0] * all(form.at[p][0]);
+      VW_UNROLL for (int q = 1; q < kCurves; ++q) sum = hn::MulAdd(curve[q], all(form.at[p][q]), sum);
+      hn::StoreU(sum, df, reinterpret_cast<float*>(adjoints + p * kBlock) + at);
+      total = hn::MulAdd(sum, curve[p], total);
+    }
+    hn::Store(total, df, reinterpret_cast<float*>(products.at) + at);
+  }
+  for (int i = 0; i < kBlock; i += kLanes) {
+    V components[4];
+    load_quads(products, i, components);
+    store(components[0] + components[1] + components[2], energy, i);
+  }
+}
+
 /// The displacement of each sample, its bending energy, and the adjoints of that, from one walk.
 template <int kDim, bool kCurved>
 void displace_and_bend(const MetricJob& job, const SampleBlock& block, Triple& out, Floats& energy,
@@ -8,24 +34,26 @@ void displace_and_bend(const MetricJob& job, const SampleBlock& block, Triple& o
   const portable::MetricConstants& c = job.layout->constants;
   const Supports<kDim, 2> supports(c.active.lattice, block.input);
   Quads sums;
+  Quads curves[kCurves];
   for (int i = 0; i < kBlock; ++i) {
     portable::Jet jet = portable::zero_jet();
-    portable::Jet adjoint;
     if (supports.first[i] >= 0) walk_with_curves<kDim, kCurved>(supports, job.points, i, jet);
+    sums.at[i] = jet.value;
     if constexpr (kCurved) {
       const portable::Steps initial = job.layout->initial.view(c.per_mm);
       const float4 index{block.index[0][i], block.index[1][i], block.index[2][i], 0};
       const portable::Jet shift = portable::chain_shift(&initial, kDim, 2, false, index);
       const portable::Jet input = portable::place_jet(&c.active.input, &c.per_mm, index, &shift);
+      portable::Jet adjoint;
       energy[i] =
           portable::curved_bending(portable::map_jet(&c.active.carry, &shift), &jet, &input, kDim, &adjoint);
+      VW_UNROLL for (int n = 0; n < kCurves; ++n) adjoints[n * kBlock + i] = adjoint.curve[n];
+      VW_UNROLL for (int n = 0; n < kDim; ++n) adjoints[(kCurves + n) * kBlock + i] = adjoint.slope[n];
     } else {
-      energy[i] = portable::flat_bending(&c.bending_form, &jet, kDim, &adjoint);
+      VW_UNROLL for (int n = 0; n < kCurves; ++n) curves[n].at[i] = jet.curve[n];
     }
-    sums.at[i] = jet.value;
-    VW_UNROLL for (int n = 0; n < kCurves; ++n)* adjoints++ = adjoint.curve[n];
-    VW_UNROLL for (int n = 0; n < (kCurved ? kDim : 0); ++n)* adjoints++ = adjoint.slope[n];
   }
+  if constexpr (!kCurved) bend_flatly<kDim>(c.bending_form, curves, energy, adjoints);
   unpack<kDim>(sums, out);
 }
 

@@ -87,12 +87,11 @@ template <int kDim, int kBending>
 void scatter_block(const MetricJob& job, const SampleBlock& block, const float4* adjoints, int first_plane,
                    int end_plane, float* gradient) {
   constexpr int kDepth = kBending == portable::kNoBending ? 0 : 2;
-  const int adjoints_each = portable::adjoint_count(kBending, kDim);
   const Supports<kDim, kDepth> supports(job.layout->constants.active.lattice, block.input);
   Quads forces;
   forces_of<kDim>(job, block, forces);
 
-  for (int i = 0; i < block.count; ++i, adjoints += adjoints_each) {
+  for (int i = 0; i < block.count; ++i) {
     const int begin = std::max(0, first_plane - supports.plane[i]);
     const int end = std::min(4, end_plane - supports.plane[i]);
     if (supports.first[i] < 0 || begin >= end) continue;
@@ -102,7 +101,7 @@ void scatter_block(const MetricJob& job, const SampleBlock& block, const float4*
     by_yz[0][0] = scaled(x0, repeated(forces.at[i]));
     if constexpr (kDepth > 0) {
       const V factor = all(job.bending_factor * block.bent[i]);
-      const auto adjoint = [&](int n) { return repeated(adjoints[n]) * factor; };
+      const auto adjoint = [&](int n) { return repeated(adjoints[n * kBlock + i]) * factor; };
       const Row x1 = supports.along_x(1, i);
       by_yz[0][0] = add_scaled(supports.along_x(2, i), adjoint(0), by_yz[0][0]);
       by_yz[2][0] = scaled(x0, adjoint(1));

@@ -17,6 +17,15 @@ HWY_INLINE void fetch_ahead(const ResampleJob& job, const Triple& at) {
   }
 }
 
+/// portable::windowed, if the job has a window.
+HWY_INLINE V through_window(const ResampleJob& job, V values) {
+  if (!job.window) return values;
+  const V limit = all(job.window->limit);
+  const V scaled =
+      hn::Min(hn::Max((values - all(job.window->centre)) * all(job.window->scale), hn::Neg(limit)), limit);
+  return scaled + hn::IfThenElseZero(scaled == all(job.default_value), limit * all(2.4e-7F));
+}
+
 template <int kDim>
 void warp_block(const ResampleJob& job, Triple& at, int count, float* out) {
   Floats inside;
@@ -29,25 +38,20 @@ void warp_block(const ResampleJob& job, Triple& at, int count, float* out) {
   interpolate<kDim, false>(job.moving, job.interpolation, at, values, nullptr);
   float* to = count == kBlock ? out : values.at;
   for (int i = 0; i < kBlock; i += kLanes) {
-    hn::StoreU(hn::IfThenElse(is_set(inside, i), load(values, i), all(job.default_value)), df, to + i);
+    hn::StoreU(
+        hn::IfThenElse(is_set(inside, i), through_window(job, load(values, i)), all(job.default_value)), df,
+        to + i);
   }
   if (to != out) std::copy_n(to, count, out);
-}
-
-template <int kDim>
-HWY_NOINLINE portable::Jet invert_at(const ResampleLayout& layout, int depth, float4 index) {
-  const portable::Steps steps = layout.mapping.view(layout.step_per_mm);
-  return portable::invert_chain(&steps, &layout.inversion, kDim, depth, index);
 }
 
 /// Like run_steps, backward.
 template <int kDim>
 const Triple* invert_steps(const ResampleLayout& layout, const Triple& index, int count, Triple& shift) {
   if (layout.mapping.steps().empty()) return nullptr;
-  Quads found{};
-  for (int i = 0; i < count; ++i)
-    found.at[i] = invert_at<kDim>(layout, 0, float4{index[0][i], index[1][i], index[2][i], 0}).value;
-  unpack<kDim>(found, shift);
+  BlockJet found;
+  invert_block<kDim>(layout, index, count, 0, found);
+  shift = found.value;
   return &shift;
 }
 
@@ -77,6 +81,7 @@ void warp_straight_row(const ResampleJob& job, const Index3& start, std::int64_t
   const float4 step = map.column[0];
   const std::array<float, 3> end = ends_of(volume.size, -0.5F);
   const V outside = all(job.default_value);
+  const bool mirrors = job.interpolation.kind == InterpolatorKind::spline;
   const std::array<float, 2> interior = interior_of_row<kDim>(volume, origin, step);
   // The row before this one in z has read the nearer plane.
   const std::uintptr_t ahead = job.ahead + (kDim == 3 ? sizeof(float) * volume.plane : 0);
@@ -96,6 +101,9 @@ void warp_straight_row(const ResampleJob& job, const Index3& start, std::int64_t
       } else {
         VW_UNROLL for (int axis = 0; axis < kDim; ++axis) on =
             hn::IfThenElseZero(hn::And(at[axis] >= all(-0.5F), at[axis] < all(end[axis])), on);
+        VW_UNROLL for (int axis = 0; axis < kDim; ++axis) {
+          if (mirrors) at[axis] = hn::Min(hn::Abs(at[axis]), all(2 * end[axis] - 1) - at[axis]);
+        }
         cell.locate(volume, at);
       }
       store(on, inside, i);
@@ -103,9 +111,11 @@ void warp_straight_row(const ResampleJob& job, const Index3& start, std::int64_t
     }
     for (int i = 0; i < run; i += kLanes) {
       const M on = is_set(inside, i);
-      const V values = hn::AllFalse(df, on)
-                           ? outside
-                           : hn::IfThenElse(on, cells[i / kLanes].read(volume, volume.voxels), outside);
+      const V values =
+          hn::AllFalse(df, on)
+              ? outside
+              : hn::IfThenElse(on, through_window(job, cells[i / kLanes].read(volume, volume.voxels)),
+                               outside);
       store_first(values, run - i, out + done + i);
     }
   }
@@ -115,7 +125,7 @@ template <int kDim>
 void map_row(const ResampleJob& job, const Index3& start, std::int64_t count, float* scratch, float* out) {
   const Mapping& mapping = job.layout->mapping;
   if (mapping.steps().empty() && job.output == ResampleOutput::image &&
-      job.interpolation.kind == InterpolatorKind::linear && Cells<kDim>::reaches(job.moving)) {
+      job.interpolation.spline_order() == 1 && Cells<kDim>::reaches(job.moving)) {
     return warp_straight_row<kDim>(job, start, count, out);
   }
   const bool scans = !job.inverse && !mapping.steps().empty() && suits_scanning(mapping.steps().front());
@@ -152,17 +162,23 @@ void map_row(const ResampleJob& job, const Index3& start, std::int64_t count, fl
 template <int kDim>
 void differentiate_row(const ResampleJob& job, const Index3& start, std::int64_t count, float* out) {
   const ResampleLayout& layout = *job.layout;
-  const portable::Steps steps = layout.mapping.view(layout.step_per_mm);
-  for (float4 index = to_float4(to_vector(start)); count > 0; --count, index[0] += 1) {
-    const portable::Jet shift = job.inverse ? invert_at<kDim>(layout, 1, index)
-                                            : portable::chain_shift(&steps, kDim, 1, false, index);
-    const portable::Jet point = portable::place_jet(&layout.output, &layout.per_mm, index, &shift);
+  const bool has_steps = !layout.mapping.steps().empty();
+  for (std::int64_t done = 0; done < count; done += kBlock) {
+    const int run = static_cast<int>(std::min<std::int64_t>(kBlock, count - done));
+    Triple index;
+    BlockJet shift, point;
+    row_indices(start[0] + done, start, index);
+    if (has_steps) shift_with_slopes<kDim>(layout, job.inverse, index, run, shift);
+    place_block_jet<kDim>(layout.output, layout.per_mm, index, has_steps ? &shift : nullptr, point);
     if (job.output == ResampleOutput::determinant) {
-      *out++ = portable::slope_determinant(&point, kDim);
+      for (int i = 0; i < run; i += kLanes)
+        store_first(LaneMatrices<kDim>(point.slope, i).determinant, run - i, out + done + i);
       continue;
     }
-    for (int row = 0; row < kDim; ++row) {
-      for (int column = 0; column < kDim; ++column) *out++ = point.slope[column][row];
+    for (int i = 0; i < run; ++i) {
+      for (int row = 0; row < kDim; ++row) {
+        for (int column = 0; column < kDim; ++column) *out++ = point.slope[column][row][i];
+      }
     }
   }
 }

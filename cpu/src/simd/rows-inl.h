@@ -42,6 +42,69 @@ inline void combine_rows(const float* const* rows, std::span<const float> taps, 
   combine_spans<8>(rows, taps, 0, width, out);
 }
 
+/// Four outputs of a symmetric filter, for one vector of columns. Two windows of four rows slide toward each
+/// other from the ends, so that each row is loaded once.
+template <int kTaps>
+HWY_INLINE void weigh_four(const float* const* rows, const float* taps, std::int64_t x,
+                           V (&sum)[kRowsAtOnce]) {
+  V row[kTaps + kRowsAtOnce - 1];
+  const auto fetch = [&](int r) { row[r] = hn::LoadU(df, rows[r] + x); };
+  VW_UNROLL for (int j = 0; j < kRowsAtOnce - 1; ++j) {
+    fetch(j);
+    fetch(kTaps + j);
+  }
+  VW_UNROLL for (int k = 0; k < kTaps / 2; ++k) {
+    fetch(k + kRowsAtOnce - 1);
+    fetch(kTaps - 1 - k);
+    VW_UNROLL for (int j = 0; j < kRowsAtOnce; ++j) {
+      const V pair = row[j + k] + row[j + kTaps - 1 - k];
+      sum[j] = k == 0 ? pair * all(taps[0]) : hn::MulAdd(pair, all(taps[k]), sum[j]);
+    }
+  }
+  fetch(kTaps / 2 + kRowsAtOnce - 1);
+  VW_UNROLL for (int j = 0; j < kRowsAtOnce; ++j) sum[j] =
+      hn::MulAdd(row[j + kTaps / 2], all(taps[kTaps / 2]), sum[j]);
+}
+
+/// The same for equal taps, where the rows that all four outputs share are added only once.
+template <int kTaps>
+HWY_INLINE void average_four(const float* const* rows, const float* taps, std::int64_t x,
+                             V (&sum)[kRowsAtOnce]) {
+  const auto row = [&](int r) { return hn::LoadU(df, rows[r] + x); };
+  V halves[2] = {row(3), row(4)};
+  VW_UNROLL for (int r = 5; r < kTaps; ++r) halves[r % 2] += row(r);
+  const V shared = halves[0] + halves[1];
+  const V early = shared + (row(1) + row(2)), late = shared + (row(kTaps) + row(kTaps + 1));
+  sum[0] = (early + row(0)) * all(taps[0]);
+  sum[1] = (early + row(kTaps)) * all(taps[0]);
+  sum[2] = (late + row(2)) * all(taps[0]);
+  sum[3] = (late + row(kTaps + 2)) * all(taps[0]);
+}
+
+template <auto kFour>
+void sweep_four(const float* const* rows, const float* taps, float* const* out, std::int64_t width) {
+  float* const to[kRowsAtOnce] = {out[0], out[1], out[2], out[3]};
+  for (std::int64_t next = 0; next < width; next += kLanes) {
+    const std::int64_t x = std::min(next, width - kLanes);
+    V sum[kRowsAtOnce];
+    kFour(rows, taps, x, sum);
+    VW_UNROLL for (int j = 0; j < kRowsAtOnce; ++j) hn::StoreU(sum[j], df, to[j] + x);
+  }
+}
+
+template <int kTaps = 3>
+void combine_four(const float* const* rows, std::span<const float> taps, float* const* out,
+                  std::int64_t width) {
+  if constexpr (kTaps < kMostTapsAtOnce) {
+    if (taps.size() > kTaps) return combine_four<kTaps + 2>(rows, taps, out, width);
+  }
+  if constexpr (kTaps >= 5 && kTaps <= 15) {
+    if (std::ranges::count(taps, taps[0]) == kTaps)
+      return sweep_four<average_four<kTaps>>(rows, taps.data(), out, width);
+  }
+  sweep_four<weigh_four<kTaps>>(rows, taps.data(), out, width);
+}
+
 inline void deal_pairs(const float* in, std::int64_t pairs, float* even, float* odd) {
   for (std::int64_t i = 0; i < pairs; i += kLanes) {
     const V low = hn::LoadU(df, in + 2 * i);

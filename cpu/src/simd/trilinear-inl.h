@@ -57,6 +57,25 @@ class Cells {
                hn::Load(df, fraction_[0]));
   }
 
+  /// Whether each cell follows the one before it in memory, as is usual under a smooth field.
+  HWY_INLINE bool are_in_a_row() const {
+    return hn::AllTrue(di, hn::Load(di, offset_) == hn::Set(di, offset_[0]) + hn::Iota(di, 0));
+  }
+
+  /// What read() gives for such cells, from a quarter of the loads.
+  HWY_INLINE V read_in_a_row(const VolumeView& volume, const float* voxels) const {
+    const std::int64_t next_row = volume.size[1] > 1 ? volume.size[0] : 0;
+    const std::int64_t next_plane = volume.size[2] > 1 ? volume.plane : 0;
+    const auto along_y = [&](const float* at) {
+      return mix(hn::LoadU(df, at), hn::LoadU(df, at + next_row), hn::Load(df, fraction_[1]));
+    };
+    const auto along_yz = [&](const float* at) {
+      return kDim == 3 ? mix(along_y(at), along_y(at + next_plane), hn::Load(df, fraction_[kDim - 1]))
+                       : along_y(at);
+    };
+    return mix(along_yz(voxels + offset_[0]), along_yz(voxels + offset_[0] + 1), hn::Load(df, fraction_[0]));
+  }
+
  private:
   /// Two floats from each of the offsets 0 and 1, and then 4 and 5.
   static HWY_INLINE V pairs(const float* row, const std::int32_t* at) {

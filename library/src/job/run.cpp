@@ -131,7 +131,10 @@ void Run::write_texts(const std::vector<io::TextFile>& files) {
 }
 
 void Run::finish(const std::optional<std::string>& failure) {
-  if (started_) record().summary = engine().summary();
+  if (started_) {
+    if (!failure) engine().end_run();
+    record().summary = engine().summary();
+  }
   if (failure) record().summary.judgement = {Verdict::failed, {*failure}};
   // The observer has had these from the engine.
   for (const std::string& text : record().summary.warnings) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <variant>
 
 #include "core/backend.h"
 
@@ -10,15 +11,31 @@ namespace voxwarp::opencl {
 /// What every program knows of the device.
 struct Target {
   int group = 64;    ///< The work-group size.
-  bool cpu = false;  ///< Prefers wide vectors and few atomics.
+  bool cpu = false;  ///< Prefers wide vectors and few atomics, and gains nothing from local memory.
+  bool wide_atomics = false;
+  std::int64_t local_memory = 32 << 10;
 
-  /// The values that a work-item of a filter makes.
-  int filter_width() const { return cpu ? 16 : 4; }
+  /// A work-item of a filter makes this many outputs of this many adjacent lines.
+  int filter_run() const { return cpu ? 4 : 8; }
+  int filter_width() const { return cpu ? 16 : 1; }
+  /// The floats of one line that a filter holds at once: in local memory or, on a CPU, on the stack.
+  int filter_stage() const { return cpu ? 1024 : 16 * group; }
   /// The float4 that a work-group takes of a vector.
   int piece() const { return group * (cpu ? 32 : 4); }
 };
 
 enum class HistogramPlace { none, local, global };
+/// Where a metric counts a joint histogram of this many cells.
+HistogramPlace histogram_place(Target target, std::int64_t cells);
+
+/// Filters, ranges and passes over vectors, which nearly every job needs.
+struct BasicVariant {
+  bool split = false;
+};
+
+struct DenseVariant {
+  int dimension = 3;
+};
 
 struct MetricVariant {
   int dimension = 3;
@@ -29,7 +46,7 @@ struct MetricVariant {
   int bending = 0;           ///< As in core/portable/metric.h.
   bool similarity = true;
   bool geometric = false;  ///< The similarity reads no image.
-  HistogramPlace histogram = HistogramPlace::none;
+  std::int64_t histogram_cells = 0;
   int fixed_order = 1;
   Interpolation interpolation;
   bool split = false;  ///< An image is in several buffers.
@@ -40,20 +57,25 @@ struct ResampleVariant {
   ResampleOutput output = ResampleOutput::image;
   Interpolation interpolation;
   bool split = false;
-  bool splines_only = true;  ///< The chain has no field and no spline kernel.
   bool inverse = false;
 };
+
+/// The variant that a metric gets, but for `split`. It needs neither images nor parameters.
+MetricVariant metric_variant(int dimension, const MetricSpec& spec);
+
+using ProgramVariant = std::variant<BasicVariant, MetricVariant, ResampleVariant, DenseVariant>;
 
 struct Program {
   std::string defines;
   std::vector<std::string_view> files;
 
+  /// Tells it from all other programs.
+  std::string key() const { return defines + std::string(files.back()); }
   std::string text() const;
 };
 
-Program filter_program(Target target);
-Program range_program(Target target, bool split);
-Program vector_program(Target target);
+Program program_of(Target target, const ProgramVariant& variant);
+Program basic_program(Target target, BasicVariant variant = {});
 Program cast_program(Target target);
 Program resample_program(Target target, const ResampleVariant& variant);
 Program dense_program(Target target, int dimension);

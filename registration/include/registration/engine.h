@@ -97,6 +97,7 @@ struct WarpJob {
   std::optional<Box> region;                  ///< The part of the grid to make; by default all.
   PixelType field_type = PixelType::float32;  ///< Of displacements and Jacobians.
   std::optional<DirectedValues> directed;     ///< If the values turn with the image.
+  std::optional<IntensityWindow> window;      ///< As in ResampleSpec.
 
   ResampleShape shape() const;
 };
@@ -114,6 +115,9 @@ class Engine {
   /// for.
   void restart(const DeviceRequest& device, std::span<const Operation> ahead, EngineObserver& observer,
                Timers& timers);
+
+  /// Ends a run. Its summary stays.
+  void end_run();
 
   /// Returns `initial` followed by one link for each stage. Term i of a stage reads pair i, or else the
   /// first.

@@ -6,6 +6,7 @@
 
 #include "core/footprint.h"
 #include "core/platform/memory.h"
+#include "opencl/programs.h"
 #include "registration/options.h"
 
 namespace voxwarp {
@@ -17,6 +18,8 @@ struct Operation {
   std::int64_t host_bytes = 0;  ///< The peak, input images included, if it runs on the CPU.
   double core_seconds = 0;      ///< A rough guess, for one core.
   double gpu_seconds = 0;       ///< A rough guess, for launches and transfers.
+  /// Those that a device is sure to need for it. It starts to build them early.
+  std::vector<opencl::ProgramVariant> programs;
 };
 
 struct PairGrids {
@@ -47,7 +50,5 @@ Operation outline_warp(const std::string& name, ResampleShape shape, std::int64_
 
 /// Throws InputError, with the figure, if an operation needs more than `available`.
 void check_host_memory(std::span<const Operation> operations, std::int64_t available);
-
-double seconds_saved_by_gpu(std::span<const Operation> operations, int threads);
 
 }  // namespace voxwarp

@@ -27,11 +27,12 @@ void for_each_pooled(const Image& image, const Grid& coarser, Take take) {
   });
 }
 
-Descriptors pooled_descriptors(const Image& image, const Grid& coarser, Backend& cpu) {
-  const std::unique_ptr<Algebra> algebra = cpu.algebra(image.grid.dimension, image.grid.size);
-  const LayersPtr layers = descriptors_of(*algebra, *holding(*algebra, image), image.grid.dimension);
+Descriptors pooled_descriptors(const ImagePtr& image, const Grid& coarser, Backend& cpu) {
+  const Grid& grid = image->grid;
+  const std::unique_ptr<Algebra> algebra = cpu.algebra(grid.dimension, grid.size);
+  const LayersPtr layers = descriptors_of(*algebra, *algebra->hold(image), grid.dimension);
   Descriptors pooled = Descriptors::Zero(feature_count(3), coarser.count());
-  Image channel(image.grid);
+  Image channel(grid);
   for (int number = 0; number < layers->channels; ++number) {
     algebra->read(*layers, number, channel.voxels.data());
     for_each_pooled(channel, coarser, [&](std::int64_t at, float value) { pooled(number, at) = value; });
@@ -64,8 +65,8 @@ void average_columns(Eigen::ArrayXXf& columns, const Index3& size) {
 /// A row for each displacement, and a column for each voxel.
 Eigen::ArrayXXf displacement_costs(const DenseImages& images, const Grid& grid,
                                    const std::vector<Index3>& displacements, Backend& cpu) {
-  const Descriptors fixed = pooled_descriptors(*images.fixed, grid, cpu),
-                    moving = pooled_descriptors(*images.moving, grid, cpu);
+  const Descriptors fixed = pooled_descriptors(images.fixed, grid, cpu),
+                    moving = pooled_descriptors(images.moving, grid, cpu);
   std::vector<float> weights(grid.count());
   for_each_pooled(*images.weight, grid, [&](std::int64_t at, float value) { weights[at] = value; });
   const Index3& size = grid.size;
@@ -98,7 +99,7 @@ Eigen::ArrayXXf displacement_costs(const DenseImages& images, const Grid& grid,
 
 }  // namespace
 
-Displacement search_displacements(const DenseImages& images, const Grid& coarser, int reach, Backend& cpu) {
+FieldPtr search_displacements(const DenseImages& images, const Grid& coarser, int reach, Backend& cpu) {
   std::vector<Index3> displacements;
   const std::int64_t depth = std::min<std::int64_t>(reach, coarser.size[2] / 2);
   for (std::int64_t z = -depth; z <= depth; ++z) {
@@ -127,9 +128,12 @@ Displacement search_displacements(const DenseImages& images, const Grid& coarser
     average_columns(field, coarser.size);
   }
   for (int pass = 0; pass < kFieldAverages; ++pass) average_columns(field, coarser.size);
-  Displacement found = zero_displacement(coarser);
-  for (int axis = 0; axis < coarser.dimension; ++axis)
-    Eigen::ArrayXf::Map(found[axis].voxels.data(), coarser.count()) = field.row(axis);
+  const auto found = std::make_shared<Field>(coarser);
+  const Eigen::Matrix3f to_mm = coarser.index_to_point().matrix.cast<float>();
+  for (std::int64_t at = 0; at < coarser.count(); ++at) {
+    const Eigen::Vector3f mm = to_mm * field.col(at).matrix();
+    found->vectors[at] = {mm[0], mm[1], mm[2], 0};
+  }
   return found;
 }
 

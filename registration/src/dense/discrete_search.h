@@ -2,7 +2,6 @@
 // match.
 #pragma once
 
-#include "dense/displacement.h"
 #include "dense/images.h"
 
 namespace voxwarp {
@@ -11,6 +10,6 @@ namespace voxwarp {
 /// voxel tries all displacements of up to `reach` voxels along each axis, and is drawn ever more strongly
 /// toward its neighbours' choice: the coupled convex optimisation of Heinrich et al. (2014). It runs on the
 /// host.
-Displacement search_displacements(const DenseImages& images, const Grid& coarser, int reach, Backend& cpu);
+FieldPtr search_displacements(const DenseImages& images, const Grid& coarser, int reach, Backend& cpu);
 
 }  // namespace voxwarp

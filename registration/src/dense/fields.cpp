@@ -13,68 +13,32 @@ namespace {
 /// Takes displacements, and stores them in a field or subtracts them from it.
 class FieldSink : public VoxelSink {
  public:
-  FieldSink(Field& field, bool subtracts)
-      : next_(field.vectors.data()), dimension_(field.grid.dimension), subtracts_(subtracts) {}
+  FieldSink(std::shared_ptr<Field> field, bool subtracts)
+      : field_(std::move(field)), next_(field_->vectors.data()), subtracts_(subtracts) {}
+
+  std::shared_ptr<const void> keeper() override { return subtracts_ ? nullptr : field_; }
 
   void append(std::span<const std::byte> rows) override {
+    const int dimension = field_->grid.dimension;
     const auto* values = reinterpret_cast<const float*>(rows.data());
     for (const float* end = values + rows.size() / sizeof(float); values != end;
-         values += dimension_, ++next_) {
-      const Field::Vector given{values[0], values[1], dimension_ == 3 ? values[2] : 0, 0};
+         values += dimension, ++next_) {
+      const Field::Vector given{values[0], values[1], dimension == 3 ? values[2] : 0, 0};
       for (int axis = 0; axis < 4; ++axis)
         (*next_)[axis] = subtracts_ ? (*next_)[axis] - given[axis] : given[axis];
     }
   }
 
  private:
+  std::shared_ptr<Field> field_;
   Field::Vector* next_;
-  int dimension_;
   bool subtracts_;
 };
 
-/// The length of the longest vector, along each axis of `grid` and in its voxels.
-Vec3 reach_on(const Grid& grid, const Field& field) {
-  const Eigen::Matrix3f to_voxels = grid.point_to_index().matrix.cast<float>();
-  Eigen::Vector3f reach = Eigen::Vector3f::Zero();
-  for (const Field::Vector& vector : field.vectors.span())
-    reach = reach.cwiseMax((to_voxels * Eigen::Vector3f(vector[0], vector[1], vector[2])).cwiseAbs());
-  return reach.cast<double>();
-}
-
-/// A link is the identity beyond its field. This one holds the field's edge for as far as `mover` can send
-/// the voxels of its own grid.
-Link held_beyond_edge(const Field& field, const Field& mover) {
-  const Grid& own = field.grid;
-  const Bounds starts = map_bounds(index_to_index(mover.grid, own), centres_of(mover.grid.box()));
-  const Vec3 reach = reach_on(own, mover);
-  Grid grid = own;
-  Index3 first{0, 0, 0};
-  for (int axis = 0; axis < own.dimension; ++axis) {
-    first[axis] = std::llround(std::floor(starts.lower[axis] - reach[axis])) - 1;
-    grid.size[axis] = std::llround(std::ceil(starts.upper[axis] + reach[axis])) + 2 - first[axis];
-  }
-  grid.origin = own.to_point({to_vector(first)});
-  const auto wider = std::make_shared<Field>(grid);
-  const auto held = [&](int axis, std::int64_t index) {
-    return std::clamp<std::int64_t>(index + first[axis], 0, own.size[axis] - 1);
-  };
-  parallel_for(grid.size[1] * grid.size[2], [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t row = begin; row < end; ++row) {
-      const std::int64_t source =
-          (held(2, row / grid.size[1]) * own.size[1] + held(1, row % grid.size[1])) * own.size[0];
-      for (std::int64_t x = 0; x < grid.size[0]; ++x)
-        wider->vectors[row * grid.size[0] + x] = field.vectors[source + held(0, x)];
-    }
-  });
-  return {FieldLink{wider}};
-}
-
-}  // namespace
-
-std::shared_ptr<Field> sampled_field(const Chain& chain, const Grid& grid, bool inverse,
-                                     RunContext& context) {
+/// The caller must tell the dispatcher of any change that it makes to the result.
+std::shared_ptr<Field> new_field(const Chain& chain, const Grid& grid, bool inverse, RunContext& context) {
   auto field = std::make_shared<Field>(grid);
-  FieldSink sink(*field, false);
+  FieldSink sink(field, false);
   warp_into({.name = "the field",
              .grid = grid,
              .chain = chain,
@@ -84,14 +48,20 @@ std::shared_ptr<Field> sampled_field(const Chain& chain, const Grid& grid, bool 
   return field;
 }
 
+}  // namespace
+
+FieldPtr sampled_field(const Chain& chain, const Grid& grid, bool inverse, RunContext& context) {
+  return new_field(chain, grid, inverse, context);
+}
+
 FieldPtr composed(const FieldPtr& first, const FieldPtr& second, RunContext& context) {
   if (first->grid.dimension != second->grid.dimension)
     throw InputError("a 2D field and a 3D field cannot be composed");
-  return sampled_field({{FieldLink{first}}, held_beyond_edge(*second, *first)}, first->grid, false, context);
+  return sampled_field({{FieldLink{first}}, {with_held_edge(second)}}, first->grid, false, context);
 }
 
 FieldPtr inverted(const FieldPtr& field, RunContext& context) {
-  return sampled_field({held_beyond_edge(*field, *field)}, field->grid, true, context);
+  return sampled_field({{with_held_edge(field)}}, field->grid, true, context);
 }
 
 FieldPtr weighted_sum(std::span<const FieldPtr> fields, std::span<const double> weights,
@@ -142,10 +112,16 @@ Link added_field(const Chain& whole, const Chain& before, const Grid& grid, RunC
     chain.push_back({affine_link(opposite, grid.dimension, grid.centre()), Combination::add});
     return chain;
   };
-  const std::shared_ptr<Field> field = sampled_field(less_linear(whole), grid, false, context);
+  const std::shared_ptr<Field> field = new_field(less_linear(whole), grid, false, context);
   {
     const Timers::Scope timer(context.log.timers(), "unfolding");
-    if (const double strength = unfold(*field, linear.matrix, context.log.observer()); strength < 1) {
+    const auto [strength, relaxed] = unfold(*field, linear.matrix, context.log.observer());
+    if (strength == 1 && is_linear(before)) {
+      context.dispatcher.amend_mirror(field, relaxed);
+    } else {
+      context.dispatcher.drop_mirror(field);
+    }
+    if (strength < 1) {
       context.log.warn(
           fmt::format("the deformation would have folded, and was weakened to {:.0f}% of its strength; raise "
                       "--smoothness",
@@ -153,7 +129,7 @@ Link added_field(const Chain& whole, const Chain& before, const Grid& grid, RunC
     }
   }
   if (!is_linear(before)) {
-    FieldSink sink(*field, true);
+    FieldSink sink(field, true);
     warp_into({"the field", grid, less_linear(before), ResampleOutput::displacement}, sink, context);
   }
   return {FieldLink{field}, Combination::add};

@@ -6,7 +6,7 @@
 
 namespace voxwarp {
 
-std::shared_ptr<Field> sampled_field(const Chain& chain, const Grid& grid, bool inverse, RunContext& context);
+FieldPtr sampled_field(const Chain& chain, const Grid& grid, bool inverse, RunContext& context);
 FieldPtr composed(const FieldPtr& first, const FieldPtr& second, RunContext& context);
 FieldPtr inverted(const FieldPtr& field, RunContext& context);
 FieldPtr weighted_sum(std::span<const FieldPtr> fields, std::span<const double> weights, RunContext& context);

@@ -22,7 +22,7 @@ class FixedLayers {
 
   Layers* get() const { return (deformed_ ? deformed_ : original_).get(); }
   void deform(Algebra& algebra, Layers& field) {
-    if (!deformed_) deformed_ = algebra.make(original_->channels);
+    if (!deformed_) deformed_ = algebra.scratch(original_->channels);
     algebra.apply(Operator::warp_layers, {&field, original_.get(), deformed_.get()},
                   channel_count(*original_));
   }
@@ -33,13 +33,13 @@ class FixedLayers {
 
 class CorrelationForce : public Force {
  public:
-  CorrelationForce(Algebra& algebra, const Image& fixed, const Image& moving, int radius)
+  CorrelationForce(Algebra& algebra, const ImagePtr& fixed, const ImagePtr& moving, int radius)
       : algebra_(algebra),
         window_{std::vector<float>(2 * radius + 1, 1.0F / static_cast<float>(2 * radius + 1)), -radius},
-        fixed_(holding(algebra, fixed)),
-        moving_(holding(algebra, moving)),
-        warped_(algebra.make(1)),
-        fixed_means_(algebra.make(3)) {
+        fixed_(algebra.hold(fixed)),
+        moving_(algebra.hold(moving)),
+        warped_(algebra.scratch(1)),
+        fixed_means_(algebra.scratch(3)) {
     take_fixed_means();
   }
 
@@ -73,11 +73,11 @@ class CorrelationForce : public Force {
 /// The squared distance between intensities, or between their descriptors.
 class DifferenceForce : public Force {
  public:
-  DifferenceForce(Algebra& algebra, const Image& fixed, const Image& moving, bool of_descriptors)
+  DifferenceForce(Algebra& algebra, const ImagePtr& fixed, const ImagePtr& moving, bool of_descriptors)
       : algebra_(algebra),
         fixed_(resident(fixed, of_descriptors)),
         moving_(resident(moving, of_descriptors)),
-        warped_(algebra.make(moving_->channels)) {}
+        warped_(algebra.scratch(moving_->channels)) {}
 
   void deform_fixed(Layers& field) override { fixed_.deform(algebra_, field); }
 
@@ -88,9 +88,9 @@ class DifferenceForce : public Force {
   }
 
  private:
-  LayersPtr resident(const Image& image, bool as_descriptors) {
-    if (!as_descriptors) return holding(algebra_, image);
-    return descriptors_of(algebra_, *images_.emplace_back(holding(algebra_, image)), image.grid.dimension);
+  LayersPtr resident(const ImagePtr& image, bool as_descriptors) {
+    if (!as_descriptors) return algebra_.hold(image);
+    return descriptors_of(algebra_, *images_.emplace_back(algebra_.hold(image)), image->grid.dimension);
   }
 
   Algebra& algebra_;
@@ -101,23 +101,17 @@ class DifferenceForce : public Force {
 
 }  // namespace
 
-LayersPtr holding(Algebra& algebra, const Image& image) {
-  LayersPtr layers = algebra.make(1);
-  algebra.write(*layers, 0, image.voxels.data());
-  return layers;
-}
-
 LayersPtr descriptors_of(Algebra& algebra, Layers& image, int dimension) {
   constexpr double kPatchSigma = 0.7;
-  LayersPtr descriptors = algebra.make(feature_count(dimension));
+  LayersPtr descriptors = algebra.scratch(feature_count(dimension));
   algebra.apply(Operator::compare_neighbours, {&image, descriptors.get()}, make4(1, 0, 0, 0));
   algebra.smooth(*descriptors, descriptors->channels, gaussian(kPatchSigma));
   algebra.apply(Operator::describe, {descriptors.get()}, make4(kDescriptorNoise, 0, 0, 0));
   return descriptors;
 }
 
-std::unique_ptr<Force> make_force(Algebra& algebra, const DenseChannel& channel, const Image& fixed,
-                                  const Image& moving) {
+std::unique_ptr<Force> make_force(Algebra& algebra, const DenseChannel& channel, const ImagePtr& fixed,
+                                  const ImagePtr& moving) {
   if (channel.similarity == DenseSimilarity::local_correlation)
     return std::make_unique<CorrelationForce>(algebra, fixed, moving, channel.radius);
   return std::make_unique<DifferenceForce>(algebra, fixed, moving,

@@ -17,12 +17,11 @@ class Force {
   virtual void evaluate(Layers& field, Layers& weight, Layers& force, Layers& similarity) = 0;
 };
 
-LayersPtr holding(Algebra& algebra, const Image& image);
 /// The self-similarity descriptors of a resident image.
 LayersPtr descriptors_of(Algebra& algebra, Layers& image, int dimension);
 
-std::unique_ptr<Force> make_force(Algebra& algebra, const DenseChannel& channel, const Image& fixed,
-                                  const Image& moving);
+std::unique_ptr<Force> make_force(Algebra& algebra, const DenseChannel& channel, const ImagePtr& fixed,
+                                  const ImagePtr& moving);
 /// What make_force() holds on a grid, with the spare buffers of its filters.
 Buffers force_buffers(const DenseChannel& channel, const Grid& grid, bool deforms_fixed);
 

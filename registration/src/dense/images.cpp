@@ -4,20 +4,23 @@
 
 #include "core/algebra.h"
 #include "core/parallel.h"
+#include "cpu/cpu_backend.h"
 
 namespace voxwarp {
 namespace {
 
 constexpr const char* kPreparing = "the dense stage's images";
-/// What resampling gives off an image.
-constexpr float kOff = std::numeric_limits<float>::lowest();
 
 std::int64_t whole_rows(std::int64_t length) { return divide_up(length, kAlgebraRow) * kAlgebraRow; }
 
-/// Resamples an image onto the grid. It clears `covered` off the image, and `wanted` off the mask.
-ImagePtr on_dense_grid(const PreparedImage& side, const Chain& chain, Image& covered, Image& wanted,
-                       RunContext& context) {
-  const Grid& grid = covered.grid;
+/// An image on the dense grid. A voxel equals `outside` exactly if, and only if, it lies off the image.
+struct SeenImage {
+  ImagePtr image;
+  float outside;
+};
+
+SeenImage on_dense_grid(const PreparedImage& side, const Chain& chain, const Grid& grid,
+                        RunContext& context) {
   const ImagePtr source = filtered(
       side.image,
       shrinking_to(side.image->grid, grid.spacing[0] * mean_scale(linear_part(chain).matrix, grid.dimension)),
@@ -26,23 +29,13 @@ ImagePtr on_dense_grid(const PreparedImage& side, const Chain& chain, Image& cov
       chain.empty() &&
       source->grid.spacing.head(grid.dimension).isApprox(grid.spacing.head(grid.dimension), 1e-6) &&
       source == side.image;
-  const std::shared_ptr<Image> image =
-      resampled(source, chain, grid, on_voxels ? 1 : 3, kOff, kPreparing, context);
   const ImageStatistics& statistics = side.statistics;
-  const float middle = statistics.low / 2 + statistics.high / 2,
-              scale = 1 / (statistics.high - statistics.low);
-  for_each_offset(grid, [&](std::int64_t at) {
-    const bool off = image->voxels[at] == kOff;
-    covered.voxels[at] = off ? 0 : covered.voxels[at];
-    image->voxels[at] =
-        std::clamp(((off ? statistics.background : image->voxels[at]) - middle) * scale, -1.5F, 1.5F);
-  });
-  if (side.mask) {
-    const ImagePtr inside =
-        resampled(std::make_shared<Image>(image_of(*side.mask)), chain, grid, 1, 0, kPreparing, context);
-    for_each_offset(grid, [&](std::int64_t at) { wanted.voxels[at] *= inside->voxels[at]; });
-  }
-  return image;
+  const IntensityWindow window{statistics.low / 2 + statistics.high / 2,
+                               1 / (statistics.high - statistics.low), 1.5F};
+  const float outside =
+      std::clamp((statistics.background - window.centre) * window.scale, -window.limit, window.limit);
+  return {resampled_in_window(source, chain, grid, on_voxels ? 1 : 3, window, outside, kPreparing, context),
+          outside};
 }
 
 }  // namespace
@@ -82,15 +75,25 @@ std::vector<Grid> dense_grids(const Grid& fixed, const Box& object, std::int64_t
 
 DenseImages dense_images(const PreparedImage& fixed, const PreparedImage& moving, const Chain& chain,
                          const Grid& grid, RunContext& context) {
-  const std::shared_ptr<Image> covered = filled(grid, 1), weight = filled(grid, 1);
-  DenseImages images{on_dense_grid(fixed, {}, *covered, *weight, context),
-                     on_dense_grid(moving, chain, *covered, *weight, context), weight};
-  // The false edge where an image ends must not pull, so the voxels that see it get no weight.
-  const AxisFilter box{std::vector<float>(5, 0.2F), -2};
-  const ImagePtr share = filtered(covered, on_each_axis(box, grid, grid), kPreparing, context);
+  const SeenImage seen_fixed = on_dense_grid(fixed, {}, grid, context);
+  const SeenImage seen_moving = on_dense_grid(moving, chain, grid, context);
+  auto weight = std::make_shared<Image>(grid);
+  for_each_offset(grid, [&](std::int64_t at) {
+    const bool off = seen_fixed.image->voxels[at] == seen_fixed.outside;
+    weight->voxels[at] = seen_moving.image->voxels[at] == seen_moving.outside || off ? 0 : 1;
+  });
+  // The false edge where an image ends must not pull, so the voxels that see it get no weight. This little
+  // work stays on the host, which has the images already and needs the weights too.
+  cpu::filter_over(*weight, on_each_axis({std::vector<float>(5, 0.2F), -2}, grid, grid));
   for_each_offset(grid,
-                  [&](std::int64_t at) { weight->voxels[at] *= std::max(0.0F, 5 * share->voxels[at] - 4); });
-  return images;
+                  [&](std::int64_t at) { weight->voxels[at] = std::max(0.0F, 5 * weight->voxels[at] - 4); });
+  for (const auto& [side, through] : {std::pair(&fixed, Chain()), {&moving, chain}}) {
+    if (!side->mask) continue;
+    const ImagePtr inside =
+        resampled(std::make_shared<Image>(image_of(*side->mask)), through, grid, 1, 0, kPreparing, context);
+    for_each_offset(grid, [&](std::int64_t at) { weight->voxels[at] *= inside->voxels[at]; });
+  }
+  return {seen_fixed.image, seen_moving.image, std::move(weight)};
 }
 
 std::vector<DenseImages> dense_pyramid(const DenseImages& finest, std::span<const Grid> grids,

@@ -22,7 +22,8 @@ Footprint dense_footprint(const Grid& grid, const DenseLevel& level, bool symmet
   for (int side = 0; side < (symmetric ? 2 : 1); ++side) {
     footprint.fixed.add(layer, 1 + std::ssize(level.channels));
     footprint.fixed.add(3 * layer, level.channels.size() > 1 ? 3 : 2);
-    footprint.fixed.add((grid.dimension + 1) * layer);
+    // The running means. The field in millimetres passes through before they are made, and after.
+    footprint.fixed.add(4 * layer);
     for (const DenseChannel& channel : level.channels)
       footprint.fixed.add(force_buffers(channel, grid, symmetric));
   }
@@ -32,26 +33,25 @@ Footprint dense_footprint(const Grid& grid, const DenseLevel& level, bool symmet
 /// The descent of one field: that into the moving images or, if `backward`, that into the fixed ones.
 class FieldDescent {
  public:
-  FieldDescent(Algebra& algebra, std::span<const DenseImages> pairs, const Displacement& start,
+  FieldDescent(Algebra& algebra, std::span<const DenseImages> pairs, const FieldPtr& start,
                const DenseLevel& level, bool backward)
       : algebra_(algebra),
         level_(level),
         grid_(pairs.front().grid()),
         update_filter_(smoothing(level.regulariser.update_mm / grid_.spacing[0])),
         field_filter_(smoothing(level.regulariser.field_mm / grid_.spacing[0])),
-        similarity_(algebra.make(1)),
-        means_(algebra.make(grid_.dimension + 1)),
-        field_(algebra.make(3)),
-        force_(algebra.make(3)),
-        further_force_(level.channels.size() > 1 ? algebra.make(3) : nullptr) {
-    for (int axis = 0; axis < grid_.dimension; ++axis)
-      algebra.write(*field_, axis, start[axis].voxels.data());
+        similarity_(algebra.scratch(1)),
+        field_(start ? algebra.scratch(3) : algebra.make(3)),
+        force_(algebra.scratch(3)),
+        further_force_(level.channels.size() > 1 ? algebra.scratch(3) : nullptr) {
+    if (start) algebra.write_field(*field_, start, grid_);
+    means_ = algebra.make(grid_.dimension + 1);
     for (const DenseChannel& channel : level.channels) {
       const DenseImages& images = pairs[channel.pair];
       Term& term = terms_.emplace_back();
-      term.weight = holding(algebra, *images.weight);
-      term.force = make_force(algebra, channel, backward ? *images.moving : *images.fixed,
-                              backward ? *images.fixed : *images.moving);
+      term.weight = algebra.hold(images.weight);
+      term.force = make_force(algebra, channel, backward ? images.moving : images.fixed,
+                              backward ? images.fixed : images.moving);
       term.total_weight = std::max(algebra.sum(*term.weight), 1.0);
     }
   }
@@ -102,12 +102,11 @@ class FieldDescent {
   }
 
   /// Ends the descent.
-  Displacement result() {
+  FieldPtr result() {
     terms_.clear();
-    Displacement reached;
-    for (int axis = 0; axis < grid_.dimension; ++axis)
-      algebra_.read(*field_, axis, reached.emplace_back(grid_).voxels.data());
-    return reached;
+    means_.reset();
+    force_.reset();
+    return algebra_.read_field(*field_, grid_);
   }
 
  private:
@@ -131,18 +130,22 @@ class FieldDescent {
 Operation outline_dense_level(const std::string& name, const Grid& grid, const DenseLevel& level,
                               bool symmetric, std::int64_t held_bytes) {
   // Rough costs in seconds, which only decide whether `auto` starts a GPU.
-  constexpr double kVoxelStep = 35e-9, kLaunchedStep = 500e-6;
+  constexpr double kVoxelStep = 20e-9, kLaunchedStep = 150e-6;
   const double steps = level.iterations * static_cast<double>(level.channels.size()) * (symmetric ? 2 : 1);
   const Footprint footprint = dense_footprint(grid, level, symmetric);
-  return {name, [footprint](int) { return footprint; }, footprint.fixed.total + held_bytes,
-          steps * kVoxelStep * static_cast<double>(grid.count()), steps * kLaunchedStep};
+  return {name,
+          [footprint](int) { return footprint; },
+          footprint.fixed.total + held_bytes,
+          steps * kVoxelStep * static_cast<double>(grid.count()),
+          steps * kLaunchedStep,
+          {opencl::BasicVariant{}, opencl::DenseVariant{grid.dimension}}};
 }
 
 DenseFields run_dense_level(std::span<const DenseImages> pairs, const DenseFields& start,
                             const DenseLevel& level, const std::string& name, RunContext& context,
                             LevelSummary& summary) {
   const Grid& grid = pairs.front().grid();
-  const bool symmetric = !start.to_fixed.empty();
+  const bool symmetric = start.symmetric;
   const Timers::Scope timer(context.log.timers(), "optimisation");
   DenseFields reached;
   const auto work = [&](const Executor& executor) {
@@ -165,7 +168,7 @@ DenseFields run_dense_level(std::span<const DenseImages> pairs, const DenseField
       summary.curve.push_back(static_cast<float>(cost));
       forward.step(i);
     }
-    reached = {forward.result(), backward ? backward->result() : Displacement()};
+    reached = {forward.result(), backward ? backward->result() : nullptr, symmetric};
   };
   context.log.observer().progress(name, 0);
   context.dispatcher.forget_volumes();

@@ -1,15 +1,16 @@
 // Greedy compositive descent on a dense field, at one level.
 #pragma once
 
-#include "dense/displacement.h"
 #include "dense/images.h"
 
 namespace voxwarp {
 
-/// What a dense stage optimises. Each field leads from the level's grid into one of the images.
+/// What a dense stage optimises. Each field leads from the stage's grids into one of the images, and holds
+/// its edge. It may lie on the grid of any level, and null stands for no displacement.
 struct DenseFields {
-  Displacement to_moving;
-  Displacement to_fixed;  ///< Empty unless the stage is symmetric.
+  FieldPtr to_moving;
+  FieldPtr to_fixed;       ///< Null unless the stage is symmetric.
+  bool symmetric = false;  ///< Both images are deformed, and meet halfway.
 };
 
 /// `held_bytes` is the host memory that stays in use meanwhile.

@@ -94,7 +94,7 @@ Link run_dense_stage(std::span<const ImagePair> pairs, const Chain& initial, con
   const int number = static_cast<int>(context.log.summary().stages.size());
   const Timers::Scope timer(context.log.timers(), fmt::format("stage {}", number));
   const Grid& fixed = pairs.front().fixed->grid;
-  int halvings = options.levels.front().halvings;
+  const int halvings = options.levels.front().halvings;
   const std::vector<Grid> grids = dense_grids(fixed, sampled_region(fixed, pairs.front().fixed_mask.get()),
                                               options.most_voxels, halvings + 1);
   std::vector<std::vector<DenseImages>> images(grids.size());  // By halvings, then by pair.
@@ -107,26 +107,20 @@ Link run_dense_stage(std::span<const ImagePair> pairs, const Chain& initial, con
   }
 
   StageSummary summary{.name = "dense"};
-  DenseFields fields{zero_displacement(grids.back()),
-                     options.symmetric ? zero_displacement(grids.back()) : Displacement()};
+  DenseFields fields{.symmetric = options.symmetric};
   for (const DenseLevel& level : options.levels) {
-    for (; halvings > level.halvings; --halvings)
-      fields = {refined(fields.to_moving, grids[halvings - 1]),
-                options.symmetric ? refined(fields.to_fixed, grids[halvings - 1]) : Displacement()};
     const std::size_t done = summary.levels.size();
     LevelSummary& record = summary.levels.emplace_back();
-    fields = run_dense_level(images[halvings], fields, level, dense_level_name(done), context, record);
+    fields = run_dense_level(images[level.halvings], fields, level, dense_level_name(done), context, record);
     record.stop_reason = "all iterations were run";
     context.log.observer().level_ended({number, static_cast<int>(done)}, {}, record);
   }
   images.clear();
 
-  FieldPtr field = field_over(fields.to_moving, fixed);
-  if (options.symmetric)
-    field = composed(inverted(field_over(fields.to_fixed, fixed), context), field, context);
-  fields = {};
   Chain whole = initial;
-  whole.insert(whole.begin(), {FieldLink{field}});
+  whole.insert(whole.begin(), {with_held_edge(fields.to_moving)});
+  if (options.symmetric) whole.insert(whole.begin(), {with_held_edge(inverted(fields.to_fixed, context))});
+  fields = {};
   Link added = added_field(whole, initial, fixed, context);
   summary.seconds = clock.seconds();
   context.log.add_stage(std::move(summary));

@@ -15,24 +15,31 @@ class Unfolding {
  public:
   Unfolding(Field& field, const Mat3& linear) : field_(field), size_(field.grid.size) {
     const Mat3 edges = linear * field.grid.index_to_point().matrix;
-    to_voxels_ = to_affine4({inverse(edges)});
+    const Mat3 back = inverse(edges);
+    to_voxels_ = to_affine4({back});
+    // No eigenvalue exceeds the largest sum of a row.
+    most_gain_ = static_cast<float>((back.transpose() * back).cwiseAbs().rowwise().sum().maxCoeff());
   }
 
   /// Edges are measured in voxels and before the linear map, so that a cell at rest is the unit cube.
-  bool folds(const Index3& voxel) const {
+  bool folds(std::int64_t at, unsigned faces) const {
     constexpr float kLeastVolume = 0.02F;
-    const std::int64_t at = offset(voxel);
     const float4 here = vector(at);
     float4 edges[3][2];
-    float roughness = 0;
+    float4 squares{};
     for (int axis = 0; axis < 3; ++axis) {
-      const std::int64_t stride = axis == 0 ? 1 : axis == 1 ? size_[0] : size_[0] * size_[1];
-      const bool first = voxel[axis] == 0, last = voxel[axis] + 1 == size_[axis];
       // Beyond a face, a field holds its edge.
-      edges[axis][0] = portable::map_vector(&to_voxels_, first ? float4{} : here - vector(at - stride));
-      edges[axis][1] = portable::map_vector(&to_voxels_, last ? float4{} : vector(at + stride) - here);
-      roughness += std::max(portable::dot3(edges[axis][0], edges[axis][0]),
-                            portable::dot3(edges[axis][1], edges[axis][1]));
+      edges[axis][0] = is_first(faces, axis) ? float4{} : here - vector(at - strides_[axis]);
+      edges[axis][1] = is_last(faces, axis) ? float4{} : vector(at + strides_[axis]) - here;
+      const float4 before = edges[axis][0] * edges[axis][0], after = edges[axis][1] * edges[axis][1];
+      squares += before > after ? before : after;
+    }
+    // This bounds the roughness below from above, and spares most voxels the rest.
+    if ((squares[0] + squares[1] + squares[2]) * most_gain_ < 0.5F) return false;
+    float roughness = 0;
+    for (auto& pair : edges) {
+      for (float4& edge : pair) edge = portable::map_vector(&to_voxels_, edge);
+      roughness += std::max(portable::dot3(pair[0], pair[0]), portable::dot3(pair[1], pair[1]));
     }
     // No singular value is then below 1 - sqrt(0.5), whose cube is enough.
     if (roughness < 0.5F) return false;
@@ -55,7 +62,7 @@ class Unfolding {
       std::vector<std::int64_t> mine;
       for (std::int64_t row = begin; row < end; ++row) {
         for (Index3 voxel{0, row % size_[1], row / size_[1]}; voxel[0] < size_[0]; ++voxel[0]) {
-          if (folds(voxel)) mine.push_back(offset(voxel));
+          if (folds(offset(voxel), faces_of(voxel))) mine.push_back(offset(voxel));
         }
       }
       const std::scoped_lock lock(turn);
@@ -67,19 +74,19 @@ class Unfolding {
 
   /// Adds the neighbours of these voxels, up to `reach` steps away, each once.
   void grow(std::vector<std::int64_t>& voxels, int reach) {
-    listed_.resize(field_.vectors.size());
-    for (const std::int64_t at : voxels) listed_[at] = true;
+    if (marks_.empty()) mark_faces();
+    for (const std::int64_t at : voxels) marks_[at] |= kListed;
     std::size_t next = 0;
     for (int step = 0; step < reach; ++step) {
       for (const std::size_t end = voxels.size(); next < end; ++next) {
         for_each_neighbour(voxels[next], [&](std::int64_t at) {
-          if (listed_[at]) return;
-          listed_[at] = true;
+          if ((marks_[at] & kListed) != 0) return;
+          marks_[at] |= kListed;
           voxels.push_back(at);
         });
       }
     }
-    for (const std::int64_t at : voxels) listed_[at] = false;
+    for (const std::int64_t at : voxels) marks_[at] &= ~kListed;
   }
 
   void relax(std::int64_t at) {
@@ -91,13 +98,39 @@ class Unfolding {
     });
     sum /= count;
     std::memcpy(&field_.vectors[at], &sum, sizeof sum);
+    if ((marks_[at] & kRelaxed) == 0) relaxed_.push_back(at);
+    marks_[at] |= kRelaxed;
   }
 
-  Index3 voxel_at(std::int64_t at) const {
-    return {at % size_[0], at / size_[0] % size_[1], at / size_[0] / size_[1]};
-  }
+  std::vector<std::int64_t> take_relaxed() { return std::move(relaxed_); }
+
+  /// Only after grow().
+  bool folds(std::int64_t at) const { return folds(at, marks_[at]); }
 
  private:
+  /// The lower six bits of a voxel's mark say on which faces it lies: the first and the last of each axis.
+  static constexpr unsigned kListed = 1U << 6U, kRelaxed = 1U << 7U;
+  static bool is_first(unsigned mark, int axis) { return (mark >> (2 * axis) & 1U) != 0; }
+  static bool is_last(unsigned mark, int axis) { return (mark >> (2 * axis) & 2U) != 0; }
+
+  unsigned faces_of(const Index3& voxel) const {
+    unsigned faces = 0;
+    for (int axis = 0; axis < 3; ++axis)
+      faces |= ((voxel[axis] == 0 ? 1U : 0U) | (voxel[axis] + 1 == size_[axis] ? 2U : 0U)) << (2 * axis);
+    return faces;
+  }
+
+  void mark_faces() {
+    marks_.resize(field_.vectors.size());
+    for (std::int64_t row = 0; row < size_[1] * size_[2]; ++row) {
+      const auto faces = [&](std::int64_t x) {
+        return static_cast<std::uint8_t>(faces_of({x, row % size_[1], row / size_[1]}));
+      };
+      std::fill_n(&marks_[row * size_[0]], size_[0], faces(1));
+      for (const std::int64_t x : {std::int64_t{0}, size_[0] - 1}) marks_[row * size_[0] + x] = faces(x);
+    }
+  }
+
   std::int64_t offset(const Index3& voxel) const {
     return (voxel[2] * size_[1] + voxel[1]) * size_[0] + voxel[0];
   }
@@ -110,23 +143,25 @@ class Unfolding {
 
   template <class Visit>
   void for_each_neighbour(std::int64_t at, Visit visit) const {
-    const Index3 voxel = voxel_at(at);
-    std::int64_t stride = 1;
-    for (int axis = 0; axis < 3; stride *= size_[axis++]) {
-      if (voxel[axis] > 0) visit(at - stride);
-      if (voxel[axis] + 1 < size_[axis]) visit(at + stride);
+    const unsigned mark = marks_[at];
+    for (int axis = 0; axis < 3; ++axis) {
+      if (!is_first(mark, axis)) visit(at - strides_[axis]);
+      if (!is_last(mark, axis)) visit(at + strides_[axis]);
     }
   }
 
   Field& field_;
   Index3 size_;
+  Index3 strides_{1, size_[0], size_[0] * size_[1]};
   portable::Affine4 to_voxels_;
-  std::vector<bool> listed_;
+  float most_gain_;  ///< The most by which `to_voxels_` multiplies a squared length.
+  std::vector<std::uint8_t> marks_;
+  std::vector<std::int64_t> relaxed_;
 };
 
 }  // namespace
 
-double unfold(Field& field, const Mat3& linear, EngineObserver& observer) {
+Unfolded unfold(Field& field, const Mat3& linear, EngineObserver& observer) {
   // A round that fails to cure a fold makes the next reach farther.
   constexpr int kRoundsPerReach = 4, kMostReach = 8;
   constexpr std::int64_t kLeastEffort = 1 << 20;
@@ -141,7 +176,7 @@ double unfold(Field& field, const Mat3& linear, EngineObserver& observer) {
     for (const std::int64_t at : folds) unfolding.relax(at);
     unfolding.grow(folds, 1);
     effort += std::ssize(folds);
-    std::erase_if(folds, [&](std::int64_t at) { return !unfolding.folds(unfolding.voxel_at(at)); });
+    std::erase_if(folds, [&](std::int64_t at) { return !unfolding.folds(at); });
   }
   double strength = 1;
   for (; !folds.empty(); folds = unfolding.all_folds()) {
@@ -149,7 +184,7 @@ double unfold(Field& field, const Mat3& linear, EngineObserver& observer) {
     strength *= kWeakening;
     for (Field::Vector& vector : field.vectors.span()) Eigen::Array4f::Map(vector.data()) *= kWeakening;
   }
-  return strength;
+  return {strength, unfolding.take_relaxed()};
 }
 
 }  // namespace voxwarp

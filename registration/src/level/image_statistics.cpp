@@ -48,11 +48,8 @@ ImageStatistics::ImageStatistics(const Image& image, const Mask* mask)
     low = quantile(values, kOutlying);
     high = quantile(values, 1 - kOutlying);
   }
-  float least = image.voxels[0], most = least;
-  for (const float value : image.voxels.span()) {
-    least = value < least ? value : least;
-    most = value > most ? value : most;
-  }
+  const auto voxels = Eigen::ArrayXf::Map(image.voxels.data(), grid.count());
+  const float least = voxels.minCoeff(), most = voxels.maxCoeff();
   if (low == high) std::tie(low, high) = std::pair(least, most);
   has_outliers = std::max(most - high, low - least) > high - low;
 

@@ -65,11 +65,12 @@ void DescentLoop::descend(Metric& cost, Descent& descent, Iterate& iterate, int 
     const int first = state.iteration;
     const int count = std::min(batch, end - first);
     const Stopwatch clock;
-    for (int i = 0; i < count; ++i) {
-      cost.enqueue();
-      descent.enqueue();
-    }
+    descent.enqueue_iterations(cost, count);
     Checkpoint next = iterate.read();
+    // Every evaluation takes a step or rejects its samples, unless a device has dropped it in silence.
+    if (next.state.iteration == first && next.state.attempt == state.attempt &&
+        next.state.status == state.status)
+      throw DeviceError("the device reported no error, but did none of the iterations that it was given");
     const std::vector<StepRecord> records = descent.history(first, next.state.iteration);
     checkpoint_ = std::move(next);
     batch = static_cast<int>(std::clamp<double>(kBatchSeconds * count / clock.seconds(), 1, largest_batch));

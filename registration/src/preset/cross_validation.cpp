@@ -7,17 +7,28 @@
 namespace voxwarp::preset {
 namespace {
 
-Displacement fitted_where(const DenseImages& images, const std::vector<Grid>& grids, RunContext& context) {
+FieldPtr fitted_where(const DenseImages& images, const std::vector<Grid>& grids, RunContext& context) {
   const std::vector<DenseImages> levels = dense_pyramid(images, grids, context);
-  DenseFields fields{zero_displacement(grids.back())};
+  DenseFields fields;
   for (int halvings = static_cast<int>(grids.size()) - 1; halvings >= 0; --halvings) {
     const DenseLevel level = coarse_dense_level(
         halvings > 0 ? 2 * kCrossValidationIterations : kCrossValidationIterations, kStiff, grids[halvings]);
     LevelSummary unrecorded;
     fields = run_dense_level({&levels[halvings], 1}, fields, level, "cross-validation", context, unrecorded);
-    if (halvings > 0) fields.to_moving = refined(fields.to_moving, grids[halvings - 1]);
   }
   return std::move(fields.to_moving);
+}
+
+/// An image, read where a field on the same grid sends each voxel.
+Image displaced(const Image& image, const Field& field) {
+  const Eigen::Matrix3f to_voxels = image.grid.point_to_index().matrix.cast<float>();
+  Image result(image.grid);
+  for_each_offset(image.grid, [&](std::int64_t at) {
+    const Eigen::Vector3f place = to_vector(voxel_at_offset(image.grid.size, at)).cast<float>() +
+                                  to_voxels * Eigen::Vector3f(field.vectors[at].data());
+    result.voxels[at] = read_linear(image, place[0], place[1], place[2]);
+  });
+  return result;
 }
 
 }  // namespace
@@ -56,8 +67,8 @@ CrossValidation cross_validate(const PreparedPair& images, const Chain& chain, c
                                ? seen.weight->voxels[at]
                                : 0;
     });
-    const Displacement displacement = fitted_where({seen.fixed, seen.moving, weight}, grids, context);
-    const EdgeMap after = edges_of(displaced(*seen.moving, displacement));
+    const FieldPtr field = fitted_where({seen.fixed, seen.moving, weight}, grids, context);
+    const EdgeMap after = edges_of(displaced(*seen.moving, *field));
     for (std::int64_t at = 0; at < after.grid.count(); ++at)
       (colour_of(voxel_at_offset(after.grid.size, at), block_cells) == colour ? fitted : held_out).cells[at] =
           after.cells[at];

@@ -125,8 +125,8 @@ class Deformation {
     return {std::move(chain), match, distortion};
   }
 
-  Chain after(const Displacement& displacement, Chain chain) const {
-    chain.insert(chain.begin(), {FieldLink{field_over(displacement, grid_)}});
+  static Chain after(const FieldPtr& field, Chain chain) {
+    chain.insert(chain.begin(), {with_held_edge(field)});
     return chain;
   }
 
@@ -159,13 +159,12 @@ class Deformation {
     const PreparedPair& small = validator_.images();
     const std::vector<DenseImages> levels = dense_pyramid(
         dense_images(small.fixed, small.moving, start, grids.front(), context_), grids, context_);
-    DenseFields fields{zero_displacement(grids.back())};
+    DenseFields fields;
     for (int halvings = static_cast<int>(grids.size()) - 1; halvings >= 0; --halvings) {
       LevelSummary& record = summary.levels.emplace_back();
       fields = run_dense_level({&levels[halvings], 1}, fields, coarse_level(grids[halvings], options_),
                                level_title("coarse", grids.size(), halvings), context_, record);
       record.stop_reason = "all iterations were run";
-      if (halvings > 0) fields.to_moving = refined(fields.to_moving, grids[halvings - 1]);
     }
     summary.seconds += clock.seconds();
     return validated(after(fields.to_moving, start));
@@ -204,9 +203,9 @@ class Deformation {
     const DenseImages seen = dense_images(small.fixed, small.moving, best_.chain, grid, context_);
     const auto trial = [&](double smoothness) {
       LevelSummary unrecorded;
-      const DenseFields fields = run_dense_level({&seen, 1}, {zero_displacement(grid)},
-                                                 fine_dense_level(kFineIterations, smoothness, grid),
-                                                 "choice of smoothness", context_, unrecorded);
+      const DenseFields fields =
+          run_dense_level({&seen, 1}, {}, fine_dense_level(kFineIterations, smoothness, grid),
+                          "choice of smoothness", context_, unrecorded);
       return validated(after(fields.to_moving, best_.chain));
     };
     const Candidate stiff = trial(kStiff), supple = trial(kSupple);
@@ -223,13 +222,13 @@ class Deformation {
     const std::vector<Grid> grids = fine_grids(grid_, object_, options_);
     const std::vector<DenseImages> levels = dense_pyramid(
         dense_images(images_.fixed, images_.moving, best_.chain, grids.front(), context_), grids, context_);
-    const auto scores_of = [&](const Displacement& displacement) {
+    const auto scores_of = [&](const FieldPtr& field) {
       const Timers::Scope timer(context_.log.timers(), "validation");
-      return detail_scores(levels.front(), displacement);
+      return detail_scores(levels.front(), field);
     };
     DetailScores scores = scores_of({});
     StageSummary summary{.name = "dense", .left_out = true};
-    DenseFields fields{zero_displacement(grids.back())};
+    DenseFields fields;
     for (int halvings = static_cast<int>(grids.size()) - 1; halvings >= 0; --halvings) {
       LevelSummary& record = summary.levels.emplace_back();
       DenseFields reached = run_dense_level(
@@ -252,7 +251,6 @@ class Deformation {
       }
       // The finest levels see enough of the detail to make up agreement where there is none.
       if (halvings == 0 || (halvings <= 2 && scores.detail < kSharedDetail)) break;
-      fields.to_moving = refined(fields.to_moving, grids[halvings - 1]);
     }
     if (!summary.left_out) best_.chain = after(fields.to_moving, best_.chain);
     summary.seconds = clock.seconds();

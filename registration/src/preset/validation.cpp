@@ -147,18 +147,18 @@ std::string decision(bool kept, const EdgeMatch& before, const EdgeMatch& after)
                      after.correlation, before.correlation);
 }
 
-DetailScores detail_scores(const DenseImages& finest, const Displacement& displacement) {
+DetailScores detail_scores(const DenseImages& finest, const FieldPtr& field) {
   const std::vector<float4> points = sample_points(*finest.weight);
   if (points.empty()) return {};
   const int dimension = finest.grid().size[2] > 1 ? 3 : 2;
-  const auto factor = static_cast<float>(
-      displacement.empty() ? 1 : displacement[0].grid.spacing[0] / finest.grid().spacing[0]);
+  const Mapping mapping(finest.grid(), field ? Chain{{with_held_edge(field)}} : Chain());
+  const portable::Placement to_index = mapping.place(finest.grid().point_to_index());
+  const portable::Steps steps = mapping.view(to_index.from_shift);
   const auto read = [](const Image& image, float4 at) { return read_linear(image, at[0], at[1], at[2]); };
   const auto shifted = [&](float4 at) {
-    const float4 coarse = (at + 0.5F) / factor - 0.5F;
-    for (std::size_t axis = 0; axis < displacement.size(); ++axis)
-      at[axis] += factor * read(displacement[axis], coarse);
-    return at;
+    return at +
+           portable::map_vector(&to_index.from_shift,
+                                portable::chain_shift(&steps, finest.grid().dimension, 0, false, at).value);
   };
   std::vector<Reading> fixed(points.size()), moving(points.size());
   parallel_for(std::ssize(points), [&](std::int64_t begin, std::int64_t end) {

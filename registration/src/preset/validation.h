@@ -1,7 +1,6 @@
 // The scores by which a preset judges its own stages. No stage after the search optimises them.
 #pragma once
 
-#include "dense/displacement.h"
 #include "dense/images.h"
 #include "edges/edge_match.h"
 
@@ -38,7 +37,7 @@ struct DetailScores {
   double information = 0;  ///< Mutual information, in nats.
 };
 
-/// On a sample of the voxels of `finest`. The displacement may be that of any level, or empty.
-DetailScores detail_scores(const DenseImages& finest, const Displacement& displacement);
+/// On a sample of the voxels of `finest`. The field may be that of any level, or null.
+DetailScores detail_scores(const DenseImages& finest, const FieldPtr& field);
 
 }  // namespace voxwarp::preset

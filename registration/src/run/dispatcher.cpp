@@ -5,7 +5,6 @@
 #include "core/error.h"
 #include "core/parallel.h"
 #include "cpu/cpu_backend.h"
-#include "registration/device_choice.h"
 
 namespace voxwarp {
 
@@ -18,23 +17,90 @@ void Dispatcher::start(const DeviceRequest& request, std::span<const Operation> 
   const Timers::Scope timer(log_.timers(), "start-up");
   counts_at_failure_ = {};
   threads_ = thread_count();
+  ahead_.assign(ahead.begin(), ahead.end());
+  busy_seconds_ = 0;
+  if (device_ && !device_->is_usable()) device_.reset();
   if (!device_) {
-    const DeviceChoice choice = choose_device(options_, ahead);
+    const std::size_t retired = history_.retired.size();
+    const DeviceChoice choice = open_device();
+    if (!device_ && (choice.device_wanted || history_.retired.size() > retired))
+      fall_back("the whole job", device_reason_);
+    return;
+  }
+  counts_at_start_ = device_->counts();
+  limits_ = planning_limits(device_->info().limits, options_, ahead);
+  device_->prepare(programs_of(ahead));
+}
+
+DeviceChoice Dispatcher::open_device() {
+  chosen_.reset();
+  for (std::string failure;;) {
+    const Stopwatch clock;
+    DeviceChoice choice = choose_device(options_, ahead_, history_);
+    device_reason_ = choice.device || failure.empty() ? choice.reason : failure;
+    if (!choice.device) return choice;
+    if (!failure.empty())
+      log_.warn(
+          fmt::format("{} cannot be used, so {} is tried: {}", chosen_->name, choice.device->name, failure));
     chosen_ = choice.device;
-    device_reason_ = choice.reason;
-    if (!choice.device) {
-      if (choice.device_wanted) fall_back("the whole job", choice.reason);
-      return;
-    }
     try {
       device_ = opencl::make_backend(*choice.device, options_.opencl);
     } catch (const DeviceError& error) {
-      fall_back("the whole job", error.what());
-      return;
+      history_.retired[chosen_->index] = failure = error.what();
+      continue;
     }
+    chosen_ = device_->info();
+    if (choice.device->kind == opencl::DeviceKind::gpu)
+      cost_model_for(options_).record_opening(*chosen_, clock.seconds());
+    counts_at_start_ = {};
+    limits_ = planning_limits(device_->info().limits, options_, ahead_);
+    device_->prepare(programs_of(ahead_));
+    return choice;
   }
-  chosen_ = device_->info();
-  limits_ = planning_limits(device_->info().limits, options_, ahead);
+}
+
+void Dispatcher::retire_device(const DeviceError& error) {
+  cache_.clear();
+  counts_at_failure_ = device_->counts();
+  history_.retired[device_->info().index] = error.what();
+  device_.reset();
+}
+
+void Dispatcher::end_run() {
+  const Workload work = Workload::of(std::exchange(ahead_, {}));
+  const bool undisturbed = log_.summary().fallbacks.empty() && log_.summary().budget_cuts.empty();
+  if (!device_) {
+    if (!opencl::may_have_gpu() || !undisturbed) return;
+    CostModel costs = cost_model_for(options_);
+    costs.record_work(nullptr, work, busy_seconds_);
+    if (costs.seconds_on_cpu(work) > work.gpu_seconds) history_.forgone += work;
+    return;
+  }
+  device_->trim_spares(options_.kept_bytes);
+  if (device_->info().kind != opencl::DeviceKind::gpu || !undisturbed) return;
+  const opencl::DeviceCounts& counts = device_->counts();
+  const double building = counts.build_seconds - counts_at_start_.build_seconds;
+  if (const std::int64_t compiled = counts.programs_compiled - counts_at_start_.programs_compiled;
+      compiled > 0) {
+    // Drivers also compile at a kernel's first launch, so this run says little about the work.
+    cost_model_for(options_).record_compiling(device_->info(), building / static_cast<double>(compiled));
+  } else {
+    cost_model_for(options_).record_work(&device_->info(), work, busy_seconds_);
+  }
+}
+
+void Dispatcher::amend_mirror(const FieldPtr& field, std::span<const std::int64_t> offsets) {
+  if (!device_) return;
+  try {
+    device_->field_changed(field, offsets);
+  } catch (const DeviceError&) {
+    // The next operation finds out whether the device is short of memory or lost, and deals with that.
+    drop_mirror(field);
+  }
+}
+
+void Dispatcher::drop_mirror(const FieldPtr& field) {
+  if (device_) device_->field_changed(field, std::nullopt);
 }
 
 void Dispatcher::describe(Summary& summary) const {
@@ -57,7 +123,9 @@ void Dispatcher::work_on(Backend& backend, const Plan& plan,
                          const std::function<void(const Executor&)>& work) {
   const std::pair<const Backend*, Placement> executor{&backend, plan.placement};
   if (std::exchange(cached_for_, executor) != executor) cache_.clear();
+  const Stopwatch clock;
   work({backend, plan, cache_, kept_});
+  busy_seconds_ += clock.seconds();
 }
 
 Placed Dispatcher::run(const std::string& operation, const std::function<Footprint(int)>& footprint,
@@ -71,6 +139,7 @@ Placed Dispatcher::run(const std::string& operation, const std::function<Footpri
       break;
     }
     try {
+      device_->allow(plan.bytes, limits_.budget());
       work_on(*device_, plan, work);
       placed.on_device = true;
       return placed;
@@ -80,16 +149,27 @@ Placed Dispatcher::run(const std::string& operation, const std::function<Footpri
         fall_back(operation, error.what());
         break;
       }
+      if (device_->give_up_spares()) continue;
       // Other programs hold memory too. Each failure shows that there is less than this plan had got to.
       limits_.cap = std::max<std::int64_t>(1, std::min(error.bytes(), plan.bytes) / 5 * 4);
       shortage = fmt::format(", since {}", error.what());
       log_.add_budget_cut(
           {operation, fmt::format("{} with {} in use; the budget is now {}", error.what(),
                                   format_bytes(error.bytes()), format_bytes(limits_.budget()))});
+    } catch (const DeviceUnusableError& error) {
+      const opencl::DeviceInfo failed = device_->info();
+      retire_device(error);
+      const std::string reason = device_reason_;
+      open_device();
+      if (device_) {
+        log_.warn(fmt::format("{} cannot be used, so {} takes its place: {}", failed.name, chosen_->name,
+                              error.what()));
+        continue;
+      }
+      std::tie(chosen_, device_reason_) = std::pair(failed, reason);
+      fall_back(fmt::format("the job, from {} on,", operation), error.what());
     } catch (const DeviceError& error) {
-      cache_.clear();
-      counts_at_failure_ = device_->counts();
-      device_.reset();
+      retire_device(error);
       fall_back(fmt::format("the job, from {} on,", operation), error.what());
     }
   }

@@ -72,6 +72,8 @@ void Engine::restart(const DeviceRequest& device, std::span<const Operation> ahe
   context_->dispatcher.start(device, ahead);
 }
 
+void Engine::end_run() { context_->dispatcher.end_run(); }
+
 Chain Engine::align(std::span<const ImagePair> pairs, const Chain& initial,
                     std::span<const StageOptions> stages) {
   outline_registration(grids_of(pairs), initial, stages);

@@ -19,14 +19,34 @@
 namespace voxwarp {
 namespace {
 
-// Rough costs in seconds, which only decide whether `auto` starts a GPU.
-constexpr double kLinearSample = 20e-9;
-constexpr double kSplineSample = 60e-9;
+// Rough costs in seconds, which only decide whether `auto` starts a GPU. Those of the CPU are from `voxwarp
+// bench` on a Zen 3 core, and device_choice.cpp scales them all by what it has measured on the machine at
+// hand.
+constexpr double kLinearSample = 70e-9;
+constexpr double kSplineSample = 200e-9;
 constexpr double kParameterStep = 0.3e-9;
-constexpr double kFilteredVoxel = 1.5e-9;
+constexpr double kFilteredVoxel = 4e-9;
 constexpr double kWarpedVoxel = 5e-9;
-constexpr double kLaunchedIteration = 80e-6;
-constexpr double kTransferredVoxel = 1e-9;
+constexpr double kLaunchedIteration = 55e-6;
+constexpr double kTransferredVoxel = 0.7e-9;
+
+std::vector<opencl::ProgramVariant> level_programs(const LevelShape& shape, const Chain& initial,
+                                                   const Link& active) {
+  if (is_a<KernelLink>(active) || shape.options.descent.iterations == 0) return {};
+  std::vector<opencl::ProgramVariant> programs{opencl::BasicVariant{}};
+  for (const TermGroup& group : shape.groups) {
+    if (group.term->rigidity) continue;
+    programs.emplace_back(opencl::metric_variant(
+        shape.fixed_grid(group.view).dimension,
+        {.interpolation = group.term->interpolation,
+         .sampler = group.sampler,
+         .initial = initial,
+         .active = active,
+         .similarity = group.term->similarity,
+         .bending_weight = group.bending != nullptr ? std::optional(1.0) : std::nullopt}));
+  }
+  return programs;
+}
 
 std::int64_t field_bytes(const Chain& chain) {
   std::int64_t bytes = 0;
@@ -34,7 +54,8 @@ std::int64_t field_bytes(const Chain& chain) {
   return bytes;
 }
 
-Operation outline_level(const std::string& name, const LevelShape& shape, const Link& active) {
+Operation outline_level(const std::string& name, const LevelShape& shape, const Chain& initial,
+                        const Link& active) {
   if (casts_rays(shape)) return outline_ray_level(shape, name);
   const auto iterations = static_cast<double>(shape.options.descent.iterations);
   double each = static_cast<double>(resident_size(active)) * kParameterStep;
@@ -53,7 +74,8 @@ Operation outline_level(const std::string& name, const LevelShape& shape, const 
   return {.name = name,
           .host_bytes = shape.host_bytes(active),
           .core_seconds = is_a<KernelLink>(active) ? 0 : core_seconds,  // A GPU would not take it.
-          .gpu_seconds = iterations * kLaunchedIteration};
+          .gpu_seconds = iterations * kLaunchedIteration,
+          .programs = level_programs(shape, initial, active)};
 }
 
 std::vector<Operation> outline_stage(std::span<const PairGrids> pairs, const StageOptions& stage, int number,
@@ -84,7 +106,7 @@ std::vector<Operation> outline_stage(std::span<const PairGrids> pairs, const Sta
     }
     const LevelShape shape(owned->stage, level, owned->views, pairs);
     check_terms(shape, pairs, chain, link);
-    levels.push_back(outline_level(level_name({number, level}), shape, link));
+    levels.push_back(outline_level(level_name({number, level}), shape, chain, link));
     levels.back().host_bytes += field_bytes(chain);
     levels.back().footprint = [owned, shape, link](int group_size) {
       return shape.footprint(owned->pairs, {}, owned->initial, link, group_size);
@@ -159,20 +181,20 @@ Operation outline_warp(const std::string& name, ResampleShape shape, std::int64_
   const double each = shape.casts_rays
                           ? CasterShape{*shape.moving}.core_seconds()
                           : kWarpedVoxel * shape.channels * ((prefiltered > 0 ? 2 : 0.6) + per_step * steps);
+  std::vector<opencl::ProgramVariant> programs;
+  if (!shape.casts_rays) {
+    if (prefiltered > 0) programs.emplace_back(opencl::BasicVariant{});
+    programs.emplace_back(opencl::ResampleVariant{shape.grid.dimension, shape.output, shape.interpolation,
+                                                  false, shape.inverse});
+  }
   return {.name = name,
           .footprint = [shape](int) { return resample_footprint(shape); },
           .host_bytes = held_bytes + field_bytes(shape.chain) + prefiltered * kFloatBytes +
                         std::min(values, kSlabValues) * kSlabBytesPerValue,
           .core_seconds = static_cast<double>(shape.grid.count()) * each +
                           static_cast<double>(prefiltered) * kFilteredVoxel,
-          .gpu_seconds = static_cast<double>(input + values) * kTransferredVoxel};
-}
-
-double seconds_saved_by_gpu(std::span<const Operation> operations, int threads) {
-  double saved = 0;
-  for (const Operation& operation : operations)
-    saved += operation.core_seconds / threads - operation.gpu_seconds;
-  return saved;
+          .gpu_seconds = static_cast<double>(input + values) * kTransferredVoxel,
+          .programs = std::move(programs)};
 }
 
 }  // namespace voxwarp

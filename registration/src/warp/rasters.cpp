@@ -6,6 +6,28 @@
 #include "warp/warp.h"
 
 namespace voxwarp {
+namespace {
+
+WarpJob float_warp(const ImagePtr& image, const Chain& chain, const Grid& grid, int order, float outside,
+                   const std::string& name) {
+  const Interpolation how{order == 1 ? InterpolatorKind::linear : InterpolatorKind::spline, order};
+  return {name, grid, chain, ResampleOutput::image, image, {how, outside, PixelType::float32}};
+}
+
+std::shared_ptr<Image> warped_image(const WarpJob& job, bool stays_unchanged, RunContext& context) {
+  struct Sink : VoxelSink {
+    void append(std::span<const std::byte> /*rows*/) override {}
+    std::byte* memory() override { return reinterpret_cast<std::byte*>(result->voxels.data()); }
+    std::shared_ptr<const void> keeper() override { return kept; }
+    std::shared_ptr<Image> result, kept;
+  } sink;
+  sink.result = std::make_shared<Image>(job.grid);
+  if (stays_unchanged) sink.kept = sink.result;
+  warp_into(job, sink, context);
+  return sink.result;
+}
+
+}  // namespace
 
 AxisFilter gaussian(double sigma) {
   const int reach = static_cast<int>(std::lround(3 * sigma));
@@ -72,16 +94,15 @@ void warp_into(const WarpJob& job, VoxelSink& sink, RunContext& context) {
 
 std::shared_ptr<Image> resampled(const ImagePtr& image, const Chain& chain, const Grid& grid, int order,
                                  float outside, const std::string& name, RunContext& context) {
-  struct Sink : VoxelSink {
-    void append(std::span<const std::byte> /*rows*/) override {}
-    std::byte* memory() override { return reinterpret_cast<std::byte*>(result->voxels.data()); }
-    std::shared_ptr<Image> result;
-  } sink;
-  sink.result = std::make_shared<Image>(grid);
-  const Interpolation how{order == 1 ? InterpolatorKind::linear : InterpolatorKind::spline, order};
-  warp_into({name, grid, chain, ResampleOutput::image, image, {how, outside, PixelType::float32}}, sink,
-            context);
-  return sink.result;
+  return warped_image(float_warp(image, chain, grid, order, outside, name), false, context);
+}
+
+ImagePtr resampled_in_window(const ImagePtr& image, const Chain& chain, const Grid& grid, int order,
+                             const IntensityWindow& window, float outside, const std::string& name,
+                             RunContext& context) {
+  WarpJob job = float_warp(image, chain, grid, order, outside, name);
+  job.window = window;
+  return warped_image(job, true, context);
 }
 
 }  // namespace voxwarp

@@ -6,8 +6,6 @@
 
 namespace voxwarp {
 
-using ImagePtr = std::shared_ptr<const Image>;
-
 /// Cut at three sigmas.
 AxisFilter gaussian(double sigma);
 
@@ -38,6 +36,11 @@ void warp_into(const WarpJob& job, VoxelSink& sink, RunContext& context);
 
 std::shared_ptr<Image> resampled(const ImagePtr& image, const Chain& chain, const Grid& grid, int order,
                                  float outside, const std::string& name, RunContext& context);
+
+/// The same through a window, as ResampleSpec describes it. A device keeps its copy of the result.
+ImagePtr resampled_in_window(const ImagePtr& image, const Chain& chain, const Grid& grid, int order,
+                             const IntensityWindow& window, float outside, const std::string& name,
+                             RunContext& context);
 
 /// Linear interpolation that holds the edge.
 inline float read_linear(const Image& image, float x, float y, float z) {

@@ -157,7 +157,11 @@ std::unique_ptr<Resampler> resampler_for(const WarpJob& job, const std::shared_p
                     moving ? executor.backend.hold(moving) : nullptr,
                     job.shape().interpolation,
                     outside,
-                    job.inverse};
+                    job.inverse,
+                    job.window};
+  // Values that are turned, or cast twice, must arrive as they are.
+  if (moving && job.labels.empty() && !job.directed && !is_integer(job.options.internal_type))
+    spec.stored_as = job.options.pixel_type;
   if (const int order = spec.interpolation.spline_order(); moving && order > 1) {
     const Filter prefilter = spline_prefilter(moving->grid, order);
     // Only on the CPU, which never has to start again.
@@ -253,12 +257,17 @@ Placed run_warp(const WarpJob& job, VoxelSink& sink, RunContext& context) {
       resamplers.push_back(
           casts ? ray_resampler(job, input, executor, context)
                 : resampler_for(job, input, outside[resamplers.size()], executor, context.dispatcher.cpu()));
+    if (const auto keeper = sink.keeper(); keeper && done == 0 && !job.region && resamplers.size() == 1)
+      resamplers.front()->mirror(keeper);
     for (; done < slabs.size(); ++done) {
       context.log.observer().progress(job.name,
                                       static_cast<double>(done) / static_cast<double>(slabs.size()));
       const std::span<float> made(writer.direct() != nullptr ? writer.direct() : values.data(),
                                   slabs[done].count() * channels);
       read_channels(resamplers, slabs[done], made.data());
+      for (const std::unique_ptr<Resampler>& resampler : resamplers) {
+        if (done + 1 < slabs.size()) resampler->read_ahead(slabs[done + 1]);
+      }
       for (std::size_t i = 0; blank && i < made.size(); ++i) blank = made[i] == outside[i % outside.size()];
       if (turner) turner->turn(slabs[done], made.data());
       writer.write(made);

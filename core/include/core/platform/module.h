@@ -9,6 +9,9 @@ namespace voxwarp::platform {
 /// The address of a function of one of the system's libraries; null if either is missing.
 void* library_function(const char* library, const char* function);
 
+/// What the system says against loading a library; empty if it loads.
+std::string why_library_fails(const char* library);
+
 /// The address of an `extern "C"` function of the module that CMake made with voxwarp_module(name). Throws
 /// Error if it is missing.
 void* module_function(const std::string& name, const char* function);

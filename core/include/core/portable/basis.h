@@ -21,7 +21,12 @@ VW_FUNCTION Taps spline_taps(int order, real position) {
   const real shifted = position - (real)(order - 1) / 2;
   const real cell = floor(shifted);
   const real t = shifted - cell;
-  Taps taps = {(int)cell, {1, 0, 0, 0, 0, 0}, {0, 0, 0, 0, 0, 0}};
+  Taps taps;  // Filled by element, because Mesa 22.3 crashes on an aggregate initialiser here.
+  taps.first = (int)cell;
+  VW_UNROLL for (int j = 0; j < kMaxTaps; ++j) {
+    taps.weight[j] = j == 0 ? 1 : 0;
+    taps.slope[j] = 0;
+  }
   // The Cox-de Boor recurrence on unit knots. A slope is the difference of two weights of the order below.
   VW_UNROLL for (int n = 1; n < kMaxTaps; ++n) {
     if (n > order) break;
@@ -33,6 +38,13 @@ VW_FUNCTION Taps spline_taps(int order, real position) {
     }
   }
   return taps;
+}
+
+/// Applies the IntensityWindow of core/backend.h, whose centre, scale and limit are the first three lanes.
+VW_FUNCTION float windowed(float4 window, float default_value, float value) {
+  const float limit = lane(window, 2);
+  const float scaled = min(max((value - lane(window, 0)) * lane(window, 1), -limit), limit);
+  return scaled == default_value ? scaled + limit * 2.4e-7f : scaled;
 }
 
 /// Reflects an index about the centres of the first and last voxel until it lies on the axis.

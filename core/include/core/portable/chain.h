@@ -131,7 +131,7 @@ VW_FUNCTION Jet chain_shift(const Steps* chain, int dim, int depth, bool extende
     VW_GLOBAL const Step* step = chain->steps + number;
     VW_GLOBAL const float4* points = points_of(chain, number);
     Jet u = place_jet(&step->input, chain->per_mm, index, &shift);
-    if (extended) hold_inside(step, dim, &u);
+    if (extended || (!chain->splines_only && step->holds_edge != 0)) hold_inside(step, dim, &u);
     Jet s;
     if (chain->splines_only || step->kind == kSplineStep) {
       s = walk(&step->lattice, points, dim, depth, u.value);

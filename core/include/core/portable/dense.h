@@ -127,6 +127,15 @@ OPERATOR(difference_force)
   VW_UNROLL for (int axis = 0; axis < 3; ++axis) put(s, force, axis, share * sum[axis]);
 }
 
+/// Takes out of the force its part along the unit vector (x, y, z), which locks that direction.
+OPERATOR(remove_along)(BATCH s, Output force, float x, float y, float z) {
+  const float unit[3] = {x, y, z};
+  Lanes part = all(0.0f);
+  VW_UNROLL for (int axis = 0; axis < DIM; ++axis) part = part + get(s, force, axis) * all(unit[axis]);
+  VW_UNROLL for (int axis = 0; axis < DIM; ++axis)
+      put(s, force, axis, get(s, force, axis) - part * all(unit[axis]));
+}
+
 /// The length of the force, times the weight.
 OPERATOR(measure_force)(BATCH s, Input force, Output strength, Input weight) {
   Lanes square_sum = all(0.0f);
@@ -179,6 +188,7 @@ ENTRY(correlation_force, (s, LAYERS(0), LAYERS(1), LAYERS(2)))
 ENTRY(compare_neighbours, (s, LAYERS(0), LAYERS(1), (int)CONSTANT(0)))
 ENTRY(describe, (s, LAYERS(0), CONSTANT(0)))
 ENTRY(difference_force, (s, LAYERS(0), LAYERS(1), LAYERS(2), LAYERS(3), LAYERS(4), (int)CONSTANT(0)))
+ENTRY(remove_along, (s, LAYERS(0), CONSTANT(0), CONSTANT(1), CONSTANT(2)))
 ENTRY(measure_force, (s, LAYERS(0), LAYERS(1), LAYERS(2)))
 ENTRY(take_step, (s, LAYERS(0), LAYERS(1), LAYERS(2), CONSTANT(0), CONSTANT(1), CONSTANT(2), CONSTANT(3)))
 

@@ -53,7 +53,8 @@ typedef struct {
   Affine4 carry;
   Lattice lattice;
   int kind;
-  int unused[3];
+  int holds_edge;  ///< As in FieldLink.
+  int unused[2];
 } Step;
 
 /// A vector with its first and second derivatives. The second ones run xx, yy, xy, zz, xz, yz, so that 2D

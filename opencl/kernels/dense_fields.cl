@@ -1,0 +1,27 @@
+// Between a field in millimetres and the three layers of a displacement in voxels.
+
+/// `step` is the field, as the only step of a chain on the layers' grid.
+KERNEL write_field(uint first, uint end, int4 size, __global const Step* step, __global const float4* vectors,
+                   __global const Affine4* to_voxels, Output layers) {
+  const uint at = first + (uint)get_global_id(0);
+  if (at >= end) return;
+  const VoxelBatch s = batch_at(size, at);
+  Jet u = zero_jet();
+  u.value = map_position(&step->input.from_index, (float4)((float)s.x, (float)s.y, (float)s.z, 0.0f));
+  hold_inside(step, DIM, &u);
+  const float4 shift =
+      map_vector(to_voxels, read_field(&step->lattice, vectors, DIM, 0, false, u.value).value);
+  VW_UNROLL for (int axis = 0; axis < 3; ++axis) put(s, layers, axis, lane(shift, axis));
+}
+
+/// Gives each vector twice: as a field holds it, and in the three floats that go to the host.
+KERNEL read_field_out(uint first, uint end, int4 size, Input layers, __global const Affine4* to_mm,
+                      __global float4* vectors, __global float* triples) {
+  const uint at = first + (uint)get_global_id(0);
+  if (at >= end) return;
+  const VoxelBatch s = batch_at(size, at);
+  const float4 vector = map_vector(
+      to_mm, (float4)(get(s, layers, 0), get(s, layers, 1), DIM == 3 ? get(s, layers, 2) : 0.0f, 0.0f));
+  vectors[at] = vector;
+  vstore3(vector.xyz, at, triples);
+}
