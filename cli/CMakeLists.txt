@@ -6,6 +6,13 @@ add_library(voxwarp_cli STATIC
   src/commands/commands.cpp
   src/commands/flags.cpp
   src/console.cpp
+  src/dialects/ants/apply_transforms.cpp
+  src/dialects/ants/command_line.cpp
+  src/dialects/ants/point_table.cpp
+  src/dialects/ants/program.cpp
+  src/dialects/ants/registration.cpp
+  src/dialects/ants/shared_flags.cpp
+  src/dialects/ants/texts.cpp
   src/dialects/elastix/elastix_log.cpp
   src/dialects/elastix/elastix_words.cpp
   src/dialects/elastix/program.cpp
@@ -25,4 +32,11 @@ set(drop_in_folder ${PROJECT_BINARY_DIR}/libexec/voxwarp/bin)
 file(MAKE_DIRECTORY ${drop_in_folder})
 foreach(name elastix transformix)
   file(CREATE_LINK ../../../bin/voxwarp ${drop_in_folder}/${name} SYMBOLIC)
+endforeach()
+
+# So are these programs of ANTs.
+set(ants_folder ${PROJECT_BINARY_DIR}/libexec/voxwarp/ants)
+file(MAKE_DIRECTORY ${ants_folder})
+foreach(name antsRegistration antsApplyTransforms antsApplyTransformsToPoints PrintHeader)
+  file(CREATE_LINK ../../../bin/voxwarp ${ants_folder}/${name} SYMBOLIC)
 endforeach()

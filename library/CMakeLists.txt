@@ -6,6 +6,7 @@ voxwarp_library(api
   src/files.cpp
   src/geometry.cpp
   src/image_view.cpp
+  src/job/ants_registration.cpp
   src/job/conversion.cpp
   src/job/dry_run.cpp
   src/job/extents.cpp
@@ -36,6 +37,7 @@ voxwarp_library(api
   src/projector.cpp
   src/report/page.cpp
   src/report/planes.cpp
+  src/results/ants_files.cpp
   src/results/folder.cpp
   src/results/image_output.cpp
   src/results/input_record.cpp

@@ -28,6 +28,7 @@ voxwarp_library(opencl
   src/resampler.cpp
   src/rigidity.cpp
   src/series_metric.cpp
+  src/sweeper.cpp
   src/volume.cpp
   src/voxel_transfer.cpp)
 target_include_directories(voxwarp_opencl PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
@@ -35,8 +36,10 @@ target_include_directories(voxwarp_opencl SYSTEM PRIVATE ${OPENCL_HPP_INCLUDE_DI
 target_link_libraries(voxwarp_opencl PUBLIC voxwarp_core PRIVATE ${CMAKE_DL_LIBS})
 
 # Each kernel file, and each header that it shares with the host, becomes a string in the program.
-set(portable base basis bending chain dense descent lattice linear metric ray rigidity sampling series similarity)
-set(kernels cast dense_fields filter group measure pull_back quanta range resample rigidity series step transfer vectors volume voxel_batch weigh)
+set(portable base basis bending chain dense descent lattice linear metric ray rigidity sampling series similarity
+  sweep_settings sweeps)
+set(kernels cast dense_fields filter group measure pull_back quanta range resample rigidity series step sweep_batch transfer
+  vectors volume voxel_batch weigh weighted)
 list(TRANSFORM portable REPLACE .+ ${PROJECT_SOURCE_DIR}/core/include/core/portable/\\0.h)
 list(TRANSFORM kernels REPLACE .+ kernels/\\0.cl)
 voxwarp_embed(voxwarp_opencl embedded_files ${portable} ${kernels})

@@ -14,7 +14,8 @@ set(CPACK_PACKAGE_DESCRIPTION [[
 voxwarp registers 2D and 3D images on the CPU or an OpenCL device.
 
 This package holds the program, the C++ library and its ITK filters. The
-stand-ins for elastix and transformix are in /usr/libexec/voxwarp/bin.]])
+stand-ins for elastix and transformix are in /usr/libexec/voxwarp/bin, and
+those for ANTs in /usr/libexec/voxwarp/ants.]])
 
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)

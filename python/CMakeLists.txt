@@ -4,6 +4,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(voxwarp_extension NB_SUPPRESS_WARNINGS
+  src/bind_ants.cpp
   src/bind_context.cpp src/bind_images.cpp src/bind_job.cpp src/bind_projector.cpp src/bind_transform.cpp src/module.cpp)
 voxwarp_settings(voxwarp_extension)
 target_link_libraries(voxwarp_extension PRIVATE voxwarp::voxwarp)

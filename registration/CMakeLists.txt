@@ -4,6 +4,15 @@ target_include_directories(voxwarp_options INTERFACE include)
 target_link_libraries(voxwarp_options INTERFACE voxwarp_core)
 
 voxwarp_library(registration
+  src/ants/comparison.cpp
+  src/ants/intensities.cpp
+  src/ants/level.cpp
+  src/ants/level_grid.cpp
+  src/ants/linear_level.cpp
+  src/ants/outline.cpp
+  src/ants/regulariser.cpp
+  src/ants/stages.cpp
+  src/ants/syn_level.cpp
   src/dense/discrete_search.cpp
   src/dense/fields.cpp
   src/dense/force.cpp
@@ -73,6 +82,7 @@ voxwarp_library(registration
   src/warp/background.cpp
   src/warp/rasters.cpp
   src/warp/residual.cpp
+  src/warp/tensors.cpp
   src/warp/turning.cpp
   src/warp/warp.cpp
   src/xray/comparison.cpp

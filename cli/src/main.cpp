@@ -1,5 +1,6 @@
 #include "commands/commands.h"
 #include "console.h"
+#include "dialects/ants/program.h"
 #include "dialects/elastix/program.h"
 
 namespace voxwarp::cli {
@@ -9,6 +10,7 @@ int run_as(const fs::path& name, const std::vector<std::string>& words) {
   catch_interrupts();
   if (name == "elastix") return run_drop_in(DropIn::elastix, words);
   if (name == "transformix") return run_drop_in(DropIn::transformix, words);
+  if (const std::optional<int> status = ants::run_stand_in(name.string(), words)) return *status;
   Console errors;
   return exit_status(errors, kUsageStatus, [&] {
     const std::optional<Arguments> parsed = parse_arguments(words);

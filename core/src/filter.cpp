@@ -66,7 +66,7 @@ AxisFilter deriche_gaussian(double sigma) {
   return filter;
 }
 
-AxisFilter discrete_gaussian(double variance) {
+AxisFilter discrete_gaussian(double variance, double kept) {
   constexpr int kMaxRadius = 32;
   if (variance <= 0) return {};
   // exp(-v) I_k(v), from its frequency response: the Bessel function alone overflows for large v.
@@ -74,7 +74,7 @@ AxisFilter discrete_gaussian(double variance) {
   const int nodes = 2 * kMaxRadius + static_cast<int>(8 * std::sqrt(variance));
   std::vector<double> half{impulse_response(response, 0, nodes)};
   double sum = half[0];
-  for (int radius = 1; radius == 1 || (sum < 0.9 && radius <= kMaxRadius); ++radius) {
+  for (int radius = 1; radius == 1 || (sum < kept && radius <= kMaxRadius); ++radius) {
     half.push_back(impulse_response(response, radius, nodes));
     sum += 2 * half.back();
   }

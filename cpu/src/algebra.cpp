@@ -4,6 +4,7 @@
 #include "core/parallel.h"
 #include "dense_kernels.h"
 #include "objects.h"
+#include "sweep_kernels.h"
 #include "tiled_filter.h"
 
 namespace voxwarp::cpu {
@@ -37,8 +38,11 @@ const HostLayers& on_host(const Layers& layers) { return static_cast<const HostL
 
 class HostAlgebra : public Algebra {
  public:
-  HostAlgebra(const Kernels& kernels, Operate operate, int dimension, const Index3& size)
-      : kernels_(kernels), operate_(operate), grid_{dimension, size} {}
+  HostAlgebra(const std::string& instruction_set, int dimension, const Index3& size)
+      : instruction_set_(instruction_set),
+        kernels_(kernels_for(instruction_set)),
+        operate_(operate_for(instruction_set)),
+        grid_{dimension, size} {}
 
   LayersPtr make(int channels) override {
     LayersPtr layers = scratch(channels);
@@ -155,6 +159,11 @@ class HostAlgebra : public Algebra {
     smooth_now(*fused, operate);
   }
 
+  std::unique_ptr<Sweeper> sweeper() override {
+    return make_sweeper(instruction_set_, grid_.dimension, grid_.size, pitch(),
+                        [this](const Layers& layers, int number) { return channel_of(layers, number); });
+  }
+
  private:
   std::int64_t rows() const { return grid_.size[1] * grid_.size[2]; }
   std::int64_t pitch() const { return grid_.count() + kStagger; }
@@ -186,6 +195,7 @@ class HostAlgebra : public Algebra {
     return on_host(layers).memory.first + number * pitch();
   }
 
+  std::string instruction_set_;
   const Kernels& kernels_;
   Operate operate_;
   Grid grid_;
@@ -196,8 +206,7 @@ class HostAlgebra : public Algebra {
 }  // namespace
 
 std::unique_ptr<Algebra> make_algebra(const std::string& instruction_set, int dimension, const Index3& size) {
-  return std::make_unique<HostAlgebra>(kernels_for(instruction_set), operate_for(instruction_set), dimension,
-                                       size);
+  return std::make_unique<HostAlgebra>(instruction_set, dimension, size);
 }
 
 }  // namespace voxwarp::cpu

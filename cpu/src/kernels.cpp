@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <numbers>
 
 #include "core/limits.h"
 #include "core/portable/basis.h"
@@ -34,6 +35,7 @@ namespace {
 
 #include "simd/slopes-inl.h"
 #include "simd/trilinear-inl.h"
+#include "simd/weighted-inl.h"
 
 #include "simd/cast-inl.h"
 #include "simd/draw-inl.h"

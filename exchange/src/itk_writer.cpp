@@ -43,6 +43,14 @@ std::string format_ants_affine(const std::filesystem::path& file, const Chain& c
   return format_matlab_record(linear_record(affine_link(linear_part(chain), dimension, centre)));
 }
 
+void write_records(const std::filesystem::path& file, const std::vector<Record>& records) {
+  const std::string ending = extension_of(file);
+  const std::string bytes =
+      ending == ".h5" || ending == ".hdf5" ? format_hdf5_records(records) : format_text_records(records);
+  if (bytes.empty()) refuse_output(file, "HDF5 ran out of memory");
+  io::write_text(file, bytes);
+}
+
 }  // namespace
 
 std::vector<std::string> write_itk_transform(const std::filesystem::path& file, const Chain& chain,
@@ -62,11 +70,29 @@ std::vector<std::string> write_itk_transform(const std::filesystem::path& file, 
     records.push_back(linear != nullptr ? linear_record(*linear) : warping_record(*link, warning));
   }
   if (warning) warnings.push_back(file.string() + ": " + *warning);
-  const std::string bytes =
-      ending == ".h5" || ending == ".hdf5" ? format_hdf5_records(records) : format_text_records(records);
-  if (bytes.empty()) refuse_output(file, "HDF5 ran out of memory");
-  io::write_text(file, bytes);
+  write_records(file, records);
   return warnings;
+}
+
+void write_ants_transform(const std::filesystem::path& file, const Chain& chain, int dimension,
+                          bool composite, bool single) {
+  const std::string ending = extension_of(file);
+  if (composite && ending == ".mat") refuse_output(file, "a .mat file holds no composite; use .h5");
+  std::vector<Record> records;
+  if (composite) records.push_back({type_name("Composite", dimension)});
+  std::vector<std::string> no_warnings;
+  std::optional<std::string> no_warning;
+  const Chain links = holdable_chain(file, chain, dimension, nullptr, no_warnings);
+  for (auto link = links.rbegin(); link != links.rend(); ++link) {
+    const auto* linear = std::get_if<LinearLink>(&link->shape);
+    records.push_back(linear != nullptr ? linear_record(*linear) : warping_record(*link, no_warning));
+  }
+  constexpr std::string_view kDouble = "_double_";
+  for (Record& record : records) {
+    if (single) record.type.replace(record.type.find(kDouble), kDouble.size(), "_float_");
+  }
+  ending == ".mat" ? io::write_text(file, format_matlab_record(records.front(), single))
+                   : write_records(file, records);
 }
 
 }  // namespace voxwarp::exchange

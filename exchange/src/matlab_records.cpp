@@ -41,12 +41,17 @@ Variable take_variable(const SourceFile& file, std::string_view& bytes) {
   return variable;
 }
 
-void append_variable(std::string& bytes, const std::string& name, const std::vector<double>& values) {
-  for (const std::size_t field : std::array<std::size_t, 5>{0, values.size(), 1, 0, name.size() + 1}) {
+void append_variable(std::string& bytes, const std::string& name, const std::vector<double>& values,
+                     bool single) {
+  for (const std::size_t field :
+       std::array<std::size_t, 5>{single ? kFloatCode : 0, values.size(), 1, 0, name.size() + 1}) {
     append_binary(bytes, static_cast<std::uint32_t>(field), std::endian::little);
   }
   bytes.append(name).push_back('\0');
-  for (const double value : values) append_binary(bytes, value, std::endian::little);
+  for (const double value : values) {
+    single ? append_binary(bytes, static_cast<float>(value), std::endian::little)
+           : append_binary(bytes, value, std::endian::little);
+  }
 }
 
 }  // namespace
@@ -69,10 +74,10 @@ std::vector<Record> read_matlab_records(const SourceFile& file) {
   return records;
 }
 
-std::string format_matlab_record(const Record& record) {
+std::string format_matlab_record(const Record& record, bool single) {
   std::string bytes;
-  append_variable(bytes, record.type, record.parameters);
-  append_variable(bytes, "fixed", record.fixed);
+  append_variable(bytes, record.type, record.parameters, single);
+  append_variable(bytes, "fixed", record.fixed, single);
   return bytes;
 }
 

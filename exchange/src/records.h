@@ -16,7 +16,8 @@ std::vector<Record> read_text_records(const SourceFile& file, std::vector<std::s
 std::string format_text_records(const std::vector<Record>& records);
 
 std::vector<Record> read_matlab_records(const SourceFile& file);
-std::string format_matlab_record(const Record& record);
+/// With `single`, its numbers are floats.
+std::string format_matlab_record(const Record& record, bool single = false);
 
 bool starts_as_hdf5(std::string_view start);
 std::vector<Record> read_hdf5_records(const SourceFile& file);

@@ -157,8 +157,8 @@ RunSummary Context::warp(const Transform& transform, const ImageView& moving, co
     return warp(transform, moving, target, {Interpolator::nearest, settings.outside.value_or(0)}, progress);
   Resampling resampling = resampling_for(data, target, ResampleOutput::image);
   resampling.apply(settings);
-  // A caller who asks for the nearest voxel, in the image's own type, wants its values as they are.
-  if (settings.interpolator == Interpolator::nearest && target.type == moving.pixel_type())
+  // A caller who warps labels into the image's own type wants its values as they are.
+  if (settings.interpolator && keeps_labels(*settings.interpolator) && target.type == moving.pixel_type())
     resampling.options.internal_type = PixelType::float32;
   io::ImageHeader header = library::header_of(moving);
   header.values = library::values_of(settings.values, header);

@@ -17,6 +17,8 @@ std::vector<fs::path> files_read(FileKind kind, const fs::path& file) {
 
 std::string format_map(const ParameterMap& map) { return params::format_key_values({.values = map}, {}); }
 
+void save_text(const fs::path& file, std::string_view text) { io::write_text(file, text); }
+
 void save_maps(const std::vector<ParameterMap>& maps, const std::vector<fs::path>& files) {
   if (maps.size() != files.size())
     throw InputError(std::to_string(maps.size()) + " maps need as many file names, not " +

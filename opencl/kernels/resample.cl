@@ -9,8 +9,8 @@ enum { kImage, kDisplacement, kDeterminant, kJacobian };
 KERNEL resample(uint first, uint end, int4 start, int4 size, int packs, float least_packed, int4 whole,
                 __global float* mirror, __global const Placement* output, __global const Affine4* per_mm,
                 __global const Inversion* inversion, __global const Step* steps, int step_count,
-                __global const float4* restrict points, float default_value, float4 window,
-                __global float* out, VOLUME_ARGUMENTS(moving)) {
+                __global const float4* restrict points, float default_value, float4 window, float4 tap_reach,
+                float4 tap_scale, __global float* out, VOLUME_ARGUMENTS(moving)) {
   const uint id = first + (uint)get_global_id(0);
   if (id >= end) return;
   const uint row = id / (uint)size.x;
@@ -30,7 +30,8 @@ KERNEL resample(uint first, uint end, int4 start, int4 size, int packs, float le
     float value = default_value;
     if (on_volume(&volume, mapped.value)) {
       const float4 held = min(max(mapped.value, 0.0f), convert_float4(volume.shape.size - 1));
-      value = interpolate(&volume, DIM, ORDER, HOLD_EDGE ? held : mapped.value).w;
+      value = WEIGHTED != 0 ? weighted_value(&volume, mapped.value, tap_reach, tap_scale)
+                            : interpolate(&volume, DIM, ORDER, HOLD_EDGE ? held : mapped.value).w;
       if (window.w != 0.0f) value = windowed(window, default_value, value);
     }
     if (packs != 0) {

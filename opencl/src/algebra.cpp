@@ -5,6 +5,7 @@
 
 #include "filter_pass.h"
 #include "objects.h"
+#include "sweeper.h"
 
 namespace voxwarp::opencl {
 namespace {
@@ -30,6 +31,7 @@ class DeviceAlgebra : public Algebra {
   DeviceAlgebra(Device& device, int dimension, const Index3& size)
       : device_(device),
         program_(dense_program(device.target(), dimension)),
+        dimension_(dimension),
         size_(size),
         count_(product(size)),
         add_up_(device.kernel(program_, "add_up")),
@@ -133,6 +135,11 @@ class DeviceAlgebra : public Algebra {
     kernel.run(count_, channels);
   }
 
+  std::unique_ptr<Sweeper> sweeper() override {
+    return make_sweeper(device_, dimension_, size_,
+                        [this](const Layers& layers) -> const Buffer& { return buffer_of(layers); });
+  }
+
  private:
   std::int64_t bytes() const { return count_ * kFloatBytes; }
 
@@ -157,6 +164,7 @@ class DeviceAlgebra : public Algebra {
 
   Device& device_;
   Program program_;
+  int dimension_;
   Index3 size_;
   std::int64_t count_;
   Kernel add_up_;

@@ -15,6 +15,12 @@ struct LocalBytes {
   std::size_t bytes;
 };
 
+/// A struct of core/portable, as a kernel's argument.
+struct ByValue {
+  const void* value;
+  std::size_t bytes;
+};
+
 inline cl_int4 to_int4(const Index3& values, std::int64_t last = 0) {
   return {{static_cast<cl_int>(values[0]), static_cast<cl_int>(values[1]), static_cast<cl_int>(values[2]),
            static_cast<cl_int>(last)}};
@@ -51,6 +57,7 @@ class Kernel {
     bind_bytes(index, sizeof(cl_mem), &buffer.handle()());
   }
   void bind_one(cl_uint index, LocalBytes local) { bind_bytes(index, local.bytes, nullptr); }
+  void bind_one(cl_uint index, ByValue given) { bind_bytes(index, given.bytes, given.value); }
   void bind_one(cl_uint index, cl_int4 value) { bind_bytes(index, sizeof value, &value); }
   void bind_one(cl_uint index, portable::float4 value) { bind_bytes(index, sizeof value, &value); }
   void bind_one(cl_uint index, float value) { bind_bytes(index, sizeof value, &value); }

@@ -4,6 +4,8 @@
 
 #include <map>
 
+#include "core/sweeper.h"
+
 namespace voxwarp::opencl {
 namespace {
 
@@ -51,6 +53,7 @@ Program program_of(Target target, const ProgramVariant& variant) {
   if (const auto* resample = std::get_if<ResampleVariant>(&variant))
     return resample_program(target, *resample);
   if (const auto* dense = std::get_if<DenseVariant>(&variant)) return dense_program(target, dense->dimension);
+  if (const auto* sweep = std::get_if<SweepVariant>(&variant)) return sweep_program(target, sweep->dimension);
   return basic_program(target, std::get<BasicVariant>(variant));
 }
 
@@ -74,14 +77,24 @@ Program resample_program(Target target, const ResampleVariant& variant) {
                    {"OUTPUT", variant.output},
                    {"ORDER", image ? variant.interpolation.spline_order() : 0},
                    {"HOLD_EDGE", image && variant.interpolation.kind == InterpolatorKind::linear},
+                   {"WEIGHTED", image && variant.interpolation.weighs_box() ? variant.interpolation.kind
+                                                                            : InterpolatorKind{}},
                    {"INVERSE", variant.inverse},
                    parts(variant.split)},
-                  {"basis.h", "lattice.h", "chain.h", "volume.cl", "resample.cl"});
+                  {"basis.h", "lattice.h", "chain.h", "volume.cl", "weighted.cl", "resample.cl"});
 }
 
 Program dense_program(Target target, int dimension) {
   return assemble(target, {{"DIM", dimension}},
                   {"lattice.h", "chain.h", "voxel_batch.cl", "dense_fields.cl", "dense.h"});
+}
+
+Program sweep_program(Target target, int dimension) {
+#define VOXWARP_DEFINES(name, sums, maxima, histograms) \
+  {#name "_sums", sums}, {#name "_maxima", maxima}, {#name "_histograms", histograms},
+  return assemble(target, {{"DIM", dimension}, {"COPIES", kHistogramCopies}, VOXWARP_SWEEPS(VOXWARP_DEFINES)},
+                  {"sweep_settings.h", "sweep_batch.cl", "sweeps.h"});
+#undef VOXWARP_DEFINES
 }
 
 Program rigidity_program(Target target, int dimension) {

@@ -26,6 +26,12 @@ portable::float4 window_argument(const std::optional<IntensityWindow>& window) {
   return window ? portable::make4(window->centre, window->scale, window->limit, 1) : portable::zero4();
 }
 
+/// In whole voxels, of an interpolator that weighs a box.
+int widest_reach(const ResampleLayout& layout) {
+  return static_cast<int>(
+      std::ceil(std::max({layout.tap_reach[0], layout.tap_reach[1], layout.tap_reach[2]})));
+}
+
 class DeviceResampler : public Resampler {
  public:
   DeviceResampler(Device& device, const ResampleSpec& spec, const Plan& plan)
@@ -34,9 +40,10 @@ class DeviceResampler : public Resampler {
         tiled_(moving_ && plan.placement == Placement::tiled),
         split_(moving_ && !tiled_ && on(moving_).is_split()),
         channels_(channels_of(spec.output, spec.grid.dimension)),
-        reach_(spec.interpolation.spline_order() / 2 + 2),
         layout_(spec),
-        work_each_(1 + (spec.inverse ? 64 : 4) * layout_.mapping.work() + spec.interpolation.spline_order()),
+        reach_(spec.interpolation.spline_order() / 2 + 2 + widest_reach(layout_)),
+        work_each_(1 + (spec.inverse ? 64 : 4) * layout_.mapping.work() + spec.interpolation.spline_order() +
+                   std::pow(2 * widest_reach(layout_), spec.grid.dimension)),
         constants_{device.upload_one(layout_.output), device.upload_one(layout_.step_per_mm),
                    device.upload_one(layout_.inversion),
                    device.upload<portable::Step>(layout_.mapping.steps()),
@@ -49,7 +56,8 @@ class DeviceResampler : public Resampler {
                               "resample")),
         volume_argument_(kernel_.bind(kFixedArguments, constants_[0], constants_[1], constants_[2],
                                       constants_[3], layout_.mapping.steps().size(), constants_[4],
-                                      spec.default_value, window_argument(spec.window), out_)),
+                                      spec.default_value, window_argument(spec.window), layout_.tap_reach,
+                                      layout_.tap_scale, out_)),
         size_(spec.grid.size),
         mirrored_bytes_(spec.output == ResampleOutput::displacement ? kFloat4Bytes : kFloatBytes),
         least_packed_(tiled_ ? std::nullopt : packing_for(spec, device)) {
@@ -167,8 +175,9 @@ class DeviceResampler : public Resampler {
   VolumePtr moving_;
   std::shared_ptr<const Image> image_;
   bool tiled_, split_;
-  std::int64_t channels_, reach_;
+  std::int64_t channels_;
   ResampleLayout layout_;
+  std::int64_t reach_;
   double work_each_;
   std::array<Buffer, 5> constants_;
   Buffer out_, source_;

@@ -78,7 +78,15 @@ void bind_settings(nb::module_& module) {
   nb::enum_<Interpolator>(module, "Interpolator")
       .value("nearest", Interpolator::nearest)
       .value("linear", Interpolator::linear)
-      .value("cubic", Interpolator::cubic);
+      .value("cubic", Interpolator::cubic)
+      .value("lanczos", Interpolator::lanczos)
+      .value("hamming", Interpolator::hamming)
+      .value("cosine", Interpolator::cosine)
+      .value("welch", Interpolator::welch)
+      .value("blackman", Interpolator::blackman)
+      .value("gaussian", Interpolator::gaussian)
+      .value("label", Interpolator::label)
+      .value("gaussian_label", Interpolator::gaussian_label);
   nb::enum_<Quantity>(module, "Quantity")
       .value("displacement", Quantity::displacement)
       .value("determinant", Quantity::determinant);

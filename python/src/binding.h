@@ -69,6 +69,7 @@ void check_size(std::size_t size, const Geometry& geometry, int channels);
 
 void bind_images(nb::module_& module);
 void bind_transform(nb::module_& module);
+void bind_ants(nb::module_& module);
 void bind_job(nb::module_& module);
 void bind_context(nb::module_& module);
 void bind_projector(nb::module_& module);

@@ -45,6 +45,7 @@ NB_MODULE(_core, module) {
   module.def("version", voxwarp::version);
   python::bind_images(module);
   python::bind_transform(module);
+  python::bind_ants(module);
   python::bind_context(module);
   python::bind_projector(module);
 }

@@ -1,6 +1,7 @@
 """Fast registration of 2D and 3D images. docs/python.md is the guide."""
 
 from . import _core
+from ._ants import AntsMetric, AntsStage
 from ._errors import DeviceError, Error, InputError, OutputError, RegistrationError, VoxwarpWarning
 from ._geometry import Geometry
 from ._image import Image
@@ -15,6 +16,8 @@ from ._transform import Transform, load_transform
 __version__ = _core.version()
 
 __all__ = [
+    "AntsMetric",
+    "AntsStage",
     "DenseStage",
     "DeviceError",
     "DryRun",

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from . import _core
+from ._ants import AntsStage, ants_step
 from ._arguments import FilePath, array_of, count_of, flag_of, is_path, number_of, path_of, wrong_kind
 from ._errors import InputError, choose
 
@@ -33,9 +34,9 @@ class DenseStage:
     """Both images are deformed, and meet halfway."""
 
 
-Stage = FilePath | Mapping[str, Any] | DenseStage
+Stage = FilePath | Mapping[str, Any] | DenseStage | AntsStage
 Parameters = Stage | Sequence[Stage]
-Step = _core.Stage | _core.PresetSettings | _core.DenseSettings
+Step = _core.Stage | _core.PresetSettings | _core.DenseSettings | _core.AntsStage
 
 
 def word_of(key: object, text: str) -> str:
@@ -59,7 +60,7 @@ def words_of(key: object, value: object) -> list[str]:
 
 def listed(parameters: Any) -> list[Any]:
     # SimpleITK's and ITK's parameter maps have keys, but are no Mapping.
-    if is_path(parameters) or hasattr(parameters, "keys") or isinstance(parameters, DenseStage):
+    if is_path(parameters) or hasattr(parameters, "keys") or isinstance(parameters, DenseStage | AntsStage):
         return [parameters]
     try:
         return list(parameters)
@@ -70,6 +71,8 @@ def listed(parameters: Any) -> list[Any]:
 def stage_of(stage: Any) -> Step:
     if is_path(stage):
         return _core.Stage.read(path_of(stage, "a parameter file"))
+    if isinstance(stage, AntsStage):
+        return ants_step(stage)
     if isinstance(stage, DenseStage):
         measure = choose(_core.DenseMeasure, stage.measure, "measure")
         weights = array_of(stage.weights, "weights").ravel().tolist()

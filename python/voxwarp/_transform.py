@@ -17,7 +17,21 @@ from ._kinds import BareArray, File, Source, no_geometry, source_of
 from ._machine import machine
 from ._run import Options, Run, running
 
-Interpolation = Literal["nearest", "linear", "cubic"]
+Interpolation = Literal[
+    "nearest",
+    "linear",
+    "cubic",
+    "lanczos",
+    "hamming",
+    "cosine",
+    "welch",
+    "blackman",
+    "gaussian",
+    "label",
+    "gaussian_label",
+]
+# These give only values that the image has.
+FOR_LABELS = (_core.Interpolator.nearest, _core.Interpolator.label, _core.Interpolator.gaussian_label)
 
 
 def points_in_3d(points: ArrayLike, dimension: int, name: str) -> NDArray[np.float64]:
@@ -34,9 +48,11 @@ def points_in_3d(points: ArrayLike, dimension: int, name: str) -> NDArray[np.flo
 
 def interpolator_for(interpolation: Interpolation | None, labels: bool) -> _core.Interpolator | None:
     chosen = None if interpolation is None else choose(_core.Interpolator, interpolation, "interpolation")
-    if labels and chosen not in (None, _core.Interpolator.nearest):
-        raise InputError(f"labels take the nearest voxel, so interpolation cannot be {interpolation!r}")
-    return _core.Interpolator.nearest if labels else chosen
+    if labels and chosen not in (None, *FOR_LABELS):
+        raise InputError(
+            f"labels take the nearest voxel or a vote, so interpolation cannot be {interpolation!r}"
+        )
+    return _core.Interpolator.nearest if labels and chosen is None else chosen
 
 
 def resample(
@@ -166,7 +182,7 @@ class Transform:
         if outside is None and labels:
             outside = 0
         with running(**options) as run:
-            moving = source.whole(run.threads, interpolator == _core.Interpolator.nearest)
+            moving = source.whole(run.threads, interpolator in FOR_LABELS)
             result, summary = resample(run, self, moving, geometry, interpolator, outside, dtype, values)
         warn_of(summary)
         result = placed(result.array, geometry, source.colour)

@@ -84,6 +84,9 @@ class Resampling : public BackendTest {
     const std::int64_t depth = dimension == 3 ? 1 : 0;
     const Grid grid = oblique_grid(dimension, {67, 9, 1 + 6 * depth}, random, far_away(dimension));
     const auto moving = noise_image(grid_over(grid, 0.9, random), random);
+    if (how.votes()) {
+      for (float& voxel : moving->voxels.span()) voxel = 10 * std::floor(voxel / 25);
+    }
     for (const Chain& chain :
          {Chain{}, Chain{random_linear(LinearKind::affine, grid, random)}, random_chain(grid, random)}) {
       expect_matches(warp_spec(grid, chain, moving, how), moving.get());
@@ -123,6 +126,31 @@ TEST_P(Resampling, SplineOfOrder2) { expect_warps_match(2, {InterpolatorKind::sp
 TEST_P(Resampling, SplineOfOrder3) { expect_warps_match(3, {InterpolatorKind::spline, 3}); }
 TEST_P(Resampling, SplineOfOrder4) { expect_warps_match(3, {InterpolatorKind::spline, 4}); }
 TEST_P(Resampling, SplineOfOrder5) { expect_warps_match(2, {InterpolatorKind::spline, 5}); }
+
+TEST_P(Resampling, Lanczos) { expect_warps_match(3, {InterpolatorKind::sinc}); }
+TEST_P(Resampling, OtherWindowedSincs) {
+  using enum SincWindow;
+  for (const SincWindow window : {hamming, cosine, welch, blackman})
+    expect_warps_match(2, {InterpolatorKind::sinc, 0, window});
+}
+TEST_P(Resampling, Gaussian) {
+  expect_warps_match(3, {InterpolatorKind::gaussian});
+  expect_warps_match(3,
+                     {.kind = InterpolatorKind::gaussian, .sigma_mm = {0.9, 0.3, 0.5}, .cutoff_sigmas = 2.5});
+}
+TEST_P(Resampling, GaussianVote) {
+  expect_warps_match(2, {.kind = InterpolatorKind::gaussian_vote, .cutoff_sigmas = 4});
+}
+TEST_P(Resampling, LinearVote) { expect_warps_match(3, {InterpolatorKind::linear_vote}); }
+
+TEST_P(Resampling, TiedVoteGoesToTheSmallestLabel) {
+  const auto labels = std::make_shared<Image>(Grid{.size = {4, 1, 1}});
+  std::ranges::copy(std::array{5.0F, 2.0F, 9.0F, 9.0F}, labels->voxels.data());
+  const ResampleSpec spec = warp_spec({.size = {3, 1, 1}, .origin = {Vec3(0.5, 0, 0)}}, {}, labels,
+                                      {InterpolatorKind::linear_vote});
+  EXPECT_EQ(read_region(*backend().resampler(spec, {}), spec, spec.grid.box()),
+            (std::vector<float>{2, 2, 9}));
+}
 
 TEST_P(Resampling, Displacement) { expect_fields_match(ResampleOutput::displacement); }
 TEST_P(Resampling, Determinant) { expect_fields_match(ResampleOutput::determinant); }

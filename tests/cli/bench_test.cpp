@@ -12,11 +12,14 @@ TEST_F(Bench, QuickRunGivesEachRowItsTimeMemoryAndError) {
   EXPECT_THAT(finished.out, AllOf(HasSubstr("pyramid"), HasSubstr("resampler"), Not(HasSubstr("not found"))));
   const nlohmann::json rows = nlohmann::json::parse(std::ifstream(folder_ / "made/rows.json"))["rows"];
   const auto of_plastimatch = [](const nlohmann::json& row) { return row["device"] == "plastimatch"; };
-  ASSERT_EQ(std::ssize(rows) - std::count_if(rows.begin(), rows.end(), of_plastimatch), 10);
+  const auto needs_peer = [&](const nlohmann::json& row) {
+    return of_plastimatch(row) || row["job"].get<std::string>().starts_with("ANTs");
+  };
+  ASSERT_EQ(std::ssize(rows) - std::count_if(rows.begin(), rows.end(), needs_peer), 10);
   for (const nlohmann::json& row : rows) {
     EXPECT_GT(row["median_seconds"], 0) << row;
     EXPECT_GT(row["peak_host_bytes"], 0) << row;
-    if (of_plastimatch(row)) continue;     // Its images are not read.
+    if (needs_peer(row)) continue;         // Those rows depend on what is installed.
     if (row["device"] == "itk") continue;  // The others' errors are measured from it.
     EXPECT_EQ(row["times_faster_than_itk"].is_number(), row["job"].get<std::string>().starts_with("ITK"))
         << row;

@@ -18,6 +18,8 @@ def programs():
     folder = BUILD / "libexec" / "voxwarp" / "bin"
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", str(folder), prepend=os.pathsep)
+        patch.setenv("PATH", str(folder.parent / "ants"), prepend=os.pathsep)
+        patch.delenv("ANTSPATH", raising=False)
         patch.setenv("ELASTIX_PATH", str(folder))  # pyelastix tries /usr/bin before PATH.
         patch.setenv("VOXWARP_DEVICE", "cpu")
         assert "voxwarp" in subprocess.check_output(["elastix", "--version"], text=True)

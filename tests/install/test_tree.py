@@ -32,6 +32,13 @@ def test_the_stand_ins_register(tree, demo, tmp_path):
     assert landmark_error(tmp_path / "TransformParameters.1.txt", demo) < GOOD_ERROR_MM
 
 
+def test_the_stand_ins_for_ants_are_off_the_path(tree):
+    for name in ("antsRegistration", "antsApplyTransforms", "antsApplyTransformsToPoints", "PrintHeader"):
+        assert (tree / "libexec/voxwarp/ants" / name).resolve() == tree / "bin/voxwarp"
+        assert not (tree / "bin" / name).exists()
+    assert run(tree / "libexec/voxwarp/ants/antsRegistration", "--version").startswith("ANTs Version: ")
+
+
 def test_elastix_is_never_shadowed(tree):
     assert [file.name for file in (tree / "bin").iterdir()] == ["voxwarp"]
     assert sorted(file.name for file in (tree / "include").iterdir()) == ["voxwarp", "voxwarp-itk"]

@@ -1,5 +1,7 @@
 #include "reference/raster.h"
 
+#include <map>
+
 #include <algorithm>
 #include <limits>
 #include <numeric>
@@ -84,7 +86,53 @@ Vec3 Interpolator::clamped(const Vec3& index) const {
   return index.cwiseMax(0).cwiseMin(to_vector(coefficients_.grid.size) - Vec3::Ones());
 }
 
+double Interpolator::tap_weight(int axis, double at, double voxel) const {
+  const Grid& grid = coefficients_.grid;
+  const double x = voxel - at;
+  if (axis >= grid.dimension) return 1;
+  if (how_.kind == InterpolatorKind::linear_vote) return std::max(0.0, 1 - std::abs(x));
+  if (how_.is_gaussian()) {
+    const double sigma = how_.sigma_mm[axis] > 0 ? how_.sigma_mm[axis] / grid.spacing[axis] : 1;
+    const double reach = how_.cutoff_sigmas * sigma;
+    if (voxel < std::floor(at + 0.5 - reach) || voxel >= std::ceil(at + 0.5 + reach)) return 0;
+    return std::erf((x + 0.5) / (sigma * std::sqrt(2))) - std::erf((x - 0.5) / (sigma * std::sqrt(2)));
+  }
+  if (std::abs(x) >= 3) return 0;
+  const auto sinc = [](double u) { return u == 0 ? 1 : std::sin(M_PI * u) / (M_PI * u); };
+  const double windows[] = {sinc(x / 3), 0.54 + 0.46 * std::cos(M_PI * x / 3), std::cos(M_PI * x / 6),
+                            1 - x * x / 9,
+                            0.42 + 0.5 * std::cos(M_PI * x / 3) + 0.08 * std::cos(2 * M_PI * x / 3)};
+  return sinc(x) * windows[static_cast<int>(how_.window)];
+}
+
+double Interpolator::weighed(const Vec3& index) const {
+  constexpr std::int64_t kFarthest = 6;  // No test reaches farther.
+  Box near;
+  double weights[3][2 * kFarthest + 1];
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::int64_t middle = round_half_up(index[axis]);
+    near.start[axis] = std::max<std::int64_t>(0, middle - kFarthest);
+    near.size[axis] = std::min(coefficients_.grid.size[axis], middle + kFarthest + 1) - near.start[axis];
+    for (std::int64_t k = 0; k < near.size[axis]; ++k)
+      weights[axis][k] = tap_weight(axis, index[axis], static_cast<double>(near.start[axis] + k));
+  }
+  std::map<double, double> by_value;
+  double sum = 0, total = 0;
+  for_each_voxel(near, [&](const Index3& voxel) {
+    double weight = 1;
+    for (int axis = 0; axis < 3; ++axis) weight *= weights[axis][voxel[axis] - near.start[axis]];
+    if (weight == 0) return;
+    if (how_.votes()) by_value[coefficients_[voxel]] += weight;
+    sum += weight * coefficients_[voxel];
+    total += weight;
+  });
+  if (how_.votes())
+    return std::ranges::max_element(by_value, {}, [](const auto& entry) { return entry.second; })->first;
+  return how_.is_gaussian() ? sum / total : sum;
+}
+
 double Interpolator::operator()(Vec3 index) const {
+  if (how_.weighs_box()) return weighed(index);
   if (how_.kind != InterpolatorKind::spline) index = clamped(index);
   const Grid& grid = coefficients_.grid;
   Box taps;

@@ -52,6 +52,8 @@ class Interpolator {
 
  private:
   Vec3 clamped(const Vec3& index) const;
+  double tap_weight(int axis, double at, double voxel) const;
+  double weighed(const Vec3& index) const;
 
   Interpolation how_;
   Raster coefficients_;

@@ -68,6 +68,17 @@ TEST_F(Plans, WarpToTheSameVoxelsWholeSplitOrTiled) {
   EXPECT_TRUE(tiled.bytes == whole.bytes);
 }
 
+TEST_F(Plans, GiveTilesTheHaloOfAWideInterpolator) {
+  WarpJob job = bent_warp({71, 59, 53});
+  job.options.interpolation = {.kind = InterpolatorKind::gaussian, .cutoff_sigmas = 3.2};
+  job.region = Box{{0, 0, 20}, {71, 59, 4}};
+  EngineOptions capped = roomy();
+  capped.device_memory = 600 << 10;
+  const Warped tiled = warp(job, capped);
+  expect_placed(tiled, Placement::tiled);
+  EXPECT_TRUE(tiled.bytes == warp(job, roomy()).bytes);
+}
+
 TEST_F(Plans, MakeTheSameFieldsAndJacobiansInTiles) {
   for (const ResampleOutput output :
        {ResampleOutput::displacement, ResampleOutput::determinant, ResampleOutput::jacobian}) {

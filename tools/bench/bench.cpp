@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <sstream>
 
+#include "ants_rows.h"
 #include "console.h"
 #include "core/parallel.h"
 #include "core/platform/process.h"
@@ -64,6 +65,7 @@ class Bench {
     find_elastix();
     if (arguments_.job.fixed.empty()) find_itk();
     if (arguments_.job.fixed.empty()) find_plastimatch();
+    if (arguments_.job.fixed.empty()) find_ants();
     const int threads = thread_count();
     results_.contestants.push_back({"cpu", library::describe_cpu(cpu_instruction_set(), threads)});
     const DeviceRequest wanted = engine_options_of(arguments.compute.context).device;
@@ -97,6 +99,7 @@ class Bench {
       time_rays({96, 96, 96});
       time_itk_filter({96, 96, 96});
       time_phantom("quick", {64, 64, 64});
+      time_ants(true, {64, 64, 64});
     } else {
       for (const Index3& size : {Index3{96, 96, 96}, kHead, kLarge}) time_parts(size);
       for (const Index3& size : {kHead, kLarge}) time_rays(size);
@@ -104,6 +107,8 @@ class Bench {
       for (const Index3& size : {Index3{256, 256, 1}, Index3{96, 96, 96}, kHead})
         time_phantom("deformable", size);
       time_phantom("affine", kLarge);
+      time_ants(true, kHead);
+      time_ants(false, {96, 96, 96});
     }
     return results_;
   }
@@ -158,6 +163,12 @@ class Bench {
     const Finished answer = run_logged({"plastimatch", "--version"});
     if (answer.succeeded)
       results_.contestants.push_back({"plastimatch", answer.output.substr(0, answer.output.find('\n'))});
+  }
+
+  void find_ants() {
+    const std::string version = AntsRows::real_version(run_logged({"antsRegistration", "--version"}));
+    has_ants_ = !version.empty();
+    if (has_ants_) results_.contestants.push_back({"ants", version});
   }
 
   static bool is_ours(const std::string& device) { return device == "cpu" || device.starts_with("opencl"); }
@@ -260,6 +271,29 @@ class Bench {
         test_case_files(work_.path, kind != "affine"), landmarks);
   }
 
+  void time_ants(bool quick, const Index3& size) {
+    if (!has_ants_) return;
+    const Finished made = child(part_words("deformable", size), {});
+    if (!made.succeeded) throw Error("the test images could not be made: " + made.complaint());
+    const AntsRows rows(work_.path, self_);
+    const auto takes_part = [](const std::string& device) { return is_ours(device) || device == "ants"; };
+    time_each(fmt::format("ANTs' SyN{} {}", quick ? "Quick" : "", size_text(size)), takes_part,
+              [&](const std::string& device) {
+                Row row{.error_unit = "mm"};
+                const auto once = [&] {
+                  const Finished finished = run_logged(rows.command(device, quick, thread_count()));
+                  if (!finished.succeeded) row.failure = finished.complaint();
+                  row.peak_host_bytes = finished.peak_bytes;
+                  return finished.seconds;
+                };
+                if (is_ours(device)) once();  // Fills the caches.
+                row.seconds = repeat_timing(!is_ours(device) && arguments_.quick ? 1 : runs_, once);
+                if (!row.failure.empty()) return Row{.failure = row.failure};
+                row.error = rows.error_mm();
+                return row;
+              });
+  }
+
   /// With no known answer, each result is compared with the first.
   void time_own_job() {
     const Finished checked =
@@ -335,6 +369,7 @@ class Bench {
   WorkFolder work_;
   std::string self_ = platform::own_program().parent_path().parent_path() / "bin/voxwarp";
   std::string elastix_, itk_;
+  bool has_ants_ = false;
   Results results_;
 };
 

@@ -31,7 +31,7 @@ std::string label(double x, int y, std::string_view text, std::string_view attri
 }
 
 std::string bar(int x, int y, double width, const std::string& device) {
-  const char* colour = device == "elastix"                          ? "#9aa0a6"
+  const char* colour = device == "elastix" || device == "ants"      ? "#9aa0a6"
                        : device == "itk" || device == "plastimatch" ? "#5f6368"
                        : device == "cpu"                            ? "#1a73e8"
                                                                     : "#e8710a";
@@ -60,7 +60,9 @@ std::string results_svg(const Results& results) {
       if (other.job == job && other.failure.empty()) slowest = std::max(slowest, other.median());
     }
     const double width = std::max(1.0, kLongestBar * row.median() / slowest);
-    const std::string rival = results.speed_up(row, "itk") ? "itk" : "elastix";
+    const std::string rival = results.speed_up(row, "itk")    ? "itk"
+                              : results.speed_up(row, "ants") ? "ants"
+                                                              : "elastix";
     const std::optional<double> times = row.device == rival ? std::nullopt : results.speed_up(row, rival);
     body += label(kBarsLeft - 8, y, row.device, R"( text-anchor="end" fill="#5f6368")") +
             bar(kBarsLeft, y, width, row.device) +

@@ -33,7 +33,7 @@ std::string results_json(const Results& results) {
     if (!row.failure.empty()) continue;
     entry["median_seconds"] = row.median();
     entry["spread"] = row.spread();
-    for (const std::string baseline : {"cpu", "elastix", "itk"}) {
+    for (const std::string baseline : {"cpu", "elastix", "itk", "ants"}) {
       const std::optional<double> times = results.speed_up(row, baseline);
       entry["times_faster_than_" + baseline] = times ? nlohmann::json(*times) : nlohmann::json();
     }

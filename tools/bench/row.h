@@ -9,7 +9,7 @@ namespace voxwarp::cli {
 
 struct Row {
   std::string job;
-  std::string device;  ///< "cpu", "opencl:N", "elastix", "itk" or "plastimatch".
+  std::string device;  ///< "cpu", "opencl:N", "elastix", "ants", "itk" or "plastimatch".
   std::vector<double> seconds;
   double peak_host_bytes = 0;
   // On an OpenCL device, from one more run with events on.

@@ -9,7 +9,7 @@ namespace voxwarp::cli {
 namespace {
 
 constexpr std::string_view kTableColumns =
-    "{:37}{:11}{:>9}{:>7}{:>5}{:>8}{:>11}{:>8}{:>11}{:>11}{:>9}{:>9}{:>9}  {}";
+    "{:37}{:11}{:>9}{:>7}{:>5}{:>8}{:>11}{:>8}{:>9}{:>11}{:>11}{:>9}{:>9}{:>9}  {}";
 
 }  // namespace
 
@@ -41,7 +41,7 @@ std::string format_seconds(double seconds) {
 
 std::string table_heading() {
   return fmt::format(kTableColumns, "Job", "Device", "Median", "Spread", "Runs", "vs cpu", "vs elastix",
-                     "vs ITK", "Host peak", "Device", "Build", "Transfer", "Compute", "Error");
+                     "vs ITK", "vs ANTs", "Host peak", "Device", "Build", "Transfer", "Compute", "Error");
 }
 
 std::string table_line(const Results& results, const Row& row) {
@@ -56,7 +56,7 @@ std::string table_line(const Results& results, const Row& row) {
   const auto part = [&](double seconds) { return row.peak_device_bytes > 0 ? format_seconds(seconds) : "-"; };
   return fmt::format(kTableColumns, row.job, row.device, format_seconds(row.median()),
                      row.seconds.size() > 1 ? fmt::format("{:.0f}%", 100 * row.spread()) : "-",
-                     row.seconds.size(), ratio("cpu"), ratio("elastix"), ratio("itk"),
+                     row.seconds.size(), ratio("cpu"), ratio("elastix"), ratio("itk"), ratio("ants"),
                      bytes(row.peak_host_bytes), bytes(row.peak_device_bytes), part(row.build_seconds),
                      part(row.transfer_seconds), part(row.compute_seconds),
                      row.error_unit.empty() ? "-" : fmt::format("{:.3g} {}", row.error, row.error_unit));

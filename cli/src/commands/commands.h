@@ -74,6 +74,8 @@ using Arguments = std::variant<RegisterArguments, TransformArguments, ConvertArg
 /// Gives nothing if it has printed the help or the version. Throws UsageError.
 std::optional<Arguments> parse_arguments(std::vector<std::string> words);
 
+/// Reads --device and the other flags that say where to compute. Throws UsageError.
+ComputeArguments parse_compute_flags(std::vector<std::string> words);
 ContextSettings context_settings(const ComputeArguments& compute);
 /// -f, -m and the rest, which voxwarp and elastix both take.
 std::vector<std::string> input_flags(const RegisterArguments& job);

@@ -88,6 +88,19 @@ void add_compute_options(CLI::App& command, ComputeArguments& compute) {
                    "Print nested timers, and each kernel's time on a device");
 }
 
+ComputeArguments parse_compute_flags(std::vector<std::string> words) {
+  ComputeArguments compute;
+  CLI::App command;
+  add_compute_options(command, compute);
+  std::ranges::reverse(words);  // CLI11 takes them from the end.
+  try {
+    command.parse(words);
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+  return compute;
+}
+
 void add_job_options(CLI::App& command, ComputeArguments& compute) {
   add_path(command, "--out", compute.out, "The folder for the results; it is made if need be", "DIR");
   add_compute_options(command, compute);

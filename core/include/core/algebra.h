@@ -68,6 +68,8 @@ class Layers {
 };
 using LayersPtr = std::unique_ptr<Layers>;
 
+class Sweeper;
+
 class Algebra {
  public:
   virtual ~Algebra() = default;
@@ -93,6 +95,9 @@ class Algebra {
   virtual void smooth(Layers& layers, int channels, const AxisFilter& filter) = 0;
   /// The operands and the constants come in the order of the operator's parameters.
   virtual void apply(Operator what, std::initializer_list<Layers*> operands, portable::float4 constants) = 0;
+
+  /// More kernels over the same layers: see core/sweeper.h. It must not outlive this.
+  virtual std::unique_ptr<Sweeper> sweeper() = 0;
 };
 
 }  // namespace voxwarp

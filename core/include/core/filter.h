@@ -45,8 +45,9 @@ constexpr std::array<DampedWave, 2> kDericheWaves{
 /// The kernel of ITK's recursive Gaussian, which is Deriche's fit to a Gaussian of `sigma` voxels.
 AxisFilter deriche_gaussian(double sigma);
 
-/// Lindeberg's discrete Gaussian, cut where it sums to 0.9, as in ITK's recursive pyramid.
-AxisFilter discrete_gaussian(double variance);
+/// Lindeberg's discrete Gaussian, cut where it sums to `kept`. The default is that of ITK's recursive
+/// pyramid.
+AxisFilter discrete_gaussian(double variance, double kept = 0.9);
 
 /// Keeps every `stride`th output of `filter`, from `start` on. A `start` halfway between two outputs takes
 /// their mean.

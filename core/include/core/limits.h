@@ -16,6 +16,8 @@ constexpr int kMaxLevels = 32;
 constexpr int kMaxIterations = 100'000'000;
 constexpr int kMaxPyramidFactor = 4096;
 constexpr int kMaxHistogramBins = 1024;
+/// How many voxels a Gaussian interpolator may reach to each side.
+constexpr int kMaxTapReach = 64;
 /// Of a spline kernel, whose system is dense.
 constexpr int kMaxKernelLandmarks = 2000;
 constexpr int kMaxTerms = 64;

@@ -12,12 +12,29 @@ enum class InterpolatorKind {
   nearest,  ///< The gradient is a central difference.
   linear,   ///< Resampling holds the edge value in the outer half voxel; a metric mirrors there.
   spline,   ///< Mirrors about the edge voxels. Orders from 2 up read prefiltered coefficients.
+  // The rest only resample. They weigh the voxels of a box, as far as it lies on the image.
+  sinc,           ///< Six taps an axis under a window. They are not normalised.
+  gaussian,       ///< Each voxel weighs the integral of a Gaussian over it. It blurs even under the identity.
+  gaussian_vote,  ///< The value that has the most of those weights.
+  linear_vote,    ///< The value that has the most of the linear weights, and the smallest on a tie.
 };
+
+enum class SincWindow { lanczos, hamming, cosine, welch, blackman };
 
 struct Interpolation {
   InterpolatorKind kind = InterpolatorKind::spline;
   int order = 1;  ///< Of a spline: 0 to 5.
+  SincWindow window = SincWindow::lanczos;
+  std::array<double, 3> sigma_mm{};  ///< Of a Gaussian, along each axis of the image. 0 is one voxel.
+  double cutoff_sigmas = 1;          ///< Of a Gaussian.
 
+  bool weighs_box() const { return kind >= InterpolatorKind::sinc; }
+  bool is_gaussian() const {
+    return kind == InterpolatorKind::gaussian || kind == InterpolatorKind::gaussian_vote;
+  }
+  bool votes() const { return kind >= InterpolatorKind::gaussian_vote; }
+  /// Whether every result is one of the image's own values, as labels need.
+  bool keeps_values() const { return votes() || (!weighs_box() && spline_order() == 0); }
   int spline_order() const {
     return kind == InterpolatorKind::spline ? order : kind == InterpolatorKind::linear ? 1 : 0;
   }

@@ -35,7 +35,11 @@ void warp_block(const ResampleJob& job, Triple& at, int count, float* out) {
   }
   fetch_ahead<kDim>(job, at);
   Floats values;
-  interpolate<kDim, false>(job.moving, job.interpolation, at, values, nullptr);
+  if (job.interpolation.weighs_box()) {
+    weigh_boxes<kDim>(job, at, inside, count, values);
+  } else {
+    interpolate<kDim, false>(job.moving, job.interpolation, at, values, nullptr);
+  }
   float* to = count == kBlock ? out : values.at;
   for (int i = 0; i < kBlock; i += kLanes) {
     hn::StoreU(

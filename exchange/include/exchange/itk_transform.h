@@ -34,4 +34,9 @@ void take_in_outer_voxels(Chain& chain, const Grid& grid);
 std::vector<std::string> write_itk_transform(const std::filesystem::path& file, const Chain& chain,
                                              int dimension, const Grid* domain);
 
+/// Writes composed links as ANTs does: as a `composite`, even of one, or else the one link under its own
+/// type. With `single`, the types are those of float. Throws OutputError.
+void write_ants_transform(const std::filesystem::path& file, const Chain& chain, int dimension,
+                          bool composite, bool single);
+
 }  // namespace voxwarp::exchange

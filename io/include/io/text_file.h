@@ -10,6 +10,9 @@ namespace voxwarp::io {
 /// Writes under a temporary name, then renames. Throws OutputError.
 void write_text(const std::filesystem::path& file, std::string_view text);
 
+/// Throws the OutputError that starting to write this file would. It leaves nothing behind.
+void check_creatable(const std::filesystem::path& file);
+
 struct TextFile {
   std::filesystem::path file;
   std::string text;

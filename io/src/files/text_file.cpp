@@ -12,6 +12,8 @@ void write_text(const std::filesystem::path& file, std::string_view text) {
   pending.commit();
 }
 
+void check_creatable(const std::filesystem::path& file) { const PendingFile trial(file); }
+
 void write_texts(std::span<const TextFile> files) {
   std::deque<PendingFile> pending;
   for (const TextFile& file : files) pending.emplace_back(file.file).append(file.text);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "voxwarp/ants_job.h"
 #include "voxwarp/errors.h"
 #include "voxwarp/job.h"
 #include "voxwarp/observer.h"
@@ -93,6 +94,8 @@ class VOXWARP_EXPORT Context {
   Result run(const ConversionJob& job, Observer* observer = nullptr);
   Result run(const ProjectionJob& job, Observer* observer = nullptr);
   Result run(const ReportJob& job, Observer* observer = nullptr);
+  /// It has no folder to lock, and replaces each of its files in one step.
+  Result run(const AntsJob& job, Observer* observer = nullptr);
 
   /// Checks a job as run() does and plans it, but reads no voxel and writes nothing.
   DryRun dry_run(const Job& job);

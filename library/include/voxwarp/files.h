@@ -25,6 +25,9 @@ VOXWARP_EXPORT std::string format_map(const ParameterMap& map);
 VOXWARP_EXPORT void save_maps(const std::vector<ParameterMap>& maps,
                               const std::vector<std::filesystem::path>& files);
 
+/// Replaces the file in one step. Throws OutputError.
+VOXWARP_EXPORT void save_text(const std::filesystem::path& file, std::string_view text);
+
 /// A log or a table, which can be read while it grows and stays if its run fails. It replaces whatever had
 /// its name, and never writes through a link. Failures are OutputError.
 class VOXWARP_EXPORT LogFile {

@@ -3,22 +3,26 @@
 
 #include <variant>
 
+#include "voxwarp/ants_stage.h"
 #include "voxwarp/dense.h"
 #include "voxwarp/inputs.h"
 #include "voxwarp/preset.h"
 
 namespace voxwarp {
 
-/// Whose habits a job follows, where voxwarp's and elastix's differ.
+/// Whose habits a job follows, where voxwarp's and another program's differ.
 enum class Dialect {
   voxwarp,
   /// It writes no summary.json and no motion.csv, but iteration tables unless a stage declines them. A result
   /// may replace the image or the point file that it was made from.
   elastix,
+  /// Of a TransformJob: its one file may replace any image that it reads, and tensors are interpolated as
+  /// logarithms and turned with their principal direction.
+  ants,
 };
 
-/// Each step starts from where the one before ended.
-using Step = std::variant<Stage, PresetSettings, DenseSettings>;
+/// Each step starts from where the one before ended. AntsStages in a row add one link to the result together.
+using Step = std::variant<Stage, PresetSettings, DenseSettings, AntsStage>;
 
 /// Landmarks and labels that are carried by the result and measure it. They take no part in finding it.
 struct ScoreInputs {
@@ -67,6 +71,7 @@ struct TransformJob {
   std::vector<AppliedTransform> transforms = {};
   bool inverse = false;  ///< Of the whole list.
   ImageInput image = {};
+  std::optional<std::int64_t> frame = {};  ///< Of a 4D image: the only one to warp, from 0.
   PointInput points = {};
   ImageInput like = {};    ///< Its grid takes the place of the first transform's.
   bool uncropped = false;  ///< The output grid grows until it holds all of `image`.

@@ -16,6 +16,7 @@ struct Iteration {
   double metric = 0;
   double step = 0;  ///< The gain, or the length of a search's step.
   double gradient_norm = 0;
+  double convergence = 0;  ///< Of an AntsStage: what is compared with its threshold.
 };
 
 /// Is told of a job as it goes, on the thread that runs it. It must not use the job's context. An exception
@@ -29,7 +30,7 @@ class Observer {
   virtual void warning(const std::string& /*text*/) {}
 
   /// The calls below cost a little time, so they come only if this is true. They come for each step that is a
-  /// Stage, and both `step` and `level` count from 0.
+  /// Stage, and without texts for each stage of an AntsJob. Both `step` and `level` count from 0.
   virtual bool follows_levels() const { return false; }
   /// `heading` is the first line of the level's iteration table.
   virtual void level_started(int /*step*/, int /*level*/, const std::string& /*heading*/) {}

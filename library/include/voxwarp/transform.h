@@ -15,6 +15,32 @@ enum class Interpolator {
   nearest,  ///< For labels: it keeps their values exactly, if the target has the image's pixel type.
   linear,
   cubic,  ///< A B-spline through the voxels.
+  /// Sincs of six taps an axis, under these windows. They keep the finest detail, and ring at edges. As in
+  /// ITK, the weights are not normalised, and voxels beyond the image count as 0.
+  lanczos,
+  hamming,
+  cosine,
+  welch,
+  blackman,
+  gaussian,  ///< It blurs, and so suits a target with larger voxels.
+  /// For labels, with smoother borders than `nearest`: the one that linear interpolation would weigh most.
+  label,
+  gaussian_label,  ///< The same with a Gaussian's weights. It is smoother still, and can lose thin labels.
+};
+
+/// Whether every result is one of the image's own values.
+constexpr bool keeps_labels(Interpolator interpolator) {
+  return interpolator == Interpolator::nearest || interpolator == Interpolator::label ||
+         interpolator == Interpolator::gaussian_label;
+}
+
+/// The shape of those interpolators that have one.
+struct KernelSettings {
+  int order = 3;  ///< Makes `cubic` a B-spline of any order from 0 to 5.
+  /// Of the two Gaussians, in the image's unit: one for all axes, or one for each. Default: one voxel.
+  std::vector<double> sigma = {};
+  /// Where a Gaussian is cut off, in sigmas. Default: 1, or 4 for labels.
+  std::optional<double> cutoff = {};
 };
 
 /// What is left unset comes from the transform's last stage or file, or else is cubic and 0.
@@ -22,6 +48,7 @@ struct WarpSettings {
   std::optional<Interpolator> interpolator;
   std::optional<double> outside;  ///< The value of voxels that fall off the image.
   ValueKind values = {};
+  KernelSettings kernel = {};
 };
 
 /// Maps points of the fixed image to points of the moving image. It never changes, so copies are cheap and

@@ -3,6 +3,7 @@
 
 #include "job/recorder.h"
 #include "measures/scoring.h"
+#include "registration/ants.h"
 
 namespace voxwarp::library {
 namespace {
@@ -162,6 +163,8 @@ class Registration {
       stacks() = stacks_of(engine.align(images.pairs, chain_at(before, 0), *stages));
     } else if (const auto* preset = std::get_if<PresetOptions>(&part.options)) {
       stacks() = stacks_of(engine.align(images.pairs.front(), chain_at(before, 0), *preset));
+    } else if (const auto* ants = std::get_if<std::vector<AntsStage>>(&part.options)) {
+      stacks() = stacks_of(run_ants_as_link(images.pairs, chain_at(before, 0), *ants, engine.context()));
     } else {
       stacks() =
           stacks_of(engine.align(images.pairs, chain_at(before, 0), std::get<DenseOptions>(part.options)));

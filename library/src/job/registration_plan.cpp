@@ -6,6 +6,7 @@
 #include "job/extents.h"
 #include "job/landmark_checks.h"
 #include "job/point_set.h"
+#include "registration/ants.h"
 
 namespace voxwarp::library {
 namespace {
@@ -214,6 +215,8 @@ RegistrationOutline RegistrationPlan::outline() const {
         own = outline_preset(grids.front(), whole.shapes, *preset);
       } else if (const auto* dense = std::get_if<DenseOptions>(&part.options)) {
         own = outline_dense(grids, whole.shapes, *dense);
+      } else if (const auto* ants = std::get_if<std::vector<AntsStage>>(&part.options)) {
+        own = outline_ants_as_link(grids, whole.shapes, *ants);
       } else {
         const SeriesGrids series{grids.front(), fixed.time, moving_mask_ ? moving_mask_->time.count : 0};
         own.stages = {

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "exchange/itk_transform.h"
+#include "registration/log_tensors.h"
 
 namespace voxwarp::library {
 namespace {
@@ -25,6 +26,36 @@ class FieldWithTime : public VoxelSink {
   VoxelSink& sink_;
   std::size_t bytes_;
 };
+
+/// Passes on each voxel without its last channel.
+class WithoutLastChannel : public VoxelSink {
+ public:
+  WithoutLastChannel(VoxelSink& sink, std::size_t kept, PixelType type)
+      : sink_(sink), kept_(kept * size_of(type)), whole_(kept_ + size_of(type)) {}
+
+  void append(std::span<const std::byte> rows) override {
+    std::vector<std::byte> narrower(rows.size() / whole_ * kept_);
+    for (std::size_t voxel = 0; voxel < rows.size() / whole_; ++voxel)
+      std::copy_n(&rows[voxel * whole_], kept_, &narrower[voxel * kept_]);
+    sink_.append(narrower);
+  }
+
+ private:
+  VoxelSink& sink_;
+  std::size_t kept_, whole_;
+};
+
+/// Makes a job for tensors into one for their logarithms.
+void warp_logarithms(WarpJob job, Engine& engine, VoxelSink& sink) {
+  job.other_channels.insert(job.other_channels.begin(), job.moving);
+  const Channels channels = tensor_logarithms(job.other_channels, job.directed->tensor_layout);
+  job.moving = channels.front();
+  job.other_channels.assign(channels.begin() + 1, channels.end());
+  job.directed->is_logarithmic = true;
+  job.options.default_value = 0;
+  WithoutLastChannel tensors(sink, channels.size() - 1, job.options.pixel_type);
+  engine.warp(job, tensors);
+}
 
 /// Gathers an image's frames in one block of memory.
 class PixelSink : public VoxelSink {
@@ -70,7 +101,7 @@ class LogarithmSink : public VoxelSink {
 const io::LoadedLabels* exact_values(const WarpSource& source, const WarpOptions& options) {
   if (source.are_labels || source.input.views.size() != 1 || source.frames.size() != 1) return nullptr;
   auto& view = Internals::of(source.input.views.front());
-  const bool copies = options.interpolation.spline_order() == 0 && options.pixel_type == view.type &&
+  const bool copies = options.interpolation.keeps_values() && options.pixel_type == view.type &&
                       !is_integer(options.internal_type);
   const bool rounds = view.pixels != nullptr && view.type != PixelType::float32 && size_of(view.type) >= 4;
   return copies && rounds ? view.as_labels() : nullptr;
@@ -84,15 +115,44 @@ std::optional<DirectedValues> directed_values(const WarpSource& source, const Gr
   return directed;
 }
 
+Interpolation gaussian_of(InterpolatorKind kind, double cutoff, const std::vector<double>& sigma) {
+  const auto is_positive = [](double value) { return value > 0 && std::isfinite(value); };
+  if (sigma.size() > 3 || !std::ranges::all_of(sigma, is_positive) || !is_positive(cutoff))
+    throw InputError("a Gaussian interpolator needs a cutoff and at most three sigmas, all above 0");
+  Interpolation gaussian{.kind = kind, .cutoff_sigmas = cutoff};
+  if (sigma.size() == 1) gaussian.sigma_mm.fill(sigma.front());
+  std::ranges::copy(sigma, gaussian.sigma_mm.begin());
+  return gaussian;
+}
+
 }  // namespace
 
+Interpolation interpolation_of(Interpolator interpolator, const KernelSettings& kernel) {
+  using enum InterpolatorKind;
+  switch (interpolator) {
+    case Interpolator::nearest: return {nearest, 0};
+    case Interpolator::linear: return {linear, 1};
+    case Interpolator::lanczos: return {sinc, 0, SincWindow::lanczos};
+    case Interpolator::hamming: return {sinc, 0, SincWindow::hamming};
+    case Interpolator::cosine: return {sinc, 0, SincWindow::cosine};
+    case Interpolator::welch: return {sinc, 0, SincWindow::welch};
+    case Interpolator::blackman: return {sinc, 0, SincWindow::blackman};
+    case Interpolator::gaussian: return gaussian_of(gaussian, kernel.cutoff.value_or(1), kernel.sigma);
+    case Interpolator::gaussian_label:
+      return gaussian_of(gaussian_vote, kernel.cutoff.value_or(4), kernel.sigma);
+    case Interpolator::label: return {linear_vote, 0};
+    case Interpolator::cubic: break;
+  }
+  if (kernel.order < 0 || kernel.order > 5)
+    throw InputError("a B-spline interpolator has an order from 0 to 5, not " + std::to_string(kernel.order));
+  return {spline, kernel.order};
+}
+
 void Resampling::apply(const WarpSettings& settings) {
-  constexpr std::array<Interpolation, 3> kInterpolations{
-      {{InterpolatorKind::nearest, 0}, {InterpolatorKind::linear, 1}, {InterpolatorKind::spline, 3}}};
   options.default_value = settings.outside.value_or(options.default_value);
   if (settings.outside) options.fills_with_background = false;
   if (!settings.interpolator) return;
-  options.interpolation = kInterpolations.at(static_cast<std::size_t>(*settings.interpolator));
+  options.interpolation = interpolation_of(*settings.interpolator, settings.kernel);
   options.rays.reset();
 }
 
@@ -139,6 +199,10 @@ Warnings Resampling::make(Engine& engine, const ChainSource& chains, const WarpS
     WarpJob job = frame_job(chains(layout.time.at(frame)), source, frame);
     job.may_overwrite_moving =
         last_use && job.moving && !source->input.file.empty() && layout.time.count == 1;
+    if (tensors_as_logarithms) {
+      warp_logarithms(std::move(job), engine, sink);
+      continue;
+    }
     if (logarithm == Logarithm::none) {
       engine.warp(job, layout.is_series && kind == ResampleOutput::displacement ? field : sink);
       continue;

@@ -15,6 +15,9 @@ inline ChainSource chains_of(const StackChain& stacks) {
 /// Whether a determinant is given as its logarithm, and whether the linear part counts in that.
 enum class Logarithm { none, whole, nonlinear };
 
+/// Throws InputError if a setting is out of range.
+Interpolation interpolation_of(Interpolator interpolator, const KernelSettings& kernel = {});
+
 /// An image that a transform gives, frame by frame: a warped image, a displacement field or a Jacobian. It
 /// may go to a file or into memory. The calls take a `source` for a warped image, and null for the others.
 struct Resampling {
@@ -39,6 +42,7 @@ struct Resampling {
   bool from_itk = false;  ///< The chain is ITK's, whose B-splines include the faces of their domains.
   std::optional<Box> region;
   Logarithm logarithm = Logarithm::none;
+  bool tensors_as_logarithms = false;  ///< As ANTs resamples them.
 };
 
 }  // namespace voxwarp::library

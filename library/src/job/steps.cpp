@@ -58,6 +58,8 @@ class StepReader {
       throw UsageError("a series takes stages, or the preset for motion, and no other step");
     } else if (const auto* preset = std::get_if<PresetSettings>(&step)) {
       add_keyless({options_of(*preset)}, preset->preset == Preset::deformable ? 2 : 1, "the preset", is_last);
+    } else if (const auto* ants = std::get_if<AntsStage>(&step)) {
+      add_ants_stage(*ants, is_last);
     } else {
       add_keyless({options_of(std::get<DenseSettings>(step))}, 1, "the dense stage", is_last);
     }
@@ -109,6 +111,14 @@ class StepReader {
       steps_.origins.push_back({step_, false, fmt::format("result.{}", steps_.files.size()), image});
       steps_.files.push_back(file);
     }
+  }
+
+  void add_ants_stage(const AntsStage& stage, bool is_last) {
+    using Stages = std::vector<AntsStage>;
+    if (steps_.parts.empty() || !std::holds_alternative<Stages>(steps_.parts.back().options))
+      add_keyless({Stages()}, 1, "the ANTs stages", is_last);
+    std::get<Stages>(steps_.parts.back().options).push_back(stage);
+    steps_.files.back().write_result = is_last;
   }
 
   void add_motion_preset(const PresetSettings& settings) {

@@ -13,7 +13,9 @@ bool is_series_job(const Job& job);
 struct Steps {
   /// What the engine runs in one call: a preset, a dense stage, or stages that follow one another.
   struct Part {
-    std::variant<std::vector<StageOptions>, std::vector<SeriesStage>, PresetOptions, DenseOptions> options;
+    std::variant<std::vector<StageOptions>, std::vector<SeriesStage>, PresetOptions, DenseOptions,
+                 std::vector<AntsStage>>
+        options;
     std::size_t first_link = 0;
   };
   /// Where a link of the result comes from, and what its image is like.

@@ -33,7 +33,7 @@ void check_transformation(const TransformJob& job, bool is_dry) {
     if (is_given && !has_image) throw UsageError(fmt::format("{} needs an image: give -in", flag));
   }
   if (job.without_linear_part && !job.log_determinant) throw UsageError("--no-linear needs -logjac all");
-  if (job.labels && job.warp.interpolator.value_or(Interpolator::nearest) != Interpolator::nearest)
+  if (job.labels && !keeps_labels(job.warp.interpolator.value_or(Interpolator::nearest)))
     throw UsageError("labels keep their values, so --interpolation must be nearest or label");
   if (job.warp.outside && !std::isfinite(*job.warp.outside))
     throw UsageError("--fill must be a finite number");
@@ -63,7 +63,9 @@ class Transformation {
       run.warn(item.file.warnings);
       inputs.add(item.file.files);
     }
-    for (const ImageInput* image : {&job.image, &job.like, &job.fixed_labels}) inputs.add(*image);
+    for (const ImageInput* image : {&job.image, &job.like, &job.fixed_labels}) {
+      if (job.dialect != Dialect::ants) inputs.add(*image);
+    }
     inputs.add(job.points);
     run.protect(inputs);
     settle_reading();
@@ -132,8 +134,12 @@ class Transformation {
     io::ImageHeader header = headers_.of(job_.image);
     const std::string name = input_name(job_.image);
     if (job_.warp.values.content != Content::intensities) header.values = values_of(job_.warp.values, header);
+    if (job_.frame && (!header.time || is_series() || *job_.frame < 0 || *job_.frame >= header.frames()))
+      throw InputError(
+          fmt::format("{}: has no frame {} to warp alone; a 4D image has them from 0", name, *job_.frame));
+    if (job_.frame) header.time.reset();
     if (job_.warp.interpolator) result_.warp.rays.reset();
-    const bool blends = job_.warp.interpolator.value_or(Interpolator::nearest) != Interpolator::nearest;
+    const bool blends = !keeps_labels(job_.warp.interpolator.value_or(Interpolator::nearest));
     if (blends && is_marked_as_labels(header)) header.values = {};
     source_ = {job_.image, header, layout_of(header, name, last().file.result.use_direction_cosines),
                job_.labels || (is_marked_as_labels(header) && !result_.warp.rays)};
@@ -228,6 +234,7 @@ class Transformation {
   void load_source() {
     WarpOptions& warp = result_.warp;
     run_.read([&] { return source_->load(job_.header_only ? PixelType::float32 : warp.internal_type); });
+    if (job_.frame) source_->frames = {source_->frames.at(*job_.frame)};
     if (source_->are_labels) {
       if (job_.pixel_type) source_->cast_labels(*job_.pixel_type);
     } else if (result_.pixel_type_is_open) {
@@ -286,6 +293,11 @@ class Transformation {
                                  *source_);
     }
     ImageOutput made(stem, *layout_, kind, result_, chooser, source());
+    // ANTs stores vectors along the axes that they were asked for in, which a writer would change to LPS.
+    if (job_.dialect == Dialect::ants && made.header.values.content == Content::vectors)
+      made.header.values.frame = Mat3::Identity();
+    made.resampling.tensors_as_logarithms =
+        job_.dialect == Dialect::ants && made.header.values.content == Content::tensors;
     follow_list(made.resampling);
     return made;
   }

@@ -37,6 +37,10 @@ struct DenseVariant {
   int dimension = 3;
 };
 
+struct SweepVariant {
+  int dimension = 3;
+};
+
 struct MetricVariant {
   int dimension = 3;
   bool spline = false;
@@ -63,7 +67,7 @@ struct ResampleVariant {
 /// The variant that a metric gets, but for `split`. It needs neither images nor parameters.
 MetricVariant metric_variant(int dimension, const MetricSpec& spec);
 
-using ProgramVariant = std::variant<BasicVariant, MetricVariant, ResampleVariant, DenseVariant>;
+using ProgramVariant = std::variant<BasicVariant, MetricVariant, ResampleVariant, DenseVariant, SweepVariant>;
 
 struct Program {
   std::string defines;
@@ -79,6 +83,7 @@ Program basic_program(Target target, BasicVariant variant = {});
 Program cast_program(Target target);
 Program resample_program(Target target, const ResampleVariant& variant);
 Program dense_program(Target target, int dimension);
+Program sweep_program(Target target, int dimension);
 Program rigidity_program(Target target, int dimension);
 Program metric_program(Target target, const MetricVariant& variant);
 /// One program serves every measure, so only the links and the interpolation of `variant` count.

@@ -32,6 +32,8 @@ from ._store import Downsampled
 
 # The voxels to read beyond a box. A cubic spline's prefilter gives the weight 0.268^k to a voxel k away.
 MARGINS = {_core.Interpolator.nearest: 1, _core.Interpolator.linear: 1, _core.Interpolator.cubic: 11}
+# The other interpolators reach at most four sigmas of one voxel.
+WIDEST_TAPS = 6
 # A box that needs more than this many source voxels for each of its own is split, unless both are small.
 LARGEST_SOURCE = 3
 SMALL_SOURCE = 1 << 21
@@ -91,7 +93,9 @@ class Resampler:
                 np.zeros((1,) * grid.dimension, self.dtype), subgrid(grid, whole([1] * grid.dimension))
             )
         else:
-            needed = intersection(padded(touched, MARGINS[self.interpolator] - 1), whole(grid.shape))
+            needed = intersection(
+                padded(touched, MARGINS.get(self.interpolator, WIDEST_TAPS) - 1), whole(grid.shape)
+            )
             if count_of(needed) > budget:
                 return self._in_halves(run, box, budget)
             source = placed(self.source.read(needed), subgrid(grid, needed))

@@ -29,6 +29,7 @@ struct IterationRow {
   double gradient_norm = 0;   ///< In scaled space.
   double seconds = 0;         ///< The mean of those that ran together.
   std::vector<double> terms;  ///< Each metric's value, before its weight; 0 for one that is not in use.
+  double convergence = 0;     ///< Of an ANTs stage: what is compared with its threshold.
 };
 
 /// How much an observer wants to hear of a level. Links make a device wait at every iteration.
@@ -76,6 +77,8 @@ struct DirectedValues {
   Mat3 moving_frame = Mat3::Identity();
   Mat3 result_frame = Mat3::Identity();
   std::vector<std::array<int, 2>> tensor_layout;  ///< The row and column of each channel; none for a vector.
+  /// The channels are those of tensor_logarithms(). The result has the tensors, and then one more to discard.
+  bool is_logarithmic = false;
 };
 
 struct WarpJob {
@@ -90,7 +93,7 @@ struct WarpJob {
   /// The channels after `moving`, on its grid. The result has them side by side.
   std::vector<std::shared_ptr<const Image>> other_channels;
   /// If not empty, a table of pixels of the result's type, and the voxels of `moving` are positions in it.
-  /// The nearest is taken, whatever `options` says.
+  /// The nearest is taken, unless `options` asks for a vote.
   std::span<const std::byte> labels;
   bool inverse = false;  ///< The inverse of the chain takes its place.
 

@@ -11,6 +11,7 @@
 #include "preset/findings.h"
 #include "preset/preset.h"
 #include "run/stage.h"
+#include "run/suitability.h"
 #include "verdict/evidence.h"
 #include "warp/residual.h"
 #include "warp/warp.h"
@@ -32,21 +33,6 @@ void check_foreground(const SimilarityOptions& kappa, const ImagePair& pair, int
                     R"(its largest, {}, or set UseForegroundValue to "false")",
                     *kappa.foreground, side, std::ranges::max(voxels)),
         stage);
-  }
-}
-
-/// `read` says whether a metric looks at the voxels.
-void check_side(const Image& image, const Mask* mask, bool read, const std::string& side) {
-  const std::span<const float> voxels = image.voxels.span();
-  if (read && std::adjacent_find(voxels.begin(), voxels.end(), std::not_equal_to()) == voxels.end()) {
-    throw InputError(fmt::format("the {} image is constant, so there is nothing to align: every voxel is {}",
-                                 side, voxels.front()));
-  }
-  if (mask == nullptr) return;
-  if (mask->count() == 0) throw InputError(fmt::format("the {} mask is empty: every voxel is 0", side));
-  if (sampled_region(image.grid, mask).empty()) {
-    throw InputError(
-        fmt::format("the {0} mask lies outside the {0} image; compare their origins and spacings", side));
   }
 }
 

@@ -51,6 +51,20 @@ void check_pairs(std::span<const PairGrids> pairs, const Chain& initial) {
   }
 }
 
+void check_side(const Image& image, const Mask* mask, bool read, const std::string& side) {
+  const std::span<const float> voxels = image.voxels.span();
+  if (read && std::adjacent_find(voxels.begin(), voxels.end(), std::not_equal_to()) == voxels.end()) {
+    throw InputError(fmt::format("the {} image is constant, so there is nothing to align: every voxel is {}",
+                                 side, voxels.front()));
+  }
+  if (mask == nullptr) return;
+  if (mask->count() == 0) throw InputError(fmt::format("the {} mask is empty: every voxel is 0", side));
+  if (sampled_region(image.grid, mask).empty()) {
+    throw InputError(
+        fmt::format("the {0} mask lies outside the {0} image; compare their origins and spacings", side));
+  }
+}
+
 void check_landmarks(const StageOptions& stage) {
   const std::int64_t fixed = std::ssize(stage.landmarks.fixed);
   const std::int64_t moving = std::ssize(stage.landmarks.moving);

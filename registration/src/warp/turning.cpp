@@ -1,6 +1,7 @@
 #include "warp/turning.h"
 
 #include "core/parallel.h"
+#include "warp/tensors.h"
 
 namespace voxwarp {
 namespace {
@@ -30,12 +31,15 @@ Turner::Turner(const WarpJob& job, Backend& cpu)
 Mat3 Turner::change_under(const float* jacobian) const {
   Mat3 matrix = Mat3::Identity();
   for (int i = 0; i < dimension_ * dimension_; ++i) matrix(i / dimension_, i % dimension_) = jacobian[i];
+  if (directed_.is_logarithmic && std::abs(determinant(matrix)) > 1e-12)
+    return from_lps_ * inverse(matrix) * directed_.moving_frame;
   // The transform leads from the result to the moving image, so values come back by the transpose.
   return from_lps_ * rotation_in(matrix).transpose() * directed_.moving_frame;
 }
 
 void Turner::turn_voxel(const Mat3& change, float* values) const {
   const std::vector<std::array<int, 2>>& layout = directed_.tensor_layout;
+  if (directed_.is_logarithmic) return restore_tensor(change, layout, values);
   if (layout.empty()) {
     Vec3 vector = Vec3::Zero();
     std::copy_n(values, dimension_, vector.data());
@@ -52,8 +56,9 @@ void Turner::turn_voxel(const Mat3& change, float* values) const {
 
 void Turner::turn(const Box& slab, float* values) const {
   const std::int64_t entries = std::int64_t{dimension_} * dimension_;
-  const std::int64_t channels =
-      directed_.tensor_layout.empty() ? dimension_ : std::ssize(directed_.tensor_layout);
+  const std::int64_t channels = directed_.tensor_layout.empty() ? dimension_
+                                                                : std::ssize(directed_.tensor_layout) +
+                                                                      (directed_.is_logarithmic ? 1 : 0);
   HostArray<float> jacobians(slab.count() * entries);
   jacobians_->read(slab, jacobians.data());
   parallel_for(slab.count(), [&](std::int64_t begin, std::int64_t end) {

@@ -125,8 +125,7 @@ std::vector<float> outside_values(const WarpJob& job, const Inputs& inputs) {
     } else {
       // The nearest voxel is asked for to warp labels, which are not negative and have 0 around them.
       const float background = background_of(*input);
-      values.push_back(job.options.interpolation.spline_order() == 0 ? std::min(background, 0.0F)
-                                                                     : background);
+      values.push_back(job.options.interpolation.keeps_values() ? std::min(background, 0.0F) : background);
     }
   }
   return values;
@@ -206,15 +205,16 @@ void warn_if_outside(const WarpJob& job, RunContext& context) {
 
 ResampleShape WarpJob::shape() const {
   const bool image = output == ResampleOutput::image;
-  return {
-      .grid = grid,
-      .chain = chain,
-      .output = output,
-      .moving = image ? std::optional(moving->grid) : std::nullopt,
-      .interpolation = labels.empty() ? options.interpolation : Interpolation{InterpolatorKind::nearest, 0},
-      .channels = image ? 1 + static_cast<int>(other_channels.size()) : 1,
-      .inverse = inverse,
-      .casts_rays = image && options.rays};
+  return {.grid = grid,
+          .chain = chain,
+          .output = output,
+          .moving = image ? std::optional(moving->grid) : std::nullopt,
+          .interpolation = labels.empty() || options.interpolation.votes()
+                               ? options.interpolation
+                               : Interpolation{InterpolatorKind::nearest, 0},
+          .channels = image ? 1 + static_cast<int>(other_channels.size()) : 1,
+          .inverse = inverse,
+          .casts_rays = image && options.rays};
 }
 
 Placed run_warp(const WarpJob& job, VoxelSink& sink, RunContext& context) {
