@@ -57,10 +57,10 @@ namespace {
 
 const Kernels& kernels() {
   static constexpr Kernels kKernels{
-      combine_rows,     combine_four<>, deal_pairs, recurse,       transpose,       range_row,
-      resample_row,     trace_tile,     draw,       measure,       weigh_histogram, pull_linear,
-      pull_landmark,    scatter,        step,       measure_frame, add_products,    blend_columns,
-      measure_rigidity, gather_rigidity};
+      combine_rows,  combine_four<>,   filter_lines<>, deal_pairs, recurse,       transpose,
+      range_row,     resample_row,     trace_tile,     draw,       measure,       weigh_histogram,
+      pull_linear,   pull_landmark,    scatter,        step,       measure_frame, add_products,
+      blend_columns, measure_rigidity, gather_rigidity};
   return kKernels;
 }
 

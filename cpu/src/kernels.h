@@ -111,6 +111,7 @@ inline std::int64_t scratch_floats(const ResampleJob& job) { return 3 * (job.row
 
 constexpr int kRowsAtOnce = 4;
 constexpr int kMostTapsAtOnce = 31;
+constexpr int kLineMargin = 16;
 
 /// The lines that a filter takes side by side.
 constexpr std::int64_t kStrip = 64;
@@ -140,6 +141,11 @@ struct Kernels {
   /// rows[j]. It takes an odd number of taps up to kMostTapsAtOnce, and a width of at least 8.
   void (*combine_four)(const float* const* rows, std::span<const float> taps, float* const* out,
                        std::int64_t width);
+  /// Filters `count` lines along their length, with taps as for combine_four. The lines start `pitch` floats
+  /// apart on whole vectors, with kLineMargin floats before and after each. With `repeats`, it fills those
+  /// margins itself. Meanwhile it fetches as many floats from the address `ahead`, which may lie anywhere.
+  void (*filter_lines)(float* lines, std::int64_t pitch, int count, bool repeats, std::span<const float> taps,
+                       float* out, std::int64_t width, std::uintptr_t ahead);
   /// Deals `pairs` pairs of values into two rows, which must have room for whole vectors.
   void (*deal_pairs)(const float* in, std::int64_t pairs, float* even, float* odd);
   /// Filters, in place, `width` lines that lie side by side in rows of kStrip floats. `scratch` is as large.

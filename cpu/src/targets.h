@@ -19,6 +19,8 @@ namespace voxwarp::cpu {
 inline std::size_t table_index(const std::string& instruction_set) {
   for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
     if (!instruction_set.empty() && instruction_set != hwy::TargetName(target)) continue;
+    // Where only one instruction set is compiled, as on Arm, a table has just that entry.
+    if ((HWY_TARGETS & (HWY_TARGETS - 1)) == 0) return 0;
     hwy::ChosenTarget chosen;  // Not Highway's global one, so that back ends can differ.
     chosen.Update(target);
     return chosen.GetIndex();

@@ -10,6 +10,7 @@ struct VoxelBatch {
   std::int64_t pitch;  ///< From one channel to the next.
   std::int64_t at;
   int x, y, z;
+  std::int64_t beside[2][2];  ///< From this row to those before and after it along y and z, holding the edge.
 };
 
 template <int kDim>
@@ -32,8 +33,11 @@ template <int kDim>
 HWY_INLINE V near(const VoxelBatch<kDim>& s, const float* layers, int channel, int dx, int dy, int dz) {
   const auto& size = s.shape.size;
   const float* at = layers + channel * s.pitch + s.at;
-  if (dy != 0) at += std::int64_t{std::clamp(s.y + dy, 0, size[1] - 1) - s.y} * size[0];
-  if (dz != 0) at += (std::clamp(s.z + dz, 0, size[2] - 1) - s.z) * s.shape.plane;
+  const auto way = [&](int axis, int from, int by, std::int64_t stride) {
+    if (by == 1 || by == -1) return s.beside[axis - 1][by > 0 ? 1 : 0];
+    return by == 0 ? 0 : (std::clamp(from + by, 0, size[axis] - 1) - from) * stride;
+  };
+  at += way(1, s.y, dy, size[0]) + way(2, s.z, dz, s.shape.plane);
   if (dx == 0) return hn::LoadU(df, at);
   if (HWY_LIKELY(dx < 0 ? s.x + dx >= 0 : s.x + dx + kLanes <= size[0])) return hn::LoadU(df, at + dx);
   if (dx != 1 && dx != -1) return read_over_edge(at - s.x, s.x + dx, size[0]);
@@ -89,6 +93,10 @@ void run_rows(const OperatorJob& job, std::int64_t begin, std::int64_t end) {
     s.y = static_cast<int>(row % s.shape.size[1]);
     s.z = static_cast<int>(row / s.shape.size[1]);
     s.at = row * s.shape.size[0];
+    s.beside[0][0] = s.y > 0 ? -s.shape.size[0] : 0;
+    s.beside[0][1] = s.y + 1 < s.shape.size[1] ? s.shape.size[0] : 0;
+    s.beside[1][0] = s.z > 0 ? -s.shape.plane : 0;
+    s.beside[1][1] = s.z + 1 < s.shape.size[2] ? s.shape.plane : 0;
     for (s.x = 0; s.x < s.shape.size[0]; s.x += kLanes, s.at += kLanes) kOperator(s, operands, constants);
   }
 }

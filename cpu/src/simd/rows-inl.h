@@ -81,13 +81,16 @@ HWY_INLINE void average_four(const float* const* rows, const float* taps, std::i
   sum[3] = (late + row(kTaps + 2)) * all(taps[0]);
 }
 
-template <auto kFour>
+template <auto kFour, int kCopied>
 void sweep_four(const float* const* rows, const float* taps, float* const* out, std::int64_t width) {
   float* const to[kRowsAtOnce] = {out[0], out[1], out[2], out[3]};
+  // A store might change the caller's taps, for all that the compiler knows, but not these.
+  float own[kCopied];
+  std::copy_n(taps, kCopied, own);
   for (std::int64_t next = 0; next < width; next += kLanes) {
     const std::int64_t x = std::min(next, width - kLanes);
     V sum[kRowsAtOnce];
-    kFour(rows, taps, x, sum);
+    kFour(rows, own, x, sum);
     VW_UNROLL for (int j = 0; j < kRowsAtOnce; ++j) hn::StoreU(sum[j], df, to[j] + x);
   }
 }
@@ -100,9 +103,57 @@ void combine_four(const float* const* rows, std::span<const float> taps, float* 
   }
   if constexpr (kTaps >= 5 && kTaps <= 15) {
     if (std::ranges::count(taps, taps[0]) == kTaps)
-      return sweep_four<average_four<kTaps>>(rows, taps.data(), out, width);
+      return sweep_four<average_four<kTaps>, 1>(rows, taps.data(), out, width);
   }
-  sweep_four<weigh_four<kTaps>>(rows, taps.data(), out, width);
+  sweep_four<weigh_four<kTaps>, kTaps / 2 + 1>(rows, taps.data(), out, width);
+}
+
+/// The vector that starts kOffset floats from `at`. Loads at any float would cross cache lines, at several
+/// times the cost, so it is put together from two that start on a multiple of four. Its neighbours share
+/// those.
+template <int kOffset>
+HWY_INLINE V load_beside(const float* at) {
+  constexpr int kWithin = (kOffset % 4 + 4) % 4, kFirst = kOffset - kWithin;
+  if constexpr (kWithin == 0) {
+    return hn::LoadU(df, at + kFirst);
+  } else {
+    return hn::CombineShiftRightBytes<4 * kWithin>(df, hn::LoadU(df, at + kFirst + 4),
+                                                   hn::LoadU(df, at + kFirst));
+  }
+}
+
+template <int... kStep>
+HWY_INLINE V weigh_along(const float* at, const V* taps, std::integer_sequence<int, kStep...> /*steps*/) {
+  V sum = hn::LoadU(df, at) * taps[0];
+  ((sum = hn::MulAdd(load_beside<-1 - kStep>(at) + load_beside<1 + kStep>(at), taps[1 + kStep], sum)), ...);
+  return sum;
+}
+
+template <int kReach = 0>
+void filter_lines(float* lines, std::int64_t pitch, int count, bool repeats, std::span<const float> taps,
+                  float* out, std::int64_t width, std::uintptr_t ahead) {
+  if constexpr (2 * kReach + 1 < kMostTapsAtOnce) {
+    if (taps.size() > 2 * kReach + 1)
+      return filter_lines<kReach + 1>(lines, pitch, count, repeats, taps, out, width, ahead);
+  }
+  for (float* line = lines; repeats && line != lines + count * pitch; line += pitch) {
+    for (int i = 0; i < kReach; i += kLanes) {
+      hn::StoreU(all(line[0]), df, line - kLanes - i);
+      hn::StoreU(all(line[width - 1]), df, line + width + i);
+    }
+  }
+  V outward[kReach + 1];
+  for (int k = 0; k <= kReach; ++k) outward[k] = all(taps[kReach + k]);
+  for (const float* line = lines; line != lines + count * pitch;
+       line += pitch, out += width, ahead += sizeof(float) * width) {
+    const std::uintptr_t later = reinterpret_cast<std::uintptr_t>(out) + sizeof(float) * kRowsAtOnce * width;
+    for (std::int64_t next = 0; next < width; next += kLanes) {
+      const std::int64_t x = std::min(next, width - kLanes);
+      __builtin_prefetch(reinterpret_cast<const void*>(ahead + sizeof(float) * x), 0, 2);
+      __builtin_prefetch(reinterpret_cast<const void*>(later + sizeof(float) * x), 1, 2);
+      hn::StoreU(weigh_along(line + x, outward, std::make_integer_sequence<int, kReach>()), df, out + x);
+    }
+  }
 }
 
 inline void deal_pairs(const float* in, std::int64_t pairs, float* even, float* odd) {
