@@ -5,6 +5,7 @@ add_library(voxwarp_cli STATIC
   src/commands/arguments.cpp
   src/commands/commands.cpp
   src/commands/flags.cpp
+  src/commands/worker.cpp
   src/console.cpp
   src/dialects/ants/apply_transforms.cpp
   src/dialects/ants/command_line.cpp

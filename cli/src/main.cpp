@@ -1,4 +1,8 @@
+#include <fstream>
+#include <iostream>
+
 #include "commands/commands.h"
+#include "commands/worker.h"
 #include "console.h"
 #include "dialects/ants/program.h"
 #include "dialects/elastix/program.h"
@@ -11,6 +15,10 @@ int run_as(const fs::path& name, const std::vector<std::string>& words) {
   if (name == "elastix") return run_drop_in(DropIn::elastix, words);
   if (name == "transformix") return run_drop_in(DropIn::transformix, words);
   if (const std::optional<int> status = ants::run_stand_in(name.string(), words)) return *status;
+  if (!words.empty() && words.front() == kWorkerFlag) {
+    std::ifstream file(words.size() > 1 ? words[1] : "", std::ios::binary);
+    return serve_requests(words.size() > 1 ? file : std::cin);
+  }
   Console errors;
   return exit_status(errors, kUsageStatus, [&] {
     const std::optional<Arguments> parsed = parse_arguments(words);

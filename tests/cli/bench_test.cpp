@@ -15,7 +15,7 @@ TEST_F(Bench, QuickRunGivesEachRowItsTimeMemoryAndError) {
   const auto needs_peer = [&](const nlohmann::json& row) {
     return of_plastimatch(row) || row["job"].get<std::string>().starts_with("ANTs");
   };
-  ASSERT_EQ(std::ssize(rows) - std::count_if(rows.begin(), rows.end(), needs_peer), 10);
+  ASSERT_EQ(std::ssize(rows) - std::count_if(rows.begin(), rows.end(), needs_peer), 12);
   for (const nlohmann::json& row : rows) {
     EXPECT_GT(row["median_seconds"], 0) << row;
     EXPECT_GT(row["peak_host_bytes"], 0) << row;
@@ -23,6 +23,7 @@ TEST_F(Bench, QuickRunGivesEachRowItsTimeMemoryAndError) {
     if (row["device"] == "itk") continue;  // The others' errors are measured from it.
     EXPECT_EQ(row["times_faster_than_itk"].is_number(), row["job"].get<std::string>().starts_with("ITK"))
         << row;
+    if (row["job"].get<std::string>().find("batch") != std::string::npos) continue;  // It repeats the preset.
     EXPECT_LT(row["error"].get<double>(), 1) << row;
   }
   EXPECT_THAT(files_in("voxwarp-bench"), ElementsAre("bench.svg"));

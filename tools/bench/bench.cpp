@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "ants_rows.h"
+#include "batch_row.h"
 #include "console.h"
 #include "core/parallel.h"
 #include "core/platform/process.h"
@@ -71,7 +72,8 @@ class Bench {
     const DeviceRequest wanted = engine_options_of(arguments.compute.context).device;
     if (wanted.kind == DeviceRequest::Kind::cpu) return;
     // Asked in a child, because a driver would add its memory to this process, and so to every row.
-    std::istringstream lines(child({"devices"}, {}).output);
+    results_.machine = child({"devices"}, {}).output;
+    std::istringstream lines(results_.machine);
     for (std::string line; std::getline(lines, line);) {
       const std::string name = line.substr(0, line.find(','));
       if (!name.starts_with("opencl:") || (wanted.index && name != fmt::format("opencl:{}", *wanted.index)))
@@ -186,8 +188,10 @@ class Bench {
       row.job = job;
       row.device = contestant.name;
     }
-    for (std::size_t i = first; i < results_.rows.size(); ++i)
+    for (std::size_t i = first; i < results_.rows.size(); ++i) {
       console_.line(table_line(results_, results_.rows[i]));
+      if (const std::string counts = counts_line(results_.rows[i]); !counts.empty()) console_.line(counts);
+    }
   }
 
   Words part_words(const std::string& part, const Index3& size) const {
@@ -269,6 +273,16 @@ class Bench {
     time_registration(
         fmt::format("{} {}", kind == "affine" ? "affine" : "affine + B-spline", size_text(size)),
         test_case_files(work_.path, kind != "affine"), landmarks);
+    if (kind != "quick" && size != kHead) return;
+    RegisterArguments preset = test_case_files(work_.path, true);
+    preset.parameters.clear();
+    time_registration("default preset " + size_text(size), preset, landmarks);
+    time_each(fmt::format("a pair of a batch of {}", pairs_in_batch()), is_ours,
+              [&](const std::string& device) {
+                const Words where =
+                    device == "cpu" ? Words{"--device", device} : Words{"--device", device, "--no-fallback"};
+                return batch_row(self_, Words{"register"} + input_flags(preset) + where, work_.path);
+              });
   }
 
   void time_ants(bool quick, const Index3& size) {
@@ -310,7 +324,9 @@ class Bench {
   }
 
   void time_registration(const std::string& name, const RegisterArguments& job, Targets& landmarks) {
-    const auto registers = [](const std::string& device) { return is_ours(device) || device == "elastix"; };
+    const auto registers = [&](const std::string& device) {
+      return is_ours(device) || (device == "elastix" && !job.parameters.empty());
+    };
     time_each(name, registers, [&](const std::string& device) {
       const fs::path out = work_.path / "out";
       const bool ours = is_ours(device);
@@ -336,8 +352,9 @@ class Bench {
       }
       row.seconds = repeat_timing(!ours && arguments_.quick ? 1 : runs_, [&] { return once(command); });
       if (!row.failure.empty()) return Row{.failure = row.failure};
-      score(out / fmt::format("TransformParameters.{}.txt", job.parameters.size() - 1), device, landmarks,
-            row);
+      // The default preset leaves a linear link and a field.
+      const std::size_t links = job.parameters.empty() ? 2 : job.parameters.size();
+      score(out / fmt::format("TransformParameters.{}.txt", links - 1), device, landmarks, row);
       return row;
     });
   }

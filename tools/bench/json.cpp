@@ -6,8 +6,8 @@
 namespace voxwarp::cli {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Row, job, device, seconds, peak_host_bytes, peak_device_bytes,
-                                   build_seconds, transfer_seconds, compute_seconds, error, error_unit,
-                                   failure)
+                                   build_seconds, transfer_seconds, compute_seconds, counts, kernel_seconds,
+                                   error, error_unit, failure)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Contestant, name, description)
 
 std::string row_json(const Row& row) { return nlohmann::json(row).dump(); }
@@ -19,6 +19,9 @@ void take_device_figures(const std::string& summary, Row& row) {
   if (device.is_null()) return;
   row.peak_device_bytes = device.at("peak_bytes");
   row.build_seconds = device.at("build_seconds");
+  row.counts = device.at("commands");
+  for (const char* bytes : {"bytes_up", "bytes_down"}) row.counts[bytes] = device.at(bytes);
+  row.kernel_seconds = device.at("event_seconds");
   for (const auto& command : device.at("event_seconds").items()) {
     const bool transfer = command.key() == "read" || command.key() == "write";
     (transfer ? row.transfer_seconds : row.compute_seconds) += command.value().get<double>();
@@ -40,6 +43,7 @@ std::string results_json(const Results& results) {
   }
   const nlohmann::json whole{{"format_version", 1},
                              {"voxwarp_version", version()},
+                             {"machine", results.machine},
                              {"devices", results.contestants},
                              {"rows", rows}};
   return whole.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";

@@ -1,6 +1,7 @@
 // One line of the benchmark: a job on a device.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,6 +18,9 @@ struct Row {
   double build_seconds = 0;
   double transfer_seconds = 0;
   double compute_seconds = 0;
+  /// For a whole command: programs, allocations, launches, writes, waits, bytes_up and bytes_down.
+  std::map<std::string, double> counts;
+  std::map<std::string, double> kernel_seconds;  ///< Likewise, by kernel.
   double error = 0;
   std::string error_unit;  ///< Empty if there is nothing to compare with.
   std::string failure;     ///< Why there are no times.
@@ -32,6 +36,7 @@ struct Contestant {
 };
 
 struct Results {
+  std::string machine;  ///< As `voxwarp devices` describes it.
   std::vector<Contestant> contestants;
   std::vector<Row> rows;
 
@@ -42,6 +47,8 @@ struct Results {
 std::string format_seconds(double seconds);
 std::string table_heading();
 std::string table_line(const Results& results, const Row& row);
+/// What a row asked of its device; empty if that was not counted.
+std::string counts_line(const Row& row);
 std::string results_json(const Results& results);
 std::string results_svg(const Results& results);
 

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/planner.h"
 #include "row.h"
@@ -42,6 +43,15 @@ std::string format_seconds(double seconds) {
 std::string table_heading() {
   return fmt::format(kTableColumns, "Job", "Device", "Median", "Spread", "Runs", "vs cpu", "vs elastix",
                      "vs ITK", "vs ANTs", "Host peak", "Device", "Build", "Transfer", "Compute", "Error");
+}
+
+std::string counts_line(const Row& row) {
+  if (row.counts.empty()) return "";
+  const auto& counts = row.counts;
+  return fmt::format("{:48}{} launches, {} waits, {} allocations, {} programs; {} up and {} down", "",
+                     counts.at("launches"), counts.at("waits"), counts.at("allocations"),
+                     counts.at("programs"), format_bytes(std::llround(counts.at("bytes_up"))),
+                     format_bytes(std::llround(counts.at("bytes_down"))));
 }
 
 std::string table_line(const Results& results, const Row& row) {

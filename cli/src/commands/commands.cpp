@@ -14,7 +14,8 @@ void print(const std::vector<std::string>& lines, Console& console) {
 
 template <class AnyJob>
 Result run_and_print(const AnyJob& job, const ComputeArguments& compute, Console& console) {
-  Result result = Context(context_settings(compute)).run(job, &console);
+  Result result = compute.open_context != nullptr ? compute.open_context->run(job, &console)
+                                                  : Context(context_settings(compute)).run(job, &console);
   print(result.lines(), console);
   if (!compute.context.profile) return result;
   Console aloud;  // Whatever the log level.

@@ -22,6 +22,7 @@ struct ComputeArguments {
   bool quiet = false;
   Dialect dialect = Dialect::voxwarp;
   fs::path out;
+  Context* open_context = nullptr;  ///< A worker's, which outlasts the job. Otherwise the job gets its own.
 };
 
 struct RegisterArguments {

@@ -167,6 +167,17 @@ Json residuals_json(const std::vector<InverseResidual>& residuals) {
   return json;
 }
 
+Json commands_json(const opencl::DeviceCounts& counts) {
+  const auto count = [&](opencl::Command command) {
+    return counts.commands.contains(command) ? counts.commands.at(command) : 0;
+  };
+  return {{"programs", count(opencl::Command::build)},
+          {"allocations", count(opencl::Command::allocate)},
+          {"launches", count(opencl::Command::launch)},
+          {"writes", count(opencl::Command::write)},
+          {"waits", count(opencl::Command::read) + count(opencl::Command::finish)}};
+}
+
 Json opencl_json(const Summary& summary) {
   if (!summary.device) return nullptr;
   const opencl::DeviceInfo& device = *summary.device;
@@ -180,6 +191,9 @@ Json opencl_json(const Summary& summary) {
       {"peak_bytes", counts.peak_bytes},
       {"build_seconds", counts.build_seconds},
       {"programs_compiled", counts.programs_compiled},
+      {"commands", commands_json(counts)},
+      {"bytes_up", counts.bytes_up},
+      {"bytes_down", counts.bytes_down},
       {"event_seconds", counts.seconds},
       {"on_host",
        "files, masks, points, initialisation, the Jacobian statistics of the step-size estimate, the "

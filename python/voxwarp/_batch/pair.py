@@ -1,15 +1,9 @@
 """One pair, on a worker. `voxwarp register` runs it, and owns everything in its folder but batch.json."""
 
 import json
-import os
-import signal
-import subprocess
-import sys
 import time
 from pathlib import Path
 from typing import Any
-
-import voxwarp_program
 
 from .._cluster import Resources
 from .._errors import Error
@@ -17,45 +11,10 @@ from .columns import FILE_COLUMNS
 from .outcome import Outcome, failure
 from .record import RECORD, SUMMARY, Settings, request_of, stamp, write_record
 from .table import Row
+from .worker import workers
 
 # With status 3, every result was written, but the verdict is against them.
 FINISHED_STATUSES = (0, 3)
-
-# Has Linux end the program along with its worker, or it would race the worker that takes over. If the
-# worker has ended already, the program does not start.
-PARENT_DEATH_SIGNAL = 1
-TIED_TO_PARENT = (
-    f"import ctypes, os, sys; ctypes.CDLL(None).prctl({PARENT_DEATH_SIGNAL}, {signal.SIGTERM.value});"
-    "os.getppid() == int(sys.argv[1]) and os.execv(sys.argv[2], sys.argv[2:])"
-)
-
-
-def run_program(arguments: list[str]) -> subprocess.CompletedProcess[bytes]:
-    """A crash ends this pair alone. A kill need not be its fault, so it gets a second try."""
-    launcher = [sys.executable, "-I", "-S", "-c", TIED_TO_PARENT, str(os.getpid())]
-    for _ in range(2):
-        done = subprocess.run(
-            [*launcher, voxwarp_program.path(), *arguments],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            check=False,
-        )
-        if done.returncode not in (-signal.SIGKILL, -signal.SIGTERM, 128 + signal.SIGTERM):
-            break
-    return done
-
-
-def message_of(done: subprocess.CompletedProcess[bytes]) -> str:
-    """Explains a failure that left no summary."""
-    if done.returncode < 0:
-        hint = ", perhaps for want of memory; use fewer workers" * (done.returncode == -signal.SIGKILL)
-        return f"voxwarp ended by the signal {signal.Signals(-done.returncode).name}{hint}"
-    lines = done.stderr.decode(errors="backslashreplace").splitlines()
-    return (
-        lines[-1].removeprefix("voxwarp: error: ")
-        if lines
-        else f"voxwarp ended with status {done.returncode}"
-    )
 
 
 def outcome_of(summary: dict[str, Any], seconds: float) -> Outcome:
@@ -88,18 +47,23 @@ def register(settings: Settings, resources: Resources, row: Row) -> Outcome:
     arguments += [word for file in settings.parameters for word in ("-p", file)]
     arguments += [word for column, path in row.files.items() for word in (FILE_COLUMNS[column].flag, path)]
     with resources.acquire() as acquired:
-        done = run_program([*arguments, "--device", acquired["device"], "-threads", str(resources.threads)])
+        done = workers.own.run(
+            [*arguments, "--device", acquired["device"], "-threads", str(resources.threads)]
+        )
     if stamp_if_present(folder / SUMMARY) in (None, earlier):
-        raise Error(message_of(done))
+        raise Error(done.explained())
 
     summary = (folder / SUMMARY).read_bytes()
-    outcome = outcome_of(json.loads(summary), time.perf_counter() - started)
-    if done.returncode in FINISHED_STATUSES:
+    facts = json.loads(summary)
+    if facts["fallbacks"] and facts["opencl"]:
+        workers.own.close()  # A process never opens a failed device again, but the next one may.
+    outcome = outcome_of(facts, time.perf_counter() - started)
+    if done.status in FINISHED_STATUSES:
         write_record(folder, request, summary, outcome)
     elif outcome.verdict == "failed" and outcome.reasons:  # The optimisation could not go on.
         outcome.error = "; ".join(outcome.reasons)
     else:  # The summary was written before the failure, or by another run.
-        raise Error(message_of(done))
+        raise Error(done.explained())
     return outcome
 
 

@@ -15,7 +15,7 @@ void Dispatcher::start(const DeviceRequest& request, std::span<const Operation> 
   options_.device = request;
   cache_.clear();
   const Timers::Scope timer(log_.timers(), "start-up");
-  counts_at_failure_ = {};
+  counts_at_failure_ = counts_at_start_ = {};
   threads_ = thread_count();
   ahead_.assign(ahead.begin(), ahead.end());
   busy_seconds_ = 0;
@@ -106,7 +106,14 @@ void Dispatcher::drop_mirror(const FieldPtr& field) {
 void Dispatcher::describe(Summary& summary) const {
   summary.device = chosen_;
   summary.device_reason = device_reason_;
-  summary.device_counts = device_ ? device_->counts() : counts_at_failure_;
+  opencl::DeviceCounts& counts = summary.device_counts = device_ ? device_->counts() : counts_at_failure_;
+  // A device that stays open has counted earlier runs too.
+  for (const auto& [command, count] : counts_at_start_.commands) counts.commands[command] -= count;
+  for (const auto& [name, seconds] : counts_at_start_.seconds) counts.seconds[name] -= seconds;
+  counts.bytes_up -= counts_at_start_.bytes_up;
+  counts.bytes_down -= counts_at_start_.bytes_down;
+  counts.programs_compiled -= counts_at_start_.programs_compiled;
+  counts.build_seconds -= counts_at_start_.build_seconds;
   summary.instruction_set = cpu_instruction_set();
   summary.threads = threads_;
 }

@@ -1,9 +1,37 @@
 #include "run/kept_images.h"
 
+#include <fmt/format.h>
+
+#include "core/parallel.h"
+
 namespace voxwarp {
+namespace {
+
+std::size_t digest_of(const Image& image) {
+  constexpr std::int64_t kPieceBytes = 1 << 20;
+  const std::hash<std::string_view> hash;
+  const std::string_view bytes(reinterpret_cast<const char*>(image.voxels.data()),
+                               image.voxels.span().size_bytes());
+  std::vector<std::size_t> pieces(divide_up(std::ssize(bytes), kPieceBytes));
+  parallel_for(std::ssize(pieces), [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t i = begin; i < end; ++i) pieces[i] = hash(bytes.substr(i * kPieceBytes, kPieceBytes));
+  });
+  const Grid& grid = image.grid;
+  const auto numbers = [](const auto& values) {
+    return fmt::join(values.data(), values.data() + values.size(), " ");
+  };
+  return hash(fmt::format("{} {} {} {} {} {}", grid.dimension, numbers(grid.size), numbers(grid.spacing),
+                          numbers(grid.origin.mm), numbers(grid.direction), numbers(pieces)));
+}
+
+}  // namespace
 
 void KeptImages::follow_fixed(const Source& image) {
-  if (fixed_.source.lock() != image) fixed_ = {image};
+  if (fixed_.source.lock() != image) {
+    const std::size_t digest = budget_bytes_ > 0 ? digest_of(*image) : 0;
+    if (std::exchange(fixed_digest_, digest) != digest) fixed_ = {};
+    fixed_.source = image;
+  }
   std::erase_if(moving_, [](const Shelf& shelf) { return shelf.source.expired(); });
 }
 
@@ -11,7 +39,6 @@ void KeptImages::follow_moving(std::span<const Source> channels) {
   std::erase_if(moving_, [&](const Shelf& shelf) {
     return std::find(channels.begin(), channels.end(), shelf.source.lock()) == channels.end();
   });
-  if (fixed_.source.expired()) fixed_ = {};
 }
 
 KeptImages::Shelf& KeptImages::shelf_of(const Source& channel) {

@@ -16,7 +16,8 @@ class KeptImages {
 
   explicit KeptImages(std::int64_t budget_bytes) : budget_bytes_(budget_bytes) {}
 
-  /// These forget what was made from any other image.
+  /// These forget what was made from any other image. A fixed image that is read again, as an atlas is for
+  /// each pair of a batch, is known by its grid and a digest of its voxels.
   void follow_fixed(const Source& image);
   void follow_moving(std::span<const Source> channels);
 
@@ -43,6 +44,7 @@ class KeptImages {
 
   std::int64_t budget_bytes_;
   Shelf fixed_;
+  std::size_t fixed_digest_ = 0;
   std::vector<Shelf> moving_;
 };
 

@@ -166,6 +166,8 @@ std::unique_ptr<Resampler> resampler_for(const WarpJob& job, const std::shared_p
     // Only on the CPU, which never has to start again.
     if (job.may_overwrite_moving && &executor.backend == &cpu) {
       cpu::filter_over(const_cast<Image&>(*moving), prefilter);
+    } else if (job.may_overwrite_moving) {
+      spec.moving = executor.backend.filter(spec.moving, prefilter, executor.plan);
     } else {
       spec.moving = executor.kept.coefficients(moving, order, executor.backend, [&] {
         return executor.backend.filter(spec.moving, prefilter, executor.plan);
