@@ -99,6 +99,14 @@ TEST_P(Threads, Optimisation) {
   }
 }
 
+TEST(Denormals, AreFlushedInsideTasksAlone) {
+  const volatile float smallest = std::numeric_limits<float>::min();
+  float inside = 1;
+  parallel_for(1, [&](std::int64_t, std::int64_t) { inside = smallest / 4; });
+  EXPECT_EQ(inside, 0);
+  EXPECT_GT(smallest / 4, 0);
+}
+
 INSTANTIATE_TEST_SUITE_P(On, Threads, ::testing::ValuesIn(cpu::instruction_sets()), name_of_backend);
 
 }  // namespace
