@@ -11,6 +11,7 @@ voxwarp_library(api
   src/job/dry_run.cpp
   src/job/extents.cpp
   src/job/frame_layout.cpp
+  src/job/guidance.cpp
   src/job/image_input.cpp
   src/job/image_reading.cpp
   src/job/iteration_table.cpp
@@ -37,6 +38,7 @@ voxwarp_library(api
   src/projector.cpp
   src/report/page.cpp
   src/report/planes.cpp
+  src/report/series_pictures.cpp
   src/results/ants_files.cpp
   src/results/folder.cpp
   src/results/image_output.cpp
@@ -52,9 +54,14 @@ voxwarp_library(api
   src/results/transform_files.cpp
   src/stage.cpp
   src/stored_image.cpp
+  src/template/average.cpp
+  src/template/cohort.cpp
+  src/template/subjects.cpp
+  src/template/template.cpp
   src/transform.cpp
   src/transform_bytes.cpp)
-voxwarp_embed(voxwarp_api page_files src/report/page.css src/report/page.html src/report/page.js)
+voxwarp_embed(voxwarp_api page_files src/report/page.css src/report/page.html src/report/page.js
+  src/report/template.html)
 target_include_directories(voxwarp_api PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(voxwarp_api PUBLIC voxwarp_exchange voxwarp_io voxwarp_params voxwarp_registration
   PRIVATE nlohmann_json::nlohmann_json)

@@ -49,11 +49,15 @@ voxwarp_library(registration
   src/preset/alignment.cpp
   src/preset/cross_validation.cpp
   src/preset/deformation.cpp
+  src/preset/guide_labels.cpp
+  src/preset/inputs.cpp
+  src/preset/landmark_fit.cpp
   src/preset/linearity.cpp
   src/preset/motion.cpp
   src/preset/pose_search.cpp
   src/preset/preset.cpp
   src/preset/rival_measures.cpp
+  src/preset/route.cpp
   src/preset/stages.cpp
   src/preset/validation.cpp
   src/run/cost_model.cpp
@@ -71,6 +75,7 @@ voxwarp_library(registration
   src/series/frames.cpp
   src/series/level.cpp
   src/series/motion.cpp
+  src/series/sections.cpp
   src/series/shape.cpp
   src/series/stage.cpp
   src/series/verdict.cpp

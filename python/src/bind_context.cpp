@@ -37,7 +37,8 @@ auto with_listener(const Listener& listener, int threads, Work work) {
   std::rethrow_exception(raised);
 }
 
-Result run_job(const OwnContext& context, const Job& job, const Listener& listener, int threads) {
+template <class AnyJob>
+Result run_job(const OwnContext& context, const AnyJob& job, const Listener& listener, int threads) {
   return with_listener(listener, threads, [&](const ProgressCallback& callback) {
     ProgressObserver observer(callback);
     return context->run(job, &observer);
@@ -89,7 +90,9 @@ void bind_settings(nb::module_& module) {
       .value("gaussian_label", Interpolator::gaussian_label);
   nb::enum_<Quantity>(module, "Quantity")
       .value("displacement", Quantity::displacement)
-      .value("determinant", Quantity::determinant);
+      .value("determinant", Quantity::determinant)
+      .value("log_determinant", Quantity::log_determinant)
+      .value("nonlinear_log_determinant", Quantity::nonlinear_log_determinant);
   nb::class_<ContextSettings>(module, "ContextSettings")
       .def(nb::init<Device, std::optional<int>, bool, std::int64_t, int, std::int64_t,
                     std::filesystem::path>(),
@@ -107,7 +110,10 @@ void bind_context(nb::module_& module) {
           "__init__",
           [](OwnContext* self, const ContextSettings& settings) { new (self) OwnContext(Context(settings)); },
           "settings"_a)
-      .def("run", run_job, "job"_a, "listener"_a, "threads"_a)
+      .def("run", run_job<Job>, "job"_a, "listener"_a, "threads"_a)
+      .def("run", run_job<TransformJob>, "job"_a, "listener"_a, "threads"_a)
+      .def("run", run_job<TemplateJob>, "job"_a, "listener"_a, "threads"_a)
+      .def("run", run_job<ConversionJob>, "job"_a, "listener"_a, "threads"_a)
       .def(
           "dry_run",
           [](const OwnContext& context, const Job& job, int threads) {

@@ -53,6 +53,10 @@ void bind_images(nb::module_& module) {
       .def_ro("origin", &Geometry::origin)
       .def_ro("direction", &Geometry::direction);
 
+  nb::enum_<PixelType> types(module, "PixelType");
+  for (std::size_t type = 0; type < kPixelNames.size(); ++type)
+    types.value(kPixelNames[type].name, static_cast<PixelType>(type));
+
   nb::enum_<Content>(module, "Content")
       .value("intensities", Content::intensities)
       .value("labels", Content::labels)

@@ -25,9 +25,46 @@ nb::object to_number(long double value) {
   return value < 0 ? nb::cast(static_cast<std::int64_t>(value)) : nb::cast(static_cast<std::uint64_t>(value));
 }
 
+nb::object scores_dict(const std::optional<SurfaceDistances>& surface) {
+  if (!surface) return nb::none();
+  nb::dict dict;
+  dict["mean"] = surface->mean;
+  dict["percentile_95"] = surface->percentile_95;
+  return dict;
+}
+
+nb::dict scores_dict(const LabelJacobian& label) {
+  nb::dict dict;
+  dict["label"] = to_number(label.value);
+  dict["volume"] = label.volume;
+  dict["mean"] = label.mean;
+  dict["least"] = label.least;
+  dict["greatest"] = label.greatest;
+  return dict;
+}
+
+nb::dict scores_dict(const SubjectOutcome& subject) {
+  nb::dict dict;
+  dict["number"] = subject.number;
+  dict["verdict"] = verdict_name(subject.verdict);
+  dict["correlation"] = subject.correlation;
+  dict["displacement"] = subject.displacement;
+  dict["volume"] = subject.volume;
+  dict["reasons"] = to_texts(subject.reasons);
+  return dict;
+}
+
+template <class Scores>
+nb::list scores_list(const std::vector<Scores>& all) {
+  nb::list list;
+  for (const Scores& each : all) list.append(scores_dict(each));
+  return list;
+}
+
 nb::dict scores_dict(const LabelScores& scores) {
   const auto before_and_after = [](const auto& dice) {
     nb::dict dict;
+    dict["surface"] = scores_dict(dice.surface);
     dict["before"] = dice.before;
     dict["after"] = dice.after;
     return dict;
@@ -52,11 +89,21 @@ void bind_steps(nb::module_& module) {
       .value("rigid", Preset::rigid)
       .value("affine", Preset::affine)
       .value("deformable", Preset::deformable)
-      .value("motion", Preset::motion);
+      .value("motion", Preset::motion)
+      .value("translation", Preset::translation)
+      .value("similarity", Preset::similarity)
+      .value("sections", Preset::sections);
+  nb::enum_<Motion>(module, "Motion").value("auto", Motion::automatic).value("rigid", Motion::rigid);
   nb::enum_<Quality>(module, "Quality").value("fast", Quality::fast).value("best", Quality::best);
   nb::class_<PresetSettings>(module, "PresetSettings")
       .def(nb::init<Preset, Quality, std::optional<double>, bool>(), "preset"_a, "quality"_a,
-           "smoothness"_a.none(), "allow_mirror"_a);
+           "smoothness"_a.none(), "allow_mirror"_a)
+      .def_rw("symmetric", &PresetSettings::symmetric)
+      .def_rw("restrict_to", &PresetSettings::restrict_to)
+      .def_rw("weights", &PresetSettings::weights)
+      .def_rw("all_channels", &PresetSettings::all_channels)
+      .def_rw("motion", &PresetSettings::motion)
+      .def_rw("reference", &PresetSettings::reference, nb::arg().none());
   nb::class_<Stage>(module, "Stage")
       .def(nb::init<ParameterMap>(), "keys"_a)
       .def_static("read", &Stage::read_parameters, "file"_a);
@@ -97,12 +144,52 @@ void bind_inputs(nb::module_& module) {
       .def_static(
           "of_file", [](const std::filesystem::path& file) { return TransformInput(file); }, "file"_a)
       .def_static(
-          "of_transform", [](const Transform& given) { return TransformInput(given); }, "transform"_a);
+          "of_transform", [](const Transform& given) { return TransformInput(given); }, "transform"_a)
+      .def_static(
+          "of_frames", [](const std::vector<Transform>& frames) { return TransformInput(frames); },
+          "frames"_a);
   nb::class_<ScoreInputs>(module, "ScoreInputs")
       .def(nb::init<PointInput, PointInput, ImageInput, ImageInput>(), "fixed_landmarks"_a,
            "moving_landmarks"_a, "fixed_labels"_a, "moving_labels"_a);
   nb::class_<WarpSettings>(module, "WarpSettings")
-      .def(nb::init<std::optional<Interpolator>>(), "interpolator"_a.none());
+      .def(nb::init<std::optional<Interpolator>, std::optional<double>>(), "interpolator"_a.none(),
+           "outside"_a.none());
+}
+
+void bind_other_jobs(nb::module_& module) {
+  nb::class_<AppliedTransform>(module, "AppliedTransform").def(nb::init<TransformInput>(), "transform"_a);
+  nb::class_<TransformJob>(module, "TransformJob")
+      .def(nb::init<>())
+      .def_rw("transforms", &TransformJob::transforms)
+      .def_rw("inverse", &TransformJob::inverse)
+      .def_rw("image", &TransformJob::image)
+      .def_rw("like", &TransformJob::like)
+      .def_rw("uncropped", &TransformJob::uncropped)
+      .def_rw("labels", &TransformJob::labels)
+      .def_rw("mean", &TransformJob::mean)
+      .def_rw("warp", &TransformJob::warp)
+      .def_rw("pixel_type", &TransformJob::pixel_type, nb::arg().none())
+      .def_rw("fixed_labels", &TransformJob::fixed_labels)
+      .def(
+          "set_values",
+          [](TransformJob& job, const Values& values) {
+            job.warp.values = std::make_from_tuple<ValueKind>(values);
+          },
+          "values"_a);
+  nb::class_<TemplateJob>(module, "TemplateJob")
+      .def(nb::init<std::vector<ImageInput>, PresetSettings, int, std::string, std::filesystem::path, bool,
+                    std::optional<std::size_t>>(),
+           "images"_a, "preset"_a, "rounds"_a, "format"_a, "folder"_a, "delegates"_a, "subject"_a.none());
+  nb::enum_<Tool>(module, "Tool")
+      .value("fsl", Tool::fsl)
+      .value("greedy", Tool::greedy)
+      .value("niftyreg", Tool::niftyreg);
+  nb::class_<ConversionJob>(module, "ConversionJob")
+      .def(nb::init<>())
+      .def_rw("input", &ConversionJob::input)
+      .def_rw("tool", &ConversionJob::from, nb::arg().none())
+      .def_rw("fixed", &ConversionJob::fixed)
+      .def_rw("moving", &ConversionJob::moving);
 }
 
 void bind_result(nb::module_& module) {
@@ -114,6 +201,9 @@ void bind_result(nb::module_& module) {
   nb::class_<Result>(module, "Result")
       .def_prop_ro("summary", [](const Result& result) { return to_dict(result.summary); })
       .def_prop_ro("transforms", [](const Result& result) { return result.transforms; })
+      .def_prop_ro("inverse", [](const Result& result) { return result.inverse; })
+      .def_ro("frames", &Result::frames)
+      .def_ro("pending", &Result::pending)
       .def_ro("preview", &Result::preview)
       .def("take_image", [](Result& result) { return std::exchange(result.image, std::nullopt); })
       .def(
@@ -160,6 +250,13 @@ nb::dict to_dict(const RunSummary& summary) {
   dict["warnings"] = to_texts(summary.warnings);
   dict["stages"] = stages;
   dict["seconds"] = summary.seconds;
+  if (summary.labels) dict["labels"] = scores_dict(*summary.labels);
+  if (!summary.label_jacobians.empty()) dict["label_jacobians"] = scores_list(summary.label_jacobians);
+  if (!summary.subjects.empty()) {
+    dict["subjects"] = scores_list(summary.subjects);
+    dict["template"] = to_text(summary.files.front());
+    dict["smoothness"] = summary.smoothness;
+  }
   if (!summary.verdict) return dict;
   dict["verdict"] = verdict_name(*summary.verdict);
   dict["reasons"] = to_texts(summary.reasons);
@@ -167,7 +264,6 @@ nb::dict to_dict(const RunSummary& summary) {
   dict["smoothness"] = summary.smoothness;
   dict["notes"] = to_texts(summary.notes);
   if (summary.landmarks) dict["landmarks"] = scores_dict(*summary.landmarks);
-  if (summary.labels) dict["labels"] = scores_dict(*summary.labels);
   return dict;
 }
 
@@ -184,11 +280,15 @@ void bind_job(nb::module_& module) {
       .def_rw("initial", &Job::initial)
       .def_rw("fixed_points", &Job::fixed_points)
       .def_rw("moving_points", &Job::moving_points)
+      .def_rw("fixed_guide_labels", &Job::fixed_guide_labels)
+      .def_rw("moving_guide_labels", &Job::moving_guide_labels)
       .def_rw("scores", &Job::scores)
+      .def_rw("header_only", &Job::header_only)
       .def_rw("warp", &Job::warp, nb::arg().none())
       .def_rw("report", &Job::report)
       .def_rw("preview", &Job::preview)
       .def_rw("folder", &Job::folder);
+  bind_other_jobs(module);
   bind_result(module);
   module.def(
       "files_read",

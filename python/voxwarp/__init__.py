@@ -2,6 +2,7 @@
 
 from . import _core
 from ._ants import AntsMetric, AntsStage
+from ._apply import apply_transforms, score_labels
 from ._errors import DeviceError, Error, InputError, OutputError, RegistrationError, VoxwarpWarning
 from ._geometry import Geometry
 from ._image import Image
@@ -11,6 +12,7 @@ from ._register import register
 from ._result import DryRun, Operation, Result, SeriesResult
 from ._series import register_series
 from ._summary import StageSummary, Summary
+from ._template import Subject, TemplateResult, build_template
 from ._transform import Transform, load_transform
 
 __version__ = _core.version()
@@ -31,13 +33,18 @@ __all__ = [
     "Result",
     "SeriesResult",
     "StageSummary",
+    "Subject",
     "Summary",
+    "TemplateResult",
     "Transform",
     "VoxwarpWarning",
+    "apply_transforms",
+    "build_template",
     "load_transform",
     "read_image",
     "register",
     "register_series",
+    "score_labels",
 ]
 
 # Pickles name a class by its module, and must outlive any change to the private ones.

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 from . import __version__
-from ._batch.columns import FILE_COLUMNS
+from ._batch.columns import COLUMN_NAMES
 from ._errors import Error
 from ._method import Preset, Quality
 from ._transform import Interpolation
@@ -64,8 +64,7 @@ def batch() -> int:
     parser.add_argument(
         "table",
         type=Path,
-        help="a CSV file with id, fixed and moving; "
-        f"optionally {', '.join(name for name in FILE_COLUMNS if name not in ('fixed', 'moving'))}",
+        help=f"a CSV file with id, fixed and moving; optionally {', '.join(COLUMN_NAMES[2:])}",
     )
     parser.add_argument("--preset", type=str.lower, choices=get_args(Preset), help="default: deformable")
     parser.add_argument("--quality", type=str.lower, choices=get_args(Quality), help="default: fast")
@@ -79,6 +78,14 @@ def batch() -> int:
         "--allow-mirror", action="store_true", help="mirror an image if that fits clearly better"
     )
     parser.add_argument(
+        "--symmetric", action="store_true", help="treat both images alike, and save the inverse"
+    )
+    parser.add_argument("--restrict", metavar="AXES", help="move points only along some of xyz, or of ijk")
+    parser.add_argument(
+        "--weights", metavar="W,W,...", help="one for each pair of images, or for each channel"
+    )
+    parser.add_argument("--all-channels", action="store_true", help="register by every channel")
+    parser.add_argument(
         "-p", type=Path, action="append", default=[], metavar="FILE", help="a parameter file; repeat it"
     )
     parser.add_argument("--report", action="store_true", help="write a page for each pair")
@@ -86,17 +93,19 @@ def batch() -> int:
     add_common_flags(parser, "gets a folder for each id, results.csv and index.html")
 
     def work(given: dict[str, Any], options: ClusterOptions) -> int:
-        chosen = {
-            name: given[name] for name in ("preset", "quality", "smoothness") if given[name] is not None
-        }
-        if given["p"] and (chosen or given["allow_mirror"]):
-            parser.error(f"-p excludes --{next(iter(chosen), 'allow-mirror')}")
+        valued = ("preset", "quality", "smoothness", "restrict", "weights")
+        chosen = {name: given[name] for name in valued if given[name] is not None}
+        switches = [
+            name for name in ("allow-mirror", "symmetric", "all-channels") if given[name.replace("-", "_")]
+        ]
+        if given["p"] and (chosen or switches):
+            parser.error(f"-p excludes --{[*chosen, *switches][0]}")
         if shares_smoothness := chosen.get("smoothness") == "common":
             del chosen["smoothness"]
         if not given["p"]:
             chosen = {"preset": "deformable", "quality": "fast"} | chosen
         flags = [f"--{name}={value}" for name, value in chosen.items()] + ["--report"] * given["report"]
-        flags += ["--allow-mirror"] * given["allow_mirror"]
+        flags += [f"--{name}" for name in switches]
         from ._batch.cohort import run_cohort, settings_for
         from ._batch.listing import tally
 

@@ -19,16 +19,12 @@ from ._summary import StageSummary, Summary
 from ._transform import points_in_3d, transform_of
 
 
-class Job:
+class Inputs:
     """Keeps alive the arrays that the library reads where they lie."""
 
-    def __init__(self, out: object) -> None:
-        self.core = _core.Job()
-        self._started = time.perf_counter()
+    def __init__(self) -> None:
         self._sources: list[Source] = []
-        self._has_files = out is not None
-        if out is not None:
-            self.core.folder = path_of(out, "out")
+        self._has_files = False
 
     def image(self, source: Source) -> _core.ImageInput:
         self._sources.append(source)
@@ -38,6 +34,18 @@ class Job:
     def frames(self, sources: list[Source], spacing: float) -> _core.ImageInput:
         self._sources += sources
         return _core.ImageInput.of_frames([source.view for source in sources], spacing)
+
+
+class Job(Inputs):
+    """A registration."""
+
+    def __init__(self, out: object) -> None:
+        super().__init__()
+        self.core = _core.Job()
+        self._started = time.perf_counter()
+        if out is not None:
+            self._has_files = True
+            self.core.folder = path_of(out, "out")
 
     def image_beside(self, given: object, image: Source, role: str) -> _core.ImageInput:
         """A mask or labels, which may be absent. A bare array lies on the voxels of `image`."""
@@ -65,7 +73,7 @@ class Job:
     def warp_if(self, wanted: object, moving: Source) -> None:
         if flag_of(wanted, "warp"):
             is_boolean = not isinstance(moving, File) and moving.image.array.dtype == np.bool_
-            self.core.warp = _core.WarpSettings(_core.Interpolator.nearest if is_boolean else None)
+            self.core.warp = _core.WarpSettings(_core.Interpolator.nearest if is_boolean else None, None)
 
     def run(self, **options: Unpack[Options]) -> tuple[_core.Result, Summary]:
         with running(**options) as run, machine.files() if self._has_files else nullcontext():

@@ -12,7 +12,7 @@ from ._ants import AntsStage, ants_step
 from ._arguments import FilePath, array_of, count_of, flag_of, is_path, number_of, path_of, wrong_kind
 from ._errors import InputError, choose
 
-Preset = Literal["rigid", "affine", "deformable"]
+Preset = Literal["translation", "rigid", "similarity", "affine", "deformable"]
 Quality = Literal["fast", "best"]
 DenseMeasure = Literal["local_correlation", "self_similarity", "mean_squares"]
 
@@ -97,7 +97,7 @@ def stages_of(parameters: Parameters) -> list[Step]:
 
 def preset_of(
     preset: str, quality: Quality | None = None, smoothness: float | None = None, allow_mirror: bool = False
-) -> Step:
+) -> _core.PresetSettings:
     return _core.PresetSettings(
         choose(_core.Preset, preset, "preset"),
         choose(_core.Quality, "fast" if quality is None else quality, "quality"),

@@ -7,13 +7,13 @@ from typing import Any, Literal, Unpack, overload
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._arguments import FilePath, flag_of
+from ._arguments import FilePath, array_of, flag_of, wrong_kind
 from ._errors import InputError
 from ._geometry import from_core
 from ._image import placed
 from ._job import Job
 from ._kinds import BareArray, Source, no_geometry, reading_of, source_of
-from ._method import Parameters, Preset, Quality, preset_of, stages_of
+from ._method import Parameters, Preset, Quality, preset_of, stages_of, word_of
 from ._overlay import Overlay
 from ._result import DryRun, Result
 from ._run import Options
@@ -26,6 +26,11 @@ class PairOptions(Options, total=False):
     quality: Quality | None
     smoothness: float | None
     allow_mirror: bool
+    symmetric: bool
+    restrict: str | None
+    weights: ArrayLike | None
+    all_channels: bool
+    guide_labels: tuple[object, object] | None
     parameters: Parameters | None
     fixed_mask: object
     moving_mask: object
@@ -42,6 +47,7 @@ class PairOptions(Options, total=False):
     fixed_labels: object
     moving_labels: object
     warp: bool
+    header_only: bool
     report: bool
     out: FilePath | None
 
@@ -90,6 +96,11 @@ def register(
     quality: Quality | None = None,
     smoothness: float | None = None,
     allow_mirror: bool = False,
+    symmetric: bool = False,
+    restrict: str | None = None,
+    weights: ArrayLike | None = None,
+    all_channels: bool = False,
+    guide_labels: tuple[object, object] | None = None,
     parameters: Parameters | None = None,
     fixed_mask: object = None,
     moving_mask: object = None,
@@ -106,6 +117,7 @@ def register(
     fixed_labels: object = None,
     moving_labels: object = None,
     warp: bool = True,
+    header_only: bool = False,
     report: bool = False,
     out: FilePath | None = None,
     dry_run: bool = False,
@@ -114,18 +126,25 @@ def register(
     """Aligns a moving image to a fixed one.
 
     An image is a path, a voxwarp.Image, a NumPy array, or an image of SimpleITK, ITK or nibabel. Images and
-    masks may be lists, with one for each metric of a stage.
+    masks may be lists: further pairs for a preset, or one for each metric of a stage.
 
     Args:
-        preset: rigid, affine or deformable (the default), with `quality`, `smoothness` and `allow_mirror`.
+        preset: translation, rigid, similarity, affine or deformable (the default). The next five lines are
+            its settings, with `quality`, `smoothness` and `allow_mirror`.
+        symmetric: Exchanging the images gives the inverse, and Result.inverse is set.
+        restrict: The only axes along which points may move: some of "xyz", or of the fixed image's "ijk".
+        weights: One for each pair of images or, if there is one pair, for each of its channels.
+        all_channels: Every channel of the one pair counts, and not only the clearest.
+        guide_labels: The fixed and the moving labels of the same structures, which steer the result.
         parameters: In place of a preset: parameter files, dictionaries of their keys, or a DenseStage.
         fixed_mask, moving_mask: Voxels that are not 0 count. An array lies on its image's voxels.
         fixed_spacing, moving_spacing, level: For files, as in `read_image`.
         fixed_channel, moving_channel: The one to register, from 0. Default: the one with the most structure.
         initial: A transform of voxwarp or SimpleITK, or its file, to start from.
-        fixed_points, moving_points: Physical landmarks or their files, for the parameters that take them.
+        fixed_points, moving_points: Physical landmarks or their files, which steer the result.
         fixed_landmarks, moving_landmarks, fixed_labels, moving_labels: They only score the result.
         warp: If false, the result has no image, which saves time and memory.
+        header_only: The image in `out` keeps the moving image's voxels, and a linear result is in its header.
         report: Draws the page that Result.report() gives.
         out: A folder, which gets the files that the program would write.
         dry_run: Checks the job and returns its plan, without reading a voxel.
@@ -133,18 +152,23 @@ def register(
     """
     job = Job(out)
     core = job.core
+    chosen = preset_of("deformable" if preset is None else preset, quality, smoothness, allow_mirror)
+    chosen.symmetric, chosen.all_channels = (
+        flag_of(symmetric, "symmetric"),
+        flag_of(all_channels, "all_channels"),
+    )
+    chosen.restrict_to = "" if restrict is None else word_of("restrict", str(restrict))
+    chosen.weights = [] if weights is None else array_of(weights, "weights").ravel().tolist()
     if parameters is None:
-        core.steps = [
-            preset_of("deformable" if preset is None else preset, quality, smoothness, allow_mirror)
-        ]
-    elif all(each is None for each in (preset, quality, smoothness)) and not flag_of(
-        allow_mirror, "allow_mirror"
+        core.steps = [chosen]
+    elif all(each is None for each in (preset, quality, smoothness, restrict, weights)) and not (
+        allow_mirror or symmetric or all_channels
     ):
         core.steps = stages_of(parameters)
     else:
         raise InputError("parameters take the place of a preset and its settings; give either")
-    if preset == "motion":  # type: ignore[comparison-overlap]
-        raise InputError("the preset motion is for a series; call register_series")
+    if str(preset) in ("motion", "sections"):
+        raise InputError(f"the preset {preset} is for a series; call register_series")
 
     targets, sources = sources_of(fixed, "fixed"), sources_of(moving, "moving")
     for each in targets:
@@ -165,6 +189,14 @@ def register(
     job.start_from(initial)
     core.fixed_points = job.points(fixed_points, dimension, "fixed_points")
     core.moving_points = job.points(moving_points, dimension, "moving_points")
+    if guide_labels is not None:
+        if not isinstance(guide_labels, list | tuple) or len(guide_labels) != 2:
+            raise wrong_kind("guide_labels", guide_labels, "the fixed and the moving labels, as a pair")
+        core.fixed_guide_labels = job.image_beside(guide_labels[0], target, "guide_labels[0]")
+        core.moving_guide_labels = job.image_beside(guide_labels[1], source, "guide_labels[1]")
+    core.header_only = flag_of(header_only, "header_only")
+    if core.header_only and out is None:
+        raise InputError("header_only is for the image that is written; give out")
     core.scores = _core.ScoreInputs(
         job.points(fixed_landmarks, dimension, "fixed_landmarks"),
         job.points(moving_landmarks, dimension, "moving_landmarks"),
@@ -186,6 +218,5 @@ def register(
         image = source.restore(
             placed(array if transform._core.casts_rays else source.as_own(array), geometry, source.colour)
         )
-    return Result(
-        image, transform, summary, Overlay(result.preview), result, result.report() if report else None
-    )
+    page, inverse = result.report() if report else None, result.inverse and Transform(result.inverse)
+    return Result(image, transform, summary, Overlay(result.preview), result, page, inverse)

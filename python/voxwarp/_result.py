@@ -20,6 +20,7 @@ class Saving:
     """The library's own result, which knows how to write a folder. It does not travel in a pickle."""
 
     _core: _core.Result | None
+    _page: str | None
 
     def save(self, folder: FilePath) -> None:
         """Writes what the program would, apart from images, as one whole run."""
@@ -28,6 +29,12 @@ class Saving:
         with machine.files():
             warnings = self._core.save(path_of(folder, "folder"), machine.threads())
         warn(warnings)
+
+    def report(self) -> str:
+        """The text of report.html."""
+        if self._page is None:
+            raise InputError("no report was drawn; register with report=True")
+        return self._page
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_core": None}
@@ -44,12 +51,8 @@ class Result(Saving):
     _overlay: Overlay = field(repr=False)
     _core: _core.Result | None = field(default=None, repr=False)
     _page: str | None = field(default=None, repr=False)
-
-    def report(self) -> str:
-        """The text of report.html."""
-        if self._page is None:
-            raise InputError("no report was drawn; register with report=True")
-        return self._page
+    inverse: Transform | None = None
+    """Of a symmetric preset: what exchanging the images would give."""
 
     def _repr_html_(self) -> str:
         return self._overlay.html(self.summary)
@@ -65,6 +68,7 @@ class SeriesResult(Saving):
     motion: NDArray[Any] = field(repr=False)
     """A record for each frame, with the columns of motion.csv as its fields."""
     _core: _core.Result | None = field(default=None, repr=False)
+    _page: str | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The registration of a series to its own mean."""
+"""The registration of a series of frames, or of serial sections."""
 
 from __future__ import annotations
 
@@ -10,13 +10,14 @@ from typing import Any, Literal, Unpack, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arguments import FilePath, flag_of
-from ._errors import InputError
+from . import _core
+from ._arguments import FilePath, count_of, flag_of
+from ._errors import InputError, choose
 from ._geometry import Geometry, from_core
 from ._image import Image, placed
 from ._job import Job
 from ._kinds import BareArray, File, NibabelImage, SimpleItkImage, Source, source_of
-from ._method import Parameters, preset_of, stages_of
+from ._method import Parameters, Quality, preset_of, stages_of
 from ._result import DryRun, SeriesResult
 from ._run import Options
 from ._transform import Transform
@@ -78,15 +79,36 @@ def series_of(given: Any) -> Series:
         )
         join = sys.modules["SimpleITK"].JoinSeries
         return Series(slices.sources, lambda *frames: join(slices.restore(*frames), origin, spacing), spacing)
-    return Series([source], lambda array, _: source.restore(placed(array, source.geometry)))
+
+    def restore_planes(array: NDArray[Any], plane: Geometry) -> Any:
+        whole = source.geometry
+        direction = np.array(whole.direction)
+        if plane.size != whole.size[:2] or not np.allclose(
+            [plane.spacing, plane.origin], [whole.spacing[:2], whole.origin[:2]]
+        ):  # Another grid was asked for.
+            direction[:2, :2] = plane.direction
+            whole = Geometry(
+                (*plane.size, len(array)),
+                (*plane.spacing, whole.spacing[2]),
+                (*plane.origin, whole.origin[2]),
+                direction,
+            )
+        return source.restore(placed(array, whole))
+
+    return Series([source], restore_planes)
 
 
 class SeriesOptions(Options, total=False):
     """The keywords of `register_series`, whose docstring explains them."""
 
+    preset: Literal["motion", "sections"] | None
+    motion: Literal["auto", "rigid"] | None
+    reference: int | None
+    quality: Quality | None
     parameters: Parameters | None
     mask: object
     warp: bool
+    report: bool
     out: FilePath | None
 
 
@@ -101,23 +123,42 @@ def register_series(
 def register_series(
     series: object,
     *,
+    preset: Literal["motion", "sections"] | None = None,
+    motion: Literal["auto", "rigid"] | None = None,
+    reference: int | None = None,
+    quality: Quality | None = None,
     parameters: Parameters | None = None,
     mask: object = None,
     warp: bool = True,
+    report: bool = False,
     out: FilePath | None = None,
     dry_run: bool = False,
     **options: Any,
 ) -> SeriesResult | DryRun:
-    """Aligns the frames of a series to their own mean.
+    """Aligns the frames of a series to their own mean, or to one of them.
 
     Args:
         series: A list of frames, or one image or file whose last axis is time. A bare array has time first.
-        parameters: Groupwise parameter files, or dictionaries of their keys. Default: the preset for motion.
-        mask: Where the frames are compared. An array lies on the voxels of a frame.
-        warp, out, dry_run, **options: As for `register`.
+        preset: motion (the default), or sections, which stacks serial sections again and has a `quality`.
+        motion: rigid keeps any deformation out.
+        reference: The frame that stays as it is. Default: the mean, or the section in the middle.
+        parameters: In place of a preset: groupwise parameter files, or dictionaries of their keys.
+        mask: Where the frames are compared, or each section as it lies. An array lies on a frame's voxels.
+        warp, report, out, dry_run, **options: As for `register`.
     """
     job, given = Job(out), series_of(series)
-    job.core.steps = [preset_of("motion")] if parameters is None else stages_of(parameters)
+    if preset is not None and str(preset) not in ("motion", "sections"):
+        raise InputError(f"the preset of a series is motion or sections, not {preset!r}")
+    if parameters is None:
+        chosen = preset_of(preset or "motion", quality)
+        chosen.motion = choose(_core.Motion, "auto" if motion is None else motion, "motion")
+        chosen.reference = None if reference is None else count_of(reference, "reference")
+        job.core.steps = [chosen]
+    elif all(each is None for each in (preset, motion, reference, quality)):
+        job.core.steps = stages_of(parameters)
+    else:
+        raise InputError("parameters take the place of a preset and its settings; give either")
+    job.core.report = flag_of(report, "report")
     if not given.sources:
         raise InputError("a series needs at least 2 frames, and has 0")
     first, spacing = given.sources[0], given.frame_spacing
@@ -133,7 +174,8 @@ def register_series(
             mask = np.stack(
                 [mask] * first.geometry.size[-1], axis=-1 if isinstance(first, NibabelImage) else 0
             )
-        job.core.fixed_masks = [job.image_beside(mask, first, "mask")]
+        masks = [job.image_beside(mask, first, "mask")]
+        job.core.fixed_masks, job.core.moving_masks = ([], masks) if preset == "sections" else (masks, [])
     job.warp_if(warp, first)
     if flag_of(dry_run, "dry_run"):
         return job.dry_run(**options)
@@ -146,5 +188,5 @@ def register_series(
         array = stored.frames(len(transforms)).reshape(len(transforms), *geometry.shape, *channels)
         image = given.restore(first.as_own(array), geometry)
     rows = [(frame, *row) for frame, row in enumerate(result.motion())]
-    motion = np.array(rows, [("frame", int), *((name, float) for name in MOTION_COLUMNS)])
-    return SeriesResult(image, transforms, summary, motion, result)
+    table = np.array(rows, [("frame", int), *((name, float) for name in MOTION_COLUMNS)])
+    return SeriesResult(image, transforms, summary, table, result, result.report() if report else None)

@@ -37,7 +37,8 @@ class Summary:
     """What a preset decided."""
     landmarks: dict[str, Any] | None = None
     labels: dict[str, Any] | None = None
-    """These two are the scores, as in summary.json."""
+    label_jacobians: list[dict[str, Any]] | None = None
+    """These three are the scores, as in summary.json."""
 
     def __getitem__(self, key: str) -> Any:
         return {each.name: getattr(self, each.name) for each in fields(self)}[key]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _core
-from ._arguments import FilePath, array_of, is_path, number_of, path_of, wrong_kind
+from ._arguments import FilePath, array_of, flag_of, is_path, number_of, path_of, wrong_kind
 from ._errors import ArgumentError, InputError, OutputError, choose, warn, warn_of
 from ._geometry import Geometry, from_core, is_plain, numbers, padded, to_core
 from ._image import PLAIN, Image, Values, placed, view_of, working_type
@@ -197,6 +197,11 @@ class Transform:
         """The change of volume at each voxel. Where it is not positive, the transform folds."""
         return self._sample(_core.Quantity.determinant, (), like, options)
 
+    def log_jacobian(self, like: object = None, *, linear: bool = True, **options: Unpack[Options]) -> Image:
+        """The logarithm of that, which is NaN at a fold. Without `linear`, the linear part is left out."""
+        whole, nonlinear = _core.Quantity.log_determinant, _core.Quantity.nonlinear_log_determinant
+        return self._sample(whole if flag_of(linear, "linear") else nonlinear, (), like, options)
+
     def inverse(self) -> Transform:
         """Maps moving points to fixed points. Unless it is linear, it is solved for wherever it is used."""
         return Transform(self._core.inverse())
@@ -277,6 +282,31 @@ def transform_of(given: object, name: str) -> Transform:
         return transform_of(file, name)
 
 
-def load_transform(path: object) -> Transform:
-    """Reads a folder of results, a transform file, a displacement field, or a SimpleITK transform."""
-    return transform_of(path, "path")
+def load_transform(
+    path: object,
+    *,
+    tool: Literal["fsl", "greedy", "niftyreg"] | None = None,
+    fixed: object = None,
+    moving: object = None,
+) -> Transform:
+    """Reads a folder of results, a transform file, a displacement field, or a SimpleITK transform.
+
+    Args:
+        tool: The program that wrote a matrix in text, or FSL's warp.
+        fixed, moving: The images that were registered. They give the geometry, and FSL's files need them.
+    """
+    if tool is None and fixed is None and moving is None:
+        return transform_of(path, "path")
+    job = _core.ConversionJob()
+    job.input, job.tool = path_of(path, "path"), None if tool is None else choose(_core.Tool, tool, "tool")
+    images = {
+        role: source_of(each, role)
+        for role, each in (("fixed", fixed), ("moving", moving))
+        if each is not None
+    }
+    for role, source in images.items():
+        setattr(job, role, source.as_input())
+    with running(device="cpu", progress=False) as run, machine.files():
+        result = run.context.run(job, run.listener(), run.threads)
+    warn_of(result.summary)
+    return Transform(result.transforms[0])

@@ -121,6 +121,24 @@ constexpr double kLeastSplineGain = 0.03;
 constexpr double kSameEdges = 0.85;
 constexpr double kIdenticalEdges = 0.995;
 
+// Guidance
+
+/// Of the landmarks' mean distance, as a share of the extent, beside 1 for mutual information. The sharp peak
+/// of a true match outweighs them, and the shallow one of a false match does not.
+constexpr double kLandmarkWeight = 10;
+/// Of the mean squares of the labels' codes. Their borders then pull about as hard as the images' edges.
+constexpr double kLabelWeight = 10;
+/// The same in a dense level, beside 1 for the images.
+constexpr double kLabelForce = 2;
+/// In voxels of a level, a landmark may be left this far off for the next finer one, whose bumps then slope
+/// by under a half. After the finest it may miss by the second.
+constexpr double kLandmarkLeftToFiner = 0.75;
+constexpr double kLandmarkLeftAtLast = 0.25;
+/// Landmarks that miss by this share of the extent count as much as labels that overlap nowhere.
+constexpr double kLandmarkScale = 0.25;
+/// The images may leave guidance this much less well met, since it was drawn by hand or by another program.
+constexpr double kGuidanceSlack = 0.08;
+
 // Validation
 
 /// Across the object: finer than any grid whose result is judged by it.
@@ -189,6 +207,11 @@ constexpr int kFineIterations = 20;
 constexpr int kFinestIterations = 15;
 /// A stiff field takes shorter steps, and so this many times as many.
 constexpr double kStiffIterations = 1.6;
+/// A symmetric level moves two fields in each iteration, and takes this share of the iterations to stay
+/// within twice the time. Its fields are smoothed this much more, since the roughness of both adds up in the
+/// result.
+constexpr double kSymmetricIterations = 0.8;
+constexpr double kSymmetricFieldSigma = 1.3;
 /// The grid on which smoothness is chosen, whatever the voxel size.
 constexpr double kTrialVoxels2D = 128;
 constexpr double kTrialVoxels3D = 52;
@@ -198,6 +221,16 @@ constexpr double kLeastPay = 0.26;
 constexpr double kFullPay = 0.35;
 /// Less distortion than this is taken for this much, so that the pay does not divide by nothing.
 constexpr double kLeastDistortion = 0.05;
+
+// Serial sections
+
+/// A section is blank if its thumbnail deviates by less than this share of a usual one's, as with noise or
+/// dust.
+constexpr float kFaintestSection = 0.05F;
+/// A match with less than this share of the last ones' significance suggests a tear, so earlier sections are
+/// tried too, up to this many in all.
+constexpr double kUsualSectionMatch = 0.8;
+constexpr std::size_t kSectionPartners = 3;
 
 // The verdict
 

@@ -27,7 +27,7 @@ TEST_F(Presets, WriteTheResultAsTheMovingImageWas) {
 TEST_F(Presets, PlanAndRefuseBeforeReadingVoxels) {
   EXPECT_THAT(succeed(register_ + "--dry-run").out, HasSubstr("fine level 0"));
   EXPECT_THAT(fail(register_ + "--smoothness 0"), HasSubstr("smoothness must be"));
-  EXPECT_THAT(fail(register_ + "-f1 fixed.mha", 2), HasSubstr("one pair"));
+  EXPECT_THAT(fail(register_ + "-f1 fixed.mha --weights 1,2,3", 2), HasSubstr("each of the 2 pairs"));
   EXPECT_FALSE(fs::exists(folder_ / "out"));
 }
 

@@ -121,6 +121,17 @@ TEST_F(Listing, LabelsTakeAnotherTypeOnlyIfItHoldsThem) {
               HasSubstr("its label -3031 does not fit"));
 }
 
+TEST_F(Listing, InterpolationForLabelsKeepsTheirValuesAndType) {
+  write_chain("shift.txt", {linear(0, 1, {0.7, 0, 0})});
+  write_stripe("stripe.mha", 20);
+  succeed("transform -tp shift.txt -in stripe.mha --interpolation label -out out");
+  const io::LoadedImage result = io::read_image(folder_ / "out/result.mha");
+  EXPECT_EQ(result.pixel_type, PixelType::uint8);
+  EXPECT_THAT((std::array{result.image->at(18, 5, 0), result.image->at(19, 5, 0)}), ElementsAre(0, 7));
+  EXPECT_THAT(fail("transform -tp shift.txt -in stripe.mha --labels --interpolation lanczos -out out", 2),
+              HasSubstr("must be nearest or label"));
+}
+
 TEST_F(Listing, AGridThatCropsNothingKeepsItsLattice) {
   write_chain("shift.txt", {linear(0, 1, {10, -4, 0})});
   write_plane("plane.mha");

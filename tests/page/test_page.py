@@ -238,3 +238,19 @@ def test_a_stale_page_goes_and_a_wrong_folder_is_named(voxwarp):
     assert "is not the summary of voxwarp register" in voxwarp("report", "points", status=1)
     os.truncate("out/summary.json", 300)
     assert "summary.json: is damaged" in voxwarp("report", "out", status=1)
+
+
+@pytest.mark.parametrize("preset", ["motion", "sections"])
+def test_a_series_shows_its_motion_now_and_afterwards(voxwarp, browse, preset):
+    write_pair()
+    plane = np.frombuffer(Path("fixed.mha").read_bytes().partition(b"LOCAL\n")[2], "f4").reshape(70, 90)
+    write_image("series.mha", np.stack([np.roll(plane, shift, -1) for shift in (0, 3, -2, 1)]))
+    voxwarp("register", "-f", "series.mha", "--preset", preset, "--reference", "0", "--report", "-out", "out")
+    script = """return [all("#motion polyline").map((line) => line.points.length),
+        all("#motion img").map((image) => image.naturalWidth > 0), one("#motion text").textContent];"""
+    lines, cuts, greatest_shift = shown = browse("out/report.html", script)
+    assert (lines, cuts) == ([4] * 6, [True] * 4)
+    assert float(greatest_shift) == pytest.approx(6, abs=0.2)
+    Path("out/report.html").unlink()
+    voxwarp("report", "out")
+    assert browse("out/report.html", script) == shown

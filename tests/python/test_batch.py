@@ -54,6 +54,18 @@ def written(name):
     return Path("out", name, "summary.json").stat().st_mtime_ns
 
 
+def test_columns_steer_a_preset(batch, pair):
+    for side, image in (("fixed", pair.fixed), ("moving", pair.moving)):
+        image.with_array((image.array > 500).astype(np.uint8)).save(f"scans/{side}_parts.mha")
+    header = "id,fixed,moving,Moving guide labels,fixed_guide_labels,fixed_1,moving_1"
+    both = "fixed.mha,moving.mha"
+    rows = [f"all,{both},moving_parts.mha,fixed_parts.mha,{both}", f"half,{both},moving_parts.mha,,{both}"]
+    _, results = batch(rows, "--preset", "similarity", "--symmetric", "--weights", "2,1", header=header)
+    assert [row["verdict"] for row in results] == ["ok", "failed"]
+    assert "go together" in results[1]["error"]
+    assert pair.error(voxwarp.load_transform("out/all/InverseTransformParameters.0.txt").inverse()) < 0.3
+
+
 def test_it_starts_a_cluster_passes_bad_rows_and_redoes_only_what_changed(batch, pair):
     Path("scans/damaged.mha").write_text("not an image")
     rows = ["007,fixed.mha,moving.mha", "gone,fixed.mha,absent.mha", "damaged,fixed.mha,damaged.mha"]

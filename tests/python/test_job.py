@@ -198,6 +198,30 @@ def calls_of(pair):
                 "dtype": None,
             },
         ),
+        (
+            voxwarp.register,
+            pairs
+            | dict.fromkeys(
+                ["symmetric", "restrict", "weights", "all_channels", "guide_labels", "header_only"]
+            ),
+        ),
+        (
+            voxwarp.register_series,
+            {"series": [image, image], "dry_run": True}
+            | dict.fromkeys(["preset", "motion", "reference", "quality", "report"]),
+        ),
+        (
+            voxwarp.apply_transforms,
+            {"transforms": [transform], "image": image, "like": image}
+            | dict.fromkeys(["inverse", "labels", "interpolation", "outside", "dtype", "crop", "mean"]),
+        ),
+        (voxwarp.score_labels, {"transforms": transform, "fixed_labels": image, "moving_labels": None}),
+        (
+            voxwarp.build_template,
+            {"images": ["absent.mha"] * 2, "out": "out", "preset": "rigid", "rounds": 2, "format": ""}
+            | dict.fromkeys(["quality", "smoothness", "allow_mirror", "spacing", "channel", "workers"]),
+        ),
+        (voxwarp.load_transform, {"path": "absent.mat", "tool": "fsl", "fixed": image, "moving": image}),
         (transform.displacement, {"like": image}),
         (transform.map_points, {"points": [0, 0]}),
         (transform.then, {"other": transform}),

@@ -200,7 +200,7 @@ TEST(Presets, WriteAnyRotationAsEulerAngles) {
   const Mat3 locked = about(2, 0.4) * about(0, std::acos(0.0)) * about(1, 0.7);
   for (const Mat3& turn : {any_turn(3, random), any_turn(3, random), locked, Mat3(locked.transpose())}) {
     const Affine map{turn, random.vector(3, 50)};
-    const Affine back = preset::link_for(map, LinearKind::euler, 3, {random.vector(3, 50)}).affine();
+    const Affine back = preset::link_for(map, Freedom::rigid, 3, {random.vector(3, 50)}).affine();
     EXPECT_LT((back.matrix - map.matrix).norm() + (back.offset - map.offset).norm(), 1e-9);
   }
 }

@@ -15,8 +15,8 @@ std::array<CLI::Option*, 3> add_inputs(CLI::App& command, RegisterArguments& arg
     arguments.parameters.assign(files.begin(), files.end());
   };
   const std::array needed{
-      add_numbered_paths(command, "f", arguments.fixed, "The fixed image; -f1 is that of Metric 1, and so on",
-                         words),
+      add_numbered_paths(command, "f", arguments.fixed,
+                         "The fixed image; -f1 is that of a further pair, and so on", words),
       add_numbered_paths(command, "m", arguments.moving,
                          "The moving image, numbered likewise. A series needs none", words),
       command
@@ -28,7 +28,7 @@ std::array<CLI::Option*, 3> add_inputs(CLI::App& command, RegisterArguments& arg
                      "Sample the fixed image only where this is not 0", words);
   add_numbered_paths(command, "mMask", arguments.moving_masks, "Drop samples that land where this is 0",
                      words);
-  add_path(command, "--fp", arguments.fixed_points, "Landmarks in the fixed image");
+  add_path(command, "--fp", arguments.fixed_points, "Landmarks in the fixed image, which steer the run");
   add_path(command, "--mp", arguments.moving_points, "The same landmarks in the moving image");
   add_path(command, "--t0", arguments.initial, "A transform file to start from");
   return needed;
@@ -52,10 +52,16 @@ CLI::Option* add_choice(CLI::App& command, const std::string& flag, const std::v
       ->check(CLI::IsMember(names, CLI::ignore_case).description(""));
 }
 
-std::array<CLI::Option*, 4> add_preset(CLI::App& command, PresetSettings& preset) {
-  return {add_choice(command, "--preset", {"rigid", "affine", "deformable", "motion"},
-                     "What to fit without -p. Default: deformable. motion aligns the frames of the series -f",
-                     [&preset](std::ptrdiff_t index) { preset.preset = static_cast<Preset>(index); }),
+/// The flags that a template takes too. `kinds` are the presets on offer.
+std::vector<CLI::Option*> add_preset(CLI::App& command, PresetSettings& preset, std::ptrdiff_t kinds,
+                                     const std::string& help) {
+  static constexpr std::array kPresets{Preset::translation, Preset::rigid,      Preset::similarity,
+                                       Preset::affine,      Preset::deformable, Preset::motion,
+                                       Preset::sections};
+  constexpr std::array kNames{"translation", "rigid",  "similarity", "affine",
+                              "deformable",  "motion", "sections"};
+  return {add_choice(command, "--preset", {kNames.begin(), kNames.begin() + kinds}, help,
+                     [&preset](std::ptrdiff_t index) { preset.preset = kPresets.at(index); }),
           add_choice(command, "--quality", {"fast", "best"}, "Of a preset. Default: fast",
                      [&preset](std::ptrdiff_t index) { preset.quality = static_cast<Quality>(index); }),
           command
@@ -64,6 +70,40 @@ std::array<CLI::Option*, 4> add_preset(CLI::App& command, PresetSettings& preset
               ->type_name("VOXELS"),
           command.add_flag("--allow-mirror", preset.allow_mirror,
                            "Let a preset mirror the image, if that fits clearly better")};
+}
+
+std::vector<CLI::Option*> add_steering(CLI::App& command, RegisterArguments& arguments) {
+  PresetSettings& preset = arguments.preset;
+  const auto store_labels = [&arguments](const std::vector<std::string>& files) {
+    if (std::ranges::count(files, "") > 0) throw UsageError("--guide-labels is empty; give it two paths");
+    arguments.guide_labels.assign(files.begin(), files.end());
+  };
+  return {
+      command.add_flag("--symmetric", preset.symmetric, "Treat both images alike, and save the inverse too"),
+      command
+          .add_option("--restrict", preset.restrict_to,
+                      "Move points only along these: some of xyz, or of the fixed image's own ijk")
+          ->type_name("AXES"),
+      command
+          .add_option("--weights", preset.weights,
+                      "One for each pair of images, or for each channel of one pair")
+          ->type_name("W,W,...")
+          ->delimiter(','),
+      command.add_flag("--all-channels", preset.all_channels,
+                       "Register by every channel, and not only the clearest"),
+      command
+          .add_option_function<std::vector<std::string>>(
+              "--guide-labels", store_labels, "Label images of the same structures, which steer a preset")
+          ->type_name("FIXED MOVING")
+          ->expected(2),
+      add_choice(command, "--motion", {"auto", "rigid"},
+                 "Of --preset motion: rigid keeps any deformation out",
+                 [&preset](std::ptrdiff_t index) { preset.motion = static_cast<Motion>(index); }),
+      command
+          .add_option(
+              "--reference", preset.reference,
+              "The frame or section that stays as it is, from 0. Default: the mean, or the middle section")
+          ->type_name("N")};
 }
 
 void add_spacing(CLI::App& command, const std::string& flag, ReadSettings& reading,
@@ -125,7 +165,12 @@ CLI::App* add_register(CLI::App& app, RegisterArguments& arguments, TypedWords w
       "register", "Align a moving image to a fixed one, by a preset or by parameter files");
   const auto [fixed, moving, parameters] = add_inputs(command, arguments, words);
   fixed->required();
-  for (CLI::Option* option : add_preset(command, arguments.preset)) option->excludes(parameters);
+  const char* presets =
+      "What to fit without -p. Default: deformable. motion and sections align the frames of -f";
+  for (CLI::Option* option : add_preset(command, arguments.preset, 7, presets)) option->excludes(parameters);
+  for (CLI::Option* option : add_steering(command, arguments)) option->excludes(parameters);
+  command.add_flag("--header-only", arguments.header_only,
+                   "Keep the moving image's voxels, and put a linear result into its header");
   add_reading(command, arguments);
   add_checks(command, arguments);
   add_job_options(command, arguments.compute);
@@ -173,9 +218,11 @@ void add_transform_list(CLI::App& command, TransformJob& job) {
 }
 
 void add_result_flags(CLI::App& command, TransformJob& job) {
-  add_choice(command, "--interpolation", {"nearest", "linear", "cubic"},
-             "Default: as the first transform says, else cubic",
-             [&job](std::ptrdiff_t index) { job.warp.interpolator = static_cast<Interpolator>(index); });
+  static constexpr std::array kInterpolators{Interpolator::nearest, Interpolator::linear, Interpolator::cubic,
+                                             Interpolator::lanczos, Interpolator::label};
+  add_choice(command, "--interpolation", {"nearest", "linear", "cubic", "lanczos", "label"},
+             "Default: as the first transform says, else cubic. label implies --labels, with smooth borders",
+             [&job](std::ptrdiff_t index) { job.warp.interpolator = kInterpolators.at(index); });
   add_choice(command, "--type",
              {"int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "float32", "float64"},
              "The pixel type of the warped image: int8 to int64, uint8 to uint64, float32 or float64",
@@ -185,6 +232,7 @@ void add_result_flags(CLI::App& command, TransformJob& job) {
       ->type_name("VALUE");
   command.add_option("--format", job.format, "The extension of the images that are written, such as nii.gz")
       ->type_name("EXTENSION");
+  command.add_flag("--mean", job.mean, "Write the mean of a series' warped frames");
   command.add_flag("--no-crop", job.uncropped, "Grow the output grid until it holds all of the image");
   command.add_flag("--header-only", job.header_only,
                    "Keep the voxels, and put a linear transform into the header");
@@ -223,6 +271,33 @@ CLI::App* add_transform(CLI::App& app, TransformArguments& arguments) {
   add_spacing(command, "--spacing", arguments.job.image.reading, "-in");
   add_level(command, arguments.job.image.reading, arguments.job.like.reading);
   add_job_options(command, arguments.compute);
+  return &command;
+}
+
+CLI::App* add_template(CLI::App& app, TemplateArguments& arguments) {
+  CLI::App& command = *app.add_subcommand("template", "Build an unbiased template of a cohort");
+  const auto reading = std::make_shared<ReadSettings>();
+  const auto files = std::make_shared<std::vector<std::string>>();
+  TemplateJob& job = arguments.job;
+  command.add_option("IMAGE", *files, "The subjects. Each gets a folder of results, numbered from 0")
+      ->type_name("FILE")
+      ->required();
+  add_preset(command, job.preset, 5, "What to fit to each subject. Default: deformable");
+  command.add_option("--rounds", job.rounds, "How often every subject is registered. Default: 3")
+      ->type_name("N");
+  command.add_option("--format", job.format, "The extension of the template, such as nii.gz")
+      ->type_name("EXTENSION");
+  command.add_option("--channel", reading->channel, "The channel to register and average, from 0")
+      ->type_name("N");
+  add_spacing(command, "--spacing", *reading, "each image");
+  command.get_option("--spacing")->allow_extra_args(false);
+  add_job_options(command, arguments.compute);
+  command.callback([&job, reading, files] {
+    for (const std::string& file : *files) {
+      if (file.empty()) throw UsageError("the name of an image is empty; give it a path");
+      job.images.emplace_back(file).reading = *reading;
+    }
+  });
   return &command;
 }
 
@@ -338,6 +413,7 @@ std::optional<Arguments> parse_arguments(std::vector<std::string> words) {
   app.require_subcommand(0, 1);
   RegisterArguments registering;
   TransformArguments transforming;
+  TemplateArguments averaging;
   ConvertArguments converting;
   ReportArguments reporting;
   ProjectArguments projecting;
@@ -345,6 +421,7 @@ std::optional<Arguments> parse_arguments(std::vector<std::string> words) {
   BenchArguments bench;
   const CLI::App* register_command = add_register(app, registering, words);
   const CLI::App* transform_command = add_transform(app, transforming);
+  const CLI::App* template_command = add_template(app, averaging);
   const CLI::App* convert_command = add_convert(app, converting);
   const CLI::App* report_command = add_report(app, reporting);
   const CLI::App* project_command = add_project(app, projecting);
@@ -375,10 +452,6 @@ std::optional<Arguments> parse_arguments(std::vector<std::string> words) {
   }
 
   if (register_command->parsed()) {
-    for (const char* flag : {"--quality", "--smoothness", "--allow-mirror"}) {
-      if (registering.preset.preset == Preset::motion && register_command->count(flag) > 0)
-        throw UsageError(std::string(flag) + " does not apply to --preset motion");
-    }
     check_job(registering.compute);
     check_numbers(registering);
     return registering;
@@ -386,6 +459,10 @@ std::optional<Arguments> parse_arguments(std::vector<std::string> words) {
   if (transform_command->parsed()) {
     check_job(transforming.compute);
     return transforming;
+  }
+  if (template_command->parsed()) {
+    check_job(averaging.compute);
+    return averaging;
   }
   if (bench_command->parsed()) {
     const RegisterArguments& job = bench.job;

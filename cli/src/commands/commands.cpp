@@ -89,8 +89,13 @@ std::optional<Result> run(const RegisterArguments& arguments, Console& console) 
           .fixed_points = arguments.fixed_points,
           .moving_points = arguments.moving_points,
           .scores = arguments.scores,
+          .header_only = arguments.header_only,
           .report = arguments.report,
           .dialect = arguments.compute.dialect};
+  if (!arguments.guide_labels.empty()) {
+    job.fixed_guide_labels = arguments.guide_labels.front();
+    job.moving_guide_labels = arguments.guide_labels.back();
+  }
   for (const fs::path& file : arguments.parameters) job.steps.emplace_back(Stage::read_parameters(file));
   if (job.steps.empty()) job.steps.emplace_back(arguments.preset);
   std::optional<Result> result = run_or_plan(std::move(job), arguments.compute, console);
@@ -104,7 +109,18 @@ std::optional<Result> run(const RegisterArguments& arguments, Console& console) 
 void run(const TransformArguments& arguments, Console& console) {
   TransformJob job = arguments.job;
   job.dialect = arguments.compute.dialect;
+  job.labels = job.labels || job.warp.interpolator == Interpolator::label;
   run_or_plan(std::move(job), arguments.compute, console);
+}
+
+void run(const TemplateArguments& arguments, Console& console) {
+  const std::optional<Result> result = run_or_plan(arguments.job, arguments.compute, console);
+  if (!result) return;
+  const std::vector<SubjectOutcome>& subjects = result->summary.subjects;
+  const auto failed = std::ranges::count(subjects, Verdict::failed, &SubjectOutcome::verdict);
+  if (failed == 0) return;
+  throw VerdictError(fmt::format("the verdict is failed for {} of {} subjects; {} lists them first", failed,
+                                 subjects.size(), (arguments.compute.out / "report.html").string()));
 }
 
 void run(const ProjectArguments& arguments, Console& console) {

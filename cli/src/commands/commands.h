@@ -30,7 +30,9 @@ struct RegisterArguments {
   std::vector<fs::path> fixed, moving, fixed_masks, moving_masks;  ///< By the number in their flags.
   fs::path fixed_points, moving_points, initial;
   std::vector<fs::path> parameters;
-  PresetSettings preset;  ///< For a run without `parameters`.
+  PresetSettings preset;               ///< For a run without `parameters`.
+  std::vector<fs::path> guide_labels;  ///< None, or the fixed and the moving ones.
+  bool header_only = false;
   bool strict = false;
   bool report = false;
   ScoreInputs scores;
@@ -43,6 +45,7 @@ struct JobArguments {
   AnyJob job;
 };
 using TransformArguments = JobArguments<TransformJob>;
+using TemplateArguments = JobArguments<TemplateJob>;
 using ConvertArguments = JobArguments<ConversionJob>;
 using ReportArguments = JobArguments<ReportJob>;
 using ProjectArguments = JobArguments<ProjectionJob>;
@@ -69,8 +72,9 @@ struct DevicesArguments {
   ComputeArguments compute;
 };
 
-using Arguments = std::variant<RegisterArguments, TransformArguments, ConvertArguments, ReportArguments,
-                               ProjectArguments, DemoArguments, BenchArguments, DevicesArguments>;
+using Arguments =
+    std::variant<RegisterArguments, TransformArguments, TemplateArguments, ConvertArguments, ReportArguments,
+                 ProjectArguments, DemoArguments, BenchArguments, DevicesArguments>;
 
 /// Gives nothing if it has printed the help or the version. Throws UsageError.
 std::optional<Arguments> parse_arguments(std::vector<std::string> words);
@@ -84,6 +88,7 @@ std::vector<std::string> input_flags(const RegisterArguments& job);
 /// Gives nothing after a dry run.
 std::optional<Result> run(const RegisterArguments& arguments, Console& console);
 void run(const TransformArguments& arguments, Console& console);
+void run(const TemplateArguments& arguments, Console& console);
 void run(const ConvertArguments& arguments, Console& console);
 void run(const ReportArguments& arguments, Console& console);
 void run(const ProjectArguments& arguments, Console& console);

@@ -84,6 +84,7 @@ struct TransformJob {
   std::optional<PixelType> pixel_type = {};  ///< Of the warped image.
   std::string format = {};                   ///< The extension of each image that is written: "nii.gz".
   bool header_only = false;                  ///< As for a Job.
+  bool mean = false;                         ///< The result is the mean of a series' warped frames.
 
   bool displacement = false, determinant = false, jacobian = false, log_determinant = false;
   bool without_linear_part = false;  ///< Of `log_determinant`.

@@ -91,7 +91,7 @@ struct RunSummary {
   std::vector<LabelJacobian> label_jacobians = {};
   std::vector<SubjectOutcome> subjects = {};  ///< Of a template, with its outliers first.
   std::vector<MotionRow> motion = {};         ///< A row for each frame of a series.
-  std::vector<std::string> files = {};        ///< The names of those that were written.
+  std::vector<std::string> files = {};  ///< The names of those that were written. A template comes first.
 };
 
 }  // namespace voxwarp

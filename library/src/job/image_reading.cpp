@@ -8,7 +8,8 @@ namespace voxwarp::library {
 namespace {
 
 std::vector<ImageInput*> images_in(Job& job) {
-  std::vector<ImageInput*> images{&job.scores.fixed_labels, &job.scores.moving_labels};
+  std::vector<ImageInput*> images{&job.scores.fixed_labels, &job.scores.moving_labels,
+                                  &job.fixed_guide_labels, &job.moving_guide_labels};
   for (auto* list : {&job.fixed, &job.moving, &job.fixed_masks, &job.moving_masks}) {
     for (ImageInput& image : *list) images.push_back(&image);
   }
@@ -252,8 +253,10 @@ Job settle_reading(Job job, HeaderCache& headers, Warnings& warnings) {
     follow_image(job.fixed_masks[i], job.fixed[i < job.fixed.size() ? i : 0], headers);
   for (std::size_t i = 0; i < job.moving_masks.size(); ++i)
     follow_image(job.moving_masks[i], moving[i < moving.size() ? i : 0], headers);
-  follow_image(job.scores.fixed_labels, job.fixed.front(), headers);
-  follow_image(job.scores.moving_labels, moving.front(), headers);
+  for (ImageInput* labels : {&job.scores.fixed_labels, &job.fixed_guide_labels})
+    follow_image(*labels, job.fixed.front(), headers);
+  for (ImageInput* labels : {&job.scores.moving_labels, &job.moving_guide_labels})
+    follow_image(*labels, moving.front(), headers);
   const auto is_pyramid = [&](const ImageInput& image) {
     return !image.file.empty() && headers.of(image).levels > 1;
   };

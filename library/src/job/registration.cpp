@@ -1,17 +1,22 @@
 // A registration, of a pair or of a series, from its plan to its result.
+#include "job/registration.h"
+
 #include <fmt/format.h>
 
 #include "job/recorder.h"
 #include "measures/scoring.h"
 #include "registration/ants.h"
+#include "registration/background.h"
+#include "report/series_pictures.h"
 
 namespace voxwarp::library {
 namespace {
 
 class Registration {
  public:
-  Registration(const Job& job, Run& run)
+  Registration(const Job& job, const Chain* found, Run& run)
       : job_(job),
+        found_(found),
         run_(run),
         plan_(job, run),
         steps_(plan_.steps),
@@ -24,11 +29,9 @@ class Registration {
   void run() {
     if (!run_.start(outline(), params::device_asked_for(steps_.files), &recorder_)) return;
     plan_.choose_channels(run_);
-    if (!plan_.is_series) {
-      run_.record().provenance = {InputRecord::of(plan_.job.fixed.front(), plan_.fixed_header.level),
-                                  InputRecord::of(plan_.moving.input, source_.header.level),
-                                  plan_.fixed.directed};
-    }
+    run_.record().provenance = {InputRecord::of(plan_.job.fixed.front(), plan_.fixed_header.level),
+                                InputRecord::of(plan_.moving.input, source_.header.level),
+                                plan_.fixed.directed, plan_.is_series};
     scoring_.load();
     LoadedImages images = plan_.load(run_);
     run_.warn(plan_.steps.settle_results(source_, images.moving));
@@ -101,6 +104,11 @@ class Registration {
           "for example");
     }
     if (folder() != nullptr) transforms_.check(*folder());
+    if (const auto* last = std::get_if<PresetOptions>(&steps_.parts.back().options);
+        folder() != nullptr && last != nullptr && last->symmetric) {
+      for (const char* ending : {"0.txt", "1.txt", "1.field.mha"})
+        folder()->check(fmt::format("{}.{}", kInverseStem, ending));
+    }
     warn_of_directions();
     for (std::size_t link = 0; folder() != nullptr && link < steps_.files.size(); ++link) {
       if (steps_.wants(link, &LevelOutputs::pyramids) && !plan_.is_series)
@@ -142,7 +150,9 @@ class Registration {
       name_stages(part);
       locating_errors(steps_, part, [&] { run_part(part, images); });
     }
-    plan_.is_series ? judge_series(images.series) : judge_pair(images.pairs.front());
+    if (!plan_.is_series) return judge_pair(images.pairs.front());
+    if (const auto* stages = std::get_if<std::vector<SeriesStage>>(&steps_.parts.back().options))
+      keep_motion(run_.engine().judge_series(images.series, stacks(), stages->back()));
   }
 
   /// Tells the record which of the engine's stages will come from parameter files.
@@ -157,18 +167,47 @@ class Registration {
   void run_part(const Steps::Part& part, const LoadedImages& images) {
     Engine& engine = run_.engine();
     const StackChain& before = part.first_link == 0 ? plan_.initial.stacks : stacks();
+    run_.contents().inverse.reset();
     if (const auto* series = std::get_if<std::vector<SeriesStage>>(&part.options)) {
       stacks() = engine.align_series(images.series, before, *series);
     } else if (const auto* stages = std::get_if<std::vector<StageOptions>>(&part.options)) {
       stacks() = stacks_of(engine.align(images.pairs, chain_at(before, 0), *stages));
     } else if (const auto* preset = std::get_if<PresetOptions>(&part.options)) {
-      stacks() = stacks_of(engine.align(images.pairs.front(), chain_at(before, 0), *preset));
+      run_preset(*preset, images, chain_at(before, 0));
+    } else if (const auto* sections = std::get_if<SectionOptions>(&part.options)) {
+      std::vector<FrameMotion> motions;
+      stacks() = {engine.stack_sections(images.series, *sections, motions)};
+      keep_motion(motions);
     } else if (const auto* ants = std::get_if<std::vector<AntsStage>>(&part.options)) {
       stacks() = stacks_of(run_ants_as_link(images.pairs, chain_at(before, 0), *ants, engine.context()));
     } else {
       stacks() =
           stacks_of(engine.align(images.pairs, chain_at(before, 0), std::get<DenseOptions>(part.options)));
     }
+  }
+
+  void run_preset(PresetOptions preset, const LoadedImages& images, const Chain& before) {
+    const std::vector<ImagePair> pairs = weighty_pairs(images.pairs, preset);
+    if (found_ != nullptr) {
+      stacks() = stacks_of(run_.engine().adopt(pairs.front(), *found_, preset));
+      return;
+    }
+    PresetResult result = run_.engine().align(pairs, images.guidance, before, preset);
+    stacks() = stacks_of(std::move(result.chain));
+    if (result.inverse.empty()) return;
+    TransformData& inverse = run_.contents().inverse.emplace(between_images(std::move(result.inverse)));
+    inverse.swap_sides();
+    inverse.result.warp.default_value = background_of(*pairs.front().fixed);
+  }
+
+  TransformData between_images(Chain chain) const {
+    return {.chain = std::move(chain),
+            .dimension = plan_.fixed.frame.dimension,
+            .from = plan_.fixed.stated_frame(),
+            .onto = source_.layout.stated_frame(),
+            .result = steps_.files.back().result,
+            .from_space = plan_.fixed.space,
+            .onto_space = source_.layout.space};
   }
 
   void judge_pair(const ImagePair& images) {
@@ -181,11 +220,10 @@ class Registration {
     }
   }
 
-  void judge_series(const SeriesInput& series) {
-    const SeriesStage& last = std::get<std::vector<SeriesStage>>(steps_.parts.back().options).back();
+  void keep_motion(const std::vector<FrameMotion>& motions) {
     std::vector<MotionRow>& rows = run_.record().motion;
-    for (const FrameMotion& frame : run_.engine().judge_series(series, stacks(), last)) {
-      rows.push_back({series.time.at(std::ssize(rows)), coordinates_of({frame.shift_mm}),
+    for (const FrameMotion& frame : motions) {
+      rows.push_back({plan_.fixed.time.at(std::ssize(rows)), coordinates_of({frame.shift_mm}),
                       coordinates_of({frame.degrees}), frame.mean_mm, frame.largest_mm,
                       frame.from_previous_mm, frame.correlation_before, frame.correlation_after});
     }
@@ -195,7 +233,7 @@ class Registration {
   void record_failure(const LoadedImages& images, const std::string& reason) {
     if (folder() == nullptr || folder()->holds_earlier_run() || job_.dialect == Dialect::elastix) return;
     folder()->discard([](const std::string& name) { return !name.starts_with("IterationInfo."); });
-    if (job_.report)
+    if (job_.report && !plan_.is_series)
       run_.contents().pictures =
           draw_pictures(images.pairs.front().fixed, images.pairs.front().moving, nullptr);
     run_.finish(reason);
@@ -215,19 +253,19 @@ class Registration {
   void keep_transforms() {
     for (std::int64_t frame = 0; frame < plan_.fixed.time.count; ++frame) {
       run_.result().transforms.push_back(
-          Internals::transform({.chain = chain_at(stacks(), plan_.fixed.time.at(frame)),
-                                .dimension = plan_.fixed.frame.dimension,
-                                .from = plan_.fixed.stated_frame(),
-                                .onto = source_.layout.stated_frame(),
-                                .result = steps_.files.back().result,
-                                .from_space = plan_.fixed.space,
-                                .onto_space = source_.layout.space}));
+          Internals::transform(between_images(chain_at(stacks(), plan_.fixed.time.at(frame)))));
     }
+    if (run_.contents().inverse) run_.result().inverse = Internals::transform(*run_.contents().inverse);
   }
 
   void draw(const LoadedImages& images) {
-    if (plan_.is_series || !(job_.report || job_.preview)) return;
+    if (!job_.report && (!job_.preview || plan_.is_series)) return;
     const Timers::Scope timer(run_.timers(), "pictures");
+    if (plan_.is_series) {
+      run_.contents().pictures =
+          draw_series(images.series.frames, plan_.fixed.frame, stacks(), run_.record().motion);
+      return;
+    }
     const ImagePair& pair = images.pairs.front();
     const TransformData& found = Internals::of(run_.result().transform());
     if (job_.report) run_.contents().pictures = draw_pictures(pair.fixed, pair.moving, &found);
@@ -236,8 +274,7 @@ class Registration {
 
   void write_transforms() {
     const Timers::Scope timer(run_.timers(), "writing");
-    run_.warn(transforms_.write(stacks(), *folder()));
-    if (run_.record().provenance) run_.record().provenance->transform = transforms_.last_name();
+    run_.warn(run_.contents().stage_transforms(*folder()));
   }
 
   void write_pyramids(const char* side, std::size_t link, const std::vector<PyramidOptions>& pyramids,
@@ -304,6 +341,7 @@ class Registration {
   }
 
   const Job& job_;
+  const Chain* found_;  ///< If not null, it takes the place of what the preset would find.
   Run& run_;
   RegistrationPlan plan_;
   const Steps& steps_;
@@ -314,14 +352,20 @@ class Registration {
   bool needs_source_ = false;
 };
 
-Result run_registration(Context& context, const Job& job, Observer* observer, DryRun* plan) {
+Result run_registration(Context& context, const Job& job, Observer* observer, DryRun* plan,
+                        const Chain* found = nullptr) {
   return Run::perform(context, "register", observer, plan, [&](Run& run) {
     if (!job.folder.empty()) run.use_folder(job.folder, ResultsFolder::Role::registration, job.dialect);
-    Registration(job, run).run();
+    Registration(job, found, run).run();
   });
 }
 
 }  // namespace
+
+Result run_with_chain(Context& context, const Job& job, const Chain& found, Observer* observer) {
+  return run_registration(context, job, observer, nullptr, &found);
+}
+
 }  // namespace voxwarp::library
 
 namespace voxwarp {

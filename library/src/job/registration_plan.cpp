@@ -24,22 +24,21 @@ bool check_job(const Job& job) {
         "--moving-landmarks needs --fixed-landmarks: a transform maps fixed points to moving ones");
   if (!scores.fixed_labels.empty() && scores.moving_labels.empty())
     throw UsageError("--fixed-labels needs --moving-labels: the labels to warp");
+  if (job.fixed_guide_labels.empty() != job.moving_guide_labels.empty())
+    throw UsageError("--guide-labels takes the labels of both images");
   if (is_series) {
     if (several) throw UsageError("a series takes no numbered images or masks, such as -f1");
     if (has_points) throw UsageError("a series takes no landmarks; remove -fp and -mp");
-    if (job.report || !scores.fixed_landmarks.empty() || !scores.moving_labels.empty())
-      throw UsageError(
-          "--report, landmarks and labels are for a pair of images; a series writes motion.csv instead");
+    if (!scores.fixed_landmarks.empty() || !scores.moving_labels.empty() || !job.fixed_guide_labels.empty())
+      throw UsageError("landmarks and labels are for a pair of images; a series writes motion.csv instead");
     return true;
   }
   if (job.moving.empty())
     throw UsageError(
         "-m is required: the moving image. To align the frames of a series, give --preset motion");
   const auto is_preset = [](const Step& step) { return std::holds_alternative<PresetSettings>(step); };
-  if ((several || has_points) && std::ranges::all_of(job.steps, is_preset)) {
-    throw UsageError(
-        "a preset takes one pair of images and no landmarks (-fp, -mp); those need a parameter file (-p)");
-  }
+  if (!job.fixed_guide_labels.empty() && !job.steps.empty() && std::ranges::none_of(job.steps, is_preset))
+    throw UsageError("--guide-labels steers a preset; with -p, give labels as a further pair, -f1 and -m1");
   return false;
 }
 
@@ -49,7 +48,9 @@ FilesRead files_read_by(const Job& job, const Steps& steps, const LoadedTransfor
     for (const ImageInput& image : *list) files.add(image);
   }
   const ScoreInputs& scores = job.scores;
-  for (const ImageInput* labels : {&scores.fixed_labels, &scores.moving_labels}) files.add(*labels);
+  for (const ImageInput* labels :
+       {&scores.fixed_labels, &scores.moving_labels, &job.fixed_guide_labels, &job.moving_guide_labels})
+    files.add(*labels);
   for (const PointInput* points :
        {&job.fixed_points, &job.moving_points, &scores.fixed_landmarks, &scores.moving_landmarks})
     files.add(*points);
@@ -87,6 +88,7 @@ RegistrationPlan::RegistrationPlan(const Job& given, Run& run) : is_series(check
   const Timers::Scope timer(run.timers(), "reading");
   Warnings warnings;
   job = settle_reading(given, headers_, warnings);
+  if (!is_series) split_channels(job, headers_);
   const auto stated = [&](const ImageInput& image) {
     if (is_series) FrameLayout::of_series(header(image), false, input_name(image));  // Refuses a 2D image.
     return header(image);
@@ -112,6 +114,7 @@ RegistrationPlan::RegistrationPlan(const Job& given, Run& run) : is_series(check
   for (const auto& pair : pair_inputs())
     grids.push_back({*grid_of(pair[0]), *grid_of(pair[1]), grid_of(pair[2]), grid_of(pair[3])});
   read_landmarks(run);
+  if (!job.fixed_guide_labels.empty()) guide_labels_.emplace(job, fixed);
 }
 
 std::vector<std::array<const ImageInput*, 4>> RegistrationPlan::pair_inputs() const {
@@ -195,6 +198,7 @@ void RegistrationPlan::read_landmarks(Run& run) {
   const PointSet ours = read("-fp", job.fixed_points, fixed);
   const PointSet theirs = read("-mp", job.moving_points, moving.layout);
   landmarks_ = {ours.paired_with(theirs), theirs.paired_with(ours)};
+  if (steps.has_preset()) check_guide_landmarks(job, landmarks_);
   steps.give_landmarks(landmarks_);
 }
 
@@ -212,7 +216,15 @@ RegistrationOutline RegistrationPlan::outline() const {
       if (const auto* stages = std::get_if<std::vector<StageOptions>>(&part.options)) {
         own = outline_registration(grids, whole.shapes, *stages);
       } else if (const auto* preset = std::get_if<PresetOptions>(&part.options)) {
-        own = outline_preset(grids.front(), whole.shapes, *preset);
+        PresetOptions options = *preset;
+        const std::vector<PairGrids> pairs = weighty_pairs(grids, options);
+        own = outline_preset(pairs, whole.shapes, options,
+                             guide_labels_ ? std::optional(guide_labels_->grids()) : std::nullopt);
+      } else if (const auto* sections = std::get_if<SectionOptions>(&part.options)) {
+        if (job.moving.size() + job.fixed_masks.size() > 0 || !job.initial.empty())
+          throw UsageError(
+              "--preset sections takes no -m, -fMask or -t0; -mMask masks each section as it lies");
+        own.stages = {outline_sections({grids.front(), fixed.time}, *sections)};
       } else if (const auto* dense = std::get_if<DenseOptions>(&part.options)) {
         own = outline_dense(grids, whole.shapes, *dense);
       } else if (const auto* ants = std::get_if<std::vector<AntsStage>>(&part.options)) {
@@ -255,6 +267,8 @@ Warnings RegistrationPlan::load_pairs(LoadedImages& images) const {
   for (std::size_t at = 0; at < uses.size(); at += 4)
     images.pairs.push_back({uses[at].image, uses[at + 2].image, uses[at + 1].mask, uses[at + 3].mask});
   images.moving = {{uses[2].image}, uses[2].stored_type};
+  images.guidance.landmarks = landmarks_;
+  if (guide_labels_) append(warnings, guide_labels_->load(images.guidance));
   if (job.initial.empty())
     append(warnings, check_against_images("-fp and -mp", landmarks_, images.pairs.front()));
   return warnings;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "job/image_reading.h"
+#include "job/guidance.h"
 #include "job/run.h"
 #include "job/steps.h"
 #include "job/transform_input.h"
@@ -11,6 +11,7 @@ namespace voxwarp::library {
 /// The voxels of a registration: `pairs`, or else `series`.
 struct LoadedImages {
   std::vector<ImagePair> pairs;
+  Guidance guidance;
   SeriesInput series;
   LoadedFrames moving;  ///< The first pair's, or the series' frames.
 };
@@ -49,7 +50,8 @@ class RegistrationPlan {
   Warnings load_series(LoadedImages& images) const;
 
   HeaderCache headers_;
-  Landmarks landmarks_;                                  ///< Those that steer.
+  Landmarks landmarks_;  ///< Those that steer.
+  std::optional<GuideLabelFiles> guide_labels_;
   std::optional<FrameLayout> fixed_mask_, moving_mask_;  ///< Of a series.
 };
 

@@ -97,6 +97,26 @@ class LogarithmSink : public VoxelSink {
   PixelType type_;
 };
 
+/// Takes frames of floats, one after the other.
+class MeanSink : public VoxelSink {
+ public:
+  MeanSink(std::size_t values, std::int64_t frames) : mean(values), share_(1 / static_cast<float>(frames)) {}
+
+  void append(std::span<const std::byte> rows) override {
+    for (const float value :
+         std::span(reinterpret_cast<const float*>(rows.data()), rows.size() / sizeof(float))) {
+      mean[next_] += share_ * value;
+      if (++next_ == mean.size()) next_ = 0;
+    }
+  }
+
+  std::vector<float> mean;
+
+ private:
+  float share_;
+  std::size_t next_ = 0;
+};
+
 /// Of the caller's pixels that are copied as they are, those that float would round must go as labels.
 const io::LoadedLabels* exact_values(const WarpSource& source, const WarpOptions& options) {
   if (source.are_labels || source.input.views.size() != 1 || source.frames.size() != 1) return nullptr;
@@ -193,6 +213,17 @@ WarpJob Resampling::frame_job(Chain chain, const WarpSource* source, std::int64_
 
 Warnings Resampling::make(Engine& engine, const ChainSource& chains, const WarpSource* source,
                           VoxelSink& sink, bool last_use) const {
+  if (averages) {
+    Resampling frames = *this;
+    frames.averages = false;
+    frames.options.pixel_type = PixelType::float32;
+    MeanSink sum(layout.frame.count() * source->header.channels, layout.time.count);
+    Warnings warnings = frames.make(engine, chains, source, sum, last_use);
+    std::vector<std::byte> pixels(sum.mean.size() * size_of(options.pixel_type));
+    from_float(sum.mean, options.pixel_type, pixels.data());
+    sink.append(pixels);
+    return warnings;
+  }
   FieldWithTime field(sink, layout.frame.dimension);
   LogarithmSink logarithms(sink, options.pixel_type);
   for (std::int64_t frame = 0; frame < layout.time.count; ++frame) {
@@ -221,7 +252,7 @@ Warnings Resampling::make(Engine& engine, const ChainSource& chains, const WarpS
 StoredImage Resampling::make_in_memory(Engine& engine, const ChainSource& chains, const WarpSource& source,
                                        bool last_use) const {
   const io::ImageHeader& header = source.header;
-  const auto bytes = std::make_shared<HostArray<std::byte>>(layout.frame.count() * layout.time.count *
+  const auto bytes = std::make_shared<HostArray<std::byte>>(layout.frame.count() * result_frames() *
                                                             header.channels * size_of(options.pixel_type));
   PixelSink sink(bytes->data(), layout.time.count == 1);
   make(engine, chains, &source, sink, last_use);

@@ -34,6 +34,8 @@ struct Resampling {
   StoredImage make_in_memory(Engine& engine, const ChainSource& chains, const WarpSource& source,
                              bool last_use) const;
 
+  std::int64_t result_frames() const { return averages ? 1 : layout.time.count; }
+
   std::string name;
   FrameLayout layout;
   ResampleOutput kind = ResampleOutput::image;
@@ -43,6 +45,7 @@ struct Resampling {
   std::optional<Box> region;
   Logarithm logarithm = Logarithm::none;
   bool tensors_as_logarithms = false;  ///< As ANTs resamples them.
+  bool averages = false;               ///< The frames of a warped image make one, their mean.
 };
 
 }  // namespace voxwarp::library

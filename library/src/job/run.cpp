@@ -141,7 +141,7 @@ void Run::finish(const std::optional<std::string>& failure) {
     if (std::ranges::find(record().warnings, text) == record().warnings.end())
       record().warnings.push_back(text);
   }
-  record().seconds = clock_.seconds();
+  record().seconds += clock_.seconds();
   if (!folder_) return;
   check_interrupt();
   for (const std::string& text : contents_->commit(*folder_)) observer_.warning(text);

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/limits.h"
+#include "core/text.h"
 #include "job/result_values.h"
 #include "registration/background.h"
 #include "registration/series.h"
@@ -13,16 +14,73 @@
 namespace voxwarp::library {
 namespace {
 
-bool is_motion_preset(const Step& step) {
+bool is_series_preset(const Step& step) {
   const auto* preset = std::get_if<PresetSettings>(&step);
-  return preset != nullptr && preset->preset == Preset::motion;
+  return preset != nullptr && (preset->preset == Preset::motion || preset->preset == Preset::sections);
 }
 
-PresetOptions options_of(const PresetSettings& settings) {
-  return {.kind = static_cast<PresetOptions::Kind>(settings.preset),
+/// Refuses a setting that the preset would pass over.
+void check_applies(const PresetSettings& settings) {
+  constexpr std::array kNames{"rigid",       "affine",     "deformable", "motion",
+                              "translation", "similarity", "sections"};
+  const bool of_motion = settings.preset == Preset::motion, of_pair = !is_series_preset(settings);
+  for (const auto& [flag, is_given, applies] :
+       {std::tuple("--quality", settings.quality != Quality::fast, !of_motion),
+        {"--smoothness", settings.smoothness.has_value(), of_pair},
+        {"--allow-mirror", settings.allow_mirror, of_pair && settings.preset != Preset::translation},
+        {"--symmetric", settings.symmetric, of_pair},
+        {"--restrict", !settings.restrict_to.empty(), of_pair},
+        {"--weights", !settings.weights.empty(), of_pair},
+        {"--all-channels", settings.all_channels, of_pair},
+        {"--motion", settings.motion != Motion::automatic, of_motion},
+        {"--reference", settings.reference.has_value(), !of_pair}}) {
+    if (is_given && !applies)
+      throw UsageError(fmt::format("{} does not apply to --preset {}", flag,
+                                   kNames.at(static_cast<std::size_t>(settings.preset))));
+  }
+}
+
+/// None if they leave every axis free.
+std::vector<Vec3> axes_named(const std::string& given, const Grid& fixed) {
+  std::string letters = lower_case(given);
+  std::erase(letters, ',');
+  std::ranges::sort(letters);
+  const bool of_voxels = letters.find_first_of("ijk") != std::string::npos;
+  const std::string names = std::string(of_voxels ? "ijk" : "xyz").substr(0, fixed.dimension);
+  if (!std::ranges::includes(names, letters) || letters.empty() != given.empty()) {
+    throw UsageError(fmt::format(
+        "--restrict {} is unknown; name the axes along which points may move: some of {} for the physical "
+        "ones, "
+        "or of {} for the fixed image's own",
+        excerpt(given), std::string_view("xyz", fixed.dimension), std::string_view("ijk", fixed.dimension)));
+  }
+  std::vector<Vec3> axes;
+  for (const char letter : letters == names ? "" : letters)
+    axes.emplace_back((of_voxels ? fixed.direction : Mat3::Identity()).col(letter - names.front()));
+  return axes;
+}
+
+PresetOptions options_of(const PresetSettings& settings, const Grid& fixed, std::size_t pairs) {
+  using Kind = PresetOptions::Kind;
+  const std::vector<double>& weights = settings.weights;
+  if (!weights.empty() && weights.size() != pairs) {
+    throw UsageError(
+        fmt::format("--weights has {} number{}, and needs one for each of the {} pairs of images",
+                    weights.size(), weights.size() == 1 ? "" : "s", pairs));
+  }
+  if (!std::ranges::all_of(weights, [](double weight) { return weight >= 0 && weight <= 1e12; }))
+    throw UsageError("--weights must be from 0 to 1e12");
+  if (!weights.empty() && weights.front() == 0)
+    throw UsageError("the first pair gives the result and the verdict, so its weight must be above 0");
+  return {.kind = settings.preset == Preset::translation  ? Kind::translation
+                  : settings.preset == Preset::similarity ? Kind::similarity
+                                                          : static_cast<Kind>(settings.preset),
           .best = settings.quality == Quality::best,
           .smoothness = settings.smoothness,
-          .allow_mirror = settings.allow_mirror};
+          .allow_mirror = settings.allow_mirror,
+          .symmetric = settings.symmetric,
+          .free_axes = axes_named(settings.restrict_to, fixed),
+          .weights = weights};
 }
 
 DenseOptions options_of(const DenseSettings& settings) {
@@ -46,18 +104,22 @@ DenseOptions options_of(const DenseSettings& settings) {
 /// Adds one step after another.
 class StepReader {
  public:
-  StepReader(Steps& steps, const io::ImageHeader& fixed, const WarpSource& moving, Warnings& warnings)
-      : steps_(steps), fixed_(fixed), moving_(moving), warnings_(warnings) {}
+  StepReader(Steps& steps, const io::ImageHeader& fixed, const WarpSource& moving, std::size_t pairs,
+             Warnings& warnings)
+      : steps_(steps), fixed_(fixed), moving_(moving), pairs_(pairs), warnings_(warnings) {}
 
   void add(const Step& step, bool of_series, bool is_last) {
+    const auto* preset = std::get_if<PresetSettings>(&step);
+    if (preset != nullptr) check_applies(*preset);
     if (const auto* stage = std::get_if<Stage>(&step)) {
       add_stage(*stage, of_series);
-    } else if (is_motion_preset(step)) {
-      add_motion_preset(std::get<PresetSettings>(step));
+    } else if (is_series_preset(step)) {
+      add_series_preset(*preset);
     } else if (of_series) {
-      throw UsageError("a series takes stages, or the preset for motion, and no other step");
-    } else if (const auto* preset = std::get_if<PresetSettings>(&step)) {
-      add_keyless({options_of(*preset)}, preset->preset == Preset::deformable ? 2 : 1, "the preset", is_last);
+      throw UsageError("a series takes stages, or the preset for motion or for sections, and no other step");
+    } else if (preset != nullptr) {
+      add_keyless({options_of(*preset, fixed_.grid, pairs_)}, preset->preset == Preset::deformable ? 2 : 1,
+                  "the preset", is_last);
     } else if (const auto* ants = std::get_if<AntsStage>(&step)) {
       add_ants_stage(*ants, is_last);
     } else {
@@ -121,16 +183,18 @@ class StepReader {
     steps_.files.back().write_result = is_last;
   }
 
-  void add_motion_preset(const PresetSettings& settings) {
-    if (settings.quality != Quality::fast || settings.smoothness || settings.allow_mirror)
-      throw UsageError("the preset for motion has no quality, no smoothness and no mirror");
+  void add_series_preset(const PresetSettings& settings) {
+    const bool of_sections = settings.preset == Preset::sections;
+    if (of_sections && fixed_.time)
+      throw InputError(input_name(moving_.input) +
+                       ": is 4D; sections are the planes of a 3D stack, or a folder of pictures");
     const io::ImageHeader& header = moving_.header;
     const fs::path& source = moving_.input.file;
-    params::ParameterFile file{.keys = {"--preset motion"}};
+    params::ParameterFile file{.keys = {of_sections ? "--preset sections" : "--preset motion"}};
     params::ResultSettings& result = file.result;
     result.use_direction_cosines = SeriesGrid{fixed_.grid, fixed_.time}.is_upright() &&
                                    SeriesGrid{header.grid, header.time}.is_upright();
-    if (!result.use_direction_cosines) {
+    if (!result.use_direction_cosines && !of_sections) {
       warnings_.push_back(
           input_name(moving_.input) +
           ": its direction matrix tilts or reverses the last axis, which is taken for time, so "
@@ -145,8 +209,21 @@ class StepReader {
       result.fixed_internal_type = result.warp.internal_type = PixelType::int16;
     const FrameLayout layout =
         FrameLayout::of_series(fixed_, result.use_direction_cosines, input_name(moving_.input));
-    const std::vector<SeriesStage> stages = motion_preset(layout.frame, layout.time);
-    for (const SeriesStage& stage : stages) {
+    if (settings.reference && (*settings.reference < 0 || *settings.reference >= layout.time.count)) {
+      throw InputError(fmt::format("--reference {} is not among the {}, which are 0 to {}",
+                                   *settings.reference, of_sections ? "sections" : "frames",
+                                   layout.time.count - 1));
+    }
+    if (of_sections) {
+      steps_.parts.push_back({SectionOptions{settings.reference, settings.quality == Quality::best}});
+      steps_.origins.push_back({step_, false, "result", result});
+      steps_.files.push_back(file);
+      return;
+    }
+    std::vector<SeriesStage> stages = motion_preset(layout.frame, layout.time);
+    if (settings.motion == Motion::rigid) stages.pop_back();
+    for (SeriesStage& stage : stages) {
+      stage.reference = settings.reference;
       join_stages(stage);
       file.write_result = &stage == &stages.back();
       steps_.origins.push_back({step_, false, "result", result});
@@ -157,6 +234,7 @@ class StepReader {
   Steps& steps_;
   const io::ImageHeader& fixed_;
   const WarpSource& moving_;
+  std::size_t pairs_;
   Warnings& warnings_;
   int step_ = 0;
 };
@@ -168,7 +246,7 @@ bool is_series_job(const Job& job) {
                              [](const Step& step) {
                                const auto* stage = std::get_if<Stage>(&step);
                                return stage != nullptr ? params::is_for_series(Internals::of(*stage).keys)
-                                                       : is_motion_preset(step);
+                                                       : is_series_preset(step);
                              }) ||
          (!job.fixed.empty() && job.fixed.front().frame_spacing);
 }
@@ -177,9 +255,11 @@ Steps::Steps(const Job& job, const io::ImageHeader& fixed, const WarpSource& mov
   const bool of_series = is_series_job(job);
   std::vector<Step> given = job.steps;
   if (given.empty()) given.emplace_back(PresetSettings{of_series ? Preset::motion : Preset::deformable});
-  if (given.size() > 1 && std::ranges::any_of(given, is_motion_preset))
-    throw UsageError("the preset for motion must be a job's only step");
-  StepReader reader(*this, fixed, moving, warnings);
+  if (given.size() > 1 && std::ranges::any_of(given, is_series_preset))
+    throw UsageError("a preset for a series must be a job's only step");
+  const std::size_t pairs =
+      std::max({job.fixed.size(), job.moving.size(), job.fixed_masks.size(), job.moving_masks.size()});
+  StepReader reader(*this, fixed, moving, pairs, warnings);
   for (const Step& step : given) reader.add(step, of_series, &step == &given.back());
   append(warnings, params::share_first_settings(files));
   for (std::size_t link = 0; link < files.size(); ++link) {
@@ -193,11 +273,16 @@ bool Steps::wants(std::size_t link, bool params::LevelOutputs::*output) const {
   return std::ranges::any_of(files[link].outputs.levels, std::mem_fn(output));
 }
 
+bool Steps::has_preset() const {
+  return std::ranges::any_of(
+      parts, [](const Part& part) { return std::holds_alternative<PresetOptions>(part.options); });
+}
+
 bool Steps::takes_landmarks() const {
-  return std::ranges::any_of(parts, [](const Part& part) {
-    const auto* stages = std::get_if<std::vector<StageOptions>>(&part.options);
-    return stages != nullptr && std::ranges::any_of(*stages, &StageOptions::takes_landmarks);
-  });
+  return has_preset() || std::ranges::any_of(parts, [](const Part& part) {
+           const auto* stages = std::get_if<std::vector<StageOptions>>(&part.options);
+           return stages != nullptr && std::ranges::any_of(*stages, &StageOptions::takes_landmarks);
+         });
 }
 
 void Steps::give_landmarks(const Landmarks& landmarks) {

@@ -29,6 +29,7 @@ void check_transformation(const TransformJob& job, bool is_dry) {
                                        {job.warp.outside.has_value(), "--fill"},
                                        {job.pixel_type.has_value(), "--type"},
                                        {job.uncropped, "--no-crop"},
+                                       {job.mean, "--mean"},
                                        {job.header_only, "--header-only"}}) {
     if (is_given && !has_image) throw UsageError(fmt::format("{} needs an image: give -in", flag));
   }
@@ -91,7 +92,7 @@ class Transformation {
     if (source_ && outputs_.empty()) {
       const Resampling made = image_in_memory();
       run_.result().image = made.make_in_memory(run_.engine(), chains, *source_, true);
-      run_.result().frames = made.layout.time.count;
+      run_.result().frames = made.result_frames();
     }
     run_.record().is_brief = !job_.file.empty();
     run_.finish();
@@ -226,6 +227,8 @@ class Transformation {
       run_.warn({fmt::format("{}: DefaultPixelValue {} becomes the label of voxels outside the image",
                              keys().locate("DefaultPixelValue"), warp.default_value)});
     }
+    if (job_.mean && (source_->are_labels || job_.header_only))
+      throw UsageError("--mean blends the frames' values, so it takes neither labels nor --header-only");
     if (job_.header_only && (is_series() || !list_.is_linear()))
       throw UsageError("--header-only needs linear transforms of pairs, since a header holds no more");
   }
@@ -279,6 +282,7 @@ class Transformation {
   void follow_list(Resampling& resampling) const {
     resampling.inverse = on_grid_->inverse();
     resampling.from_itk = first().is_itk;
+    resampling.averages = job_.mean && resampling.kind == ResampleOutput::image;
     resampling.apply(job_.warp);
   }
 
@@ -292,12 +296,25 @@ class Transformation {
       return ImageOutput::placed(stem, on_grid_->inverse() ? map.inverse() : map, *layout_, result_, chooser,
                                  *source_);
     }
+    if (job_.mean && kind == ResampleOutput::image) return mean_output(stem, chooser);
     ImageOutput made(stem, *layout_, kind, result_, chooser, source());
     // ANTs stores vectors along the axes that they were asked for in, which a writer would change to LPS.
     if (job_.dialect == Dialect::ants && made.header.values.content == Content::vectors)
       made.header.values.frame = Mat3::Identity();
     made.resampling.tensors_as_logarithms =
         job_.dialect == Dialect::ants && made.header.values.content == Content::tensors;
+    follow_list(made.resampling);
+    return made;
+  }
+
+  ImageOutput mean_output(const fs::path& stem, const params::KeyLines& chooser) const {
+    WarpSource frame = *source_;
+    frame.header.time.reset();
+    io::ImageHeader header{.grid = layout_->stated_frame(), .space = layout_->space};
+    header.space.planes_are_times = false;
+    ImageOutput made(stem, FrameLayout::of_image(header, layout_->directed), ResampleOutput::image, result_,
+                     chooser, &frame);
+    made.resampling.layout.time = is_series() ? layout_->time : source_->layout.time;
     follow_list(made.resampling);
     return made;
   }
@@ -350,12 +367,12 @@ class Transformation {
   void plan_scores() {
     if (is_series())
       throw UsageError("--fixed-labels scores the transforms of pairs, and not a series' motion");
-    fixed_labels_ = labels_to_score(job_.fixed_labels, list_.dimension(), result_.use_direction_cosines);
+    fixed_labels_ = label_source(job_.fixed_labels, list_.dimension(), result_.use_direction_cosines);
     append(operations_, on_labels_.emplace(list_, fixed_labels_->layout).outline());
   }
 
   void score() {
-    run_.read([&] { return load_labels_to_score(*fixed_labels_); });
+    run_.read([&] { return load_labels(*fixed_labels_); });
     const Timers::Scope timer(run_.timers(), "scores");
     const TransformData transform{on_labels_->at(0, run_.engine()), list_.dimension(), on_labels_->inverse()};
     run_.record().label_jacobians = jacobian_by_label(transform, *fixed_labels_);

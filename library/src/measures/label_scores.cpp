@@ -47,7 +47,7 @@ std::vector<double> dice_of(const Image& fixed, const Image& warped, std::size_t
 
 }  // namespace
 
-WarpSource labels_to_score(const ImageInput& input, int dimension, bool use_direction_cosines) {
+WarpSource label_source(const ImageInput& input, int dimension, bool use_direction_cosines) {
   const io::ImageHeader header = header_of(input);
   if (header.grid.dimension != dimension) {
     throw InputError(fmt::format("{}: the labels are {}D, and the images are {}D", input_name(input),
@@ -60,12 +60,12 @@ WarpSource labels_to_score(const ImageInput& input, int dimension, bool use_dire
   return {input, header, FrameLayout::of_image(header, use_direction_cosines), true};
 }
 
-Warnings load_labels_to_score(WarpSource& fixed) {
+Warnings load_labels(WarpSource& fixed) {
   Warnings warnings = fixed.load(PixelType::float32);
   const std::string name = input_name(fixed.input);
   const std::vector<long double> values = fixed.label_values();
   if (values.size() > kMostLabels) {
-    throw InputError(fmt::format("{}: has {} different values, and at most {} labels can be scored", name,
+    throw InputError(fmt::format("{}: has {} different values, and labels have at most {}", name,
                                  values.size(), kMostLabels));
   }
   if (values.size() == 1 && values.front() == 0)

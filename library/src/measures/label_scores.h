@@ -6,9 +6,9 @@
 namespace voxwarp::library {
 
 /// Checks the header, and reads no voxel.
-WarpSource labels_to_score(const ImageInput& input, int dimension, bool use_direction_cosines);
+WarpSource label_source(const ImageInput& input, int dimension, bool use_direction_cosines);
 /// Throws InputError if the labels are all 0, or too many.
-Warnings load_labels_to_score(WarpSource& fixed);
+Warnings load_labels(WarpSource& fixed);
 
 LabelScores score_labels(const TransformData& transform, const WarpSource& fixed, const WarpSource& moving);
 std::vector<LabelJacobian> jacobian_by_label(const TransformData& transform, const WarpSource& fixed);

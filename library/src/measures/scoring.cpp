@@ -61,7 +61,7 @@ void Scoring::read_landmarks() {
 }
 
 WarpSource Scoring::labels_in(const ImageInput& input) const {
-  return labels_to_score(input, plan_.fixed.frame.dimension, plan_.fixed.directed);
+  return label_source(input, plan_.fixed.frame.dimension, plan_.fixed.directed);
 }
 
 ImageOutput Scoring::warped_labels() const {
@@ -83,7 +83,7 @@ void Scoring::outline(const Chain& shapes, std::vector<Operation>& operations) c
 
 void Scoring::load() {
   if (moving_labels_) run_.read([&] { return moving_labels_->load(PixelType::float32); });
-  if (fixed_labels_) run_.read([&] { return load_labels_to_score(*fixed_labels_); });
+  if (fixed_labels_) run_.read([&] { return load_labels(*fixed_labels_); });
 }
 
 void Scoring::measure(const StackChain& stacks) {

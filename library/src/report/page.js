@@ -4,6 +4,7 @@
 const data = (id) => JSON.parse(document.getElementById(id).textContent);
 const summary = data("summary");
 const pictures = data("pictures");
+const { series } = pictures;
 const flat = pictures.planes.length === 1;
 
 function fill(node, attributes, children) {
@@ -45,7 +46,8 @@ function verdict() {
     ["Time", seconds(summary.seconds)],
   ];
   return [
-    note(`${fileName(inputs.moving.path) ?? "The moving image"} onto ${fileName(inputs.fixed.path) ?? "the fixed image"}`),
+    note(series ? `The frames of ${fileName(inputs.moving.path) ?? "a series"}`
+      : `${fileName(inputs.moving.path) ?? "The moving image"} onto ${fileName(inputs.fixed.path) ?? "the fixed image"}`),
     list(summary.notes ?? []),
     list(summary.reasons),
     html("dl", {}, figures.filter(Boolean).map(([name, value]) =>
@@ -75,7 +77,9 @@ function comparison() {
     html("button", { value: mode }, mode[0].toUpperCase() + mode.slice(1)));
   const slider = html("input", { type: "range", value: 50, step: "any", "aria-label": "Position of the line" });
   const legend = note();
-  const whole = section("comparison", "Before and after", html("div", { class: "controls" }, buttons, slider), legend,
+  const whole = section("comparison", "Before and after",
+    series && note(`Frame ${series.frame} fits worst. It is shown as moving, and frame ${series.neighbour}, aligned, as fixed.`),
+    html("div", { class: "controls" }, buttons, slider), legend,
     rows(pair("Before", "before"), pictures.planes[0].after && pair("After", "after")));
 
   const show = (mode) => {
@@ -148,6 +152,41 @@ function curve(level, number) {
     html("figcaption", { title: level.stop_reason }, `Level ${number}: ${level.iterations} iterations, ${level.device}`));
 }
 
+function motion() {
+  if (!series) return null;
+  const [names, ...frames] = series.motion.trim().split("\n").map((line) => line.split(","));
+  const column = (name) => frames.map((cells) => Number(cells[names.indexOf(name)]));
+  const chart = (title, ...columns) => {
+    const [width, height, left, margin] = [260, 110, 46, 12];
+    const lines = columns.map(column);
+    const least = lines.flat().reduce((a, b) => Math.min(a, b));
+    const greatest = lines.flat().reduce((a, b) => Math.max(a, b));
+    const x = (i) => left + ((width - left - margin) * i) / Math.max(1, frames.length - 1);
+    const y = (value) => margin + (height - 2 * margin) * ((greatest - value) / (greatest - least) || 0);
+    const label = (value) => svg("text", { x: left - 6, y: y(value) + 3, "text-anchor": "end" }, digits(value));
+    return html("figure", {},
+      svg("svg", { viewBox: `0 0 ${width} ${height}` },
+        lines.map((values, line) =>
+          svg("polyline", { class: `line${line}`, points: values.map((value, i) => `${x(i)},${y(value)}`).join(" ") })),
+        label(greatest), least < greatest && label(least)),
+      html("figcaption", {}, title));
+  };
+  const inPlane = ["shift_z", "degrees_x", "degrees_y"].every((name) => column(name).every((value) => value === 0));
+  const cuts = (title, key) => html("div", { class: "cuts" }, html("h3", {}, title), html("div", { class: "row" },
+    series.cuts.map((cut) => html("figure", { style: "flex: 1 1 0" },
+      html("img", { src: cut[key], alt: `a cut ${key}` }), html("figcaption", {}, cut.name)))));
+  return section("motion", "Motion", note(`Frames 0 to ${frames.length - 1}, from left to right. motion.csv has the numbers.`),
+    html("div", { class: "curves" },
+      inPlane ? chart("Shift: x blue, y red", "shift_x", "shift_y")
+        : chart("Shift: x blue, y red, z green", "shift_x", "shift_y", "shift_z"),
+      inPlane ? chart("Turn, in degrees", "degrees_z")
+        : chart("Degrees about x blue, y red, z green", "degrees_x", "degrees_y", "degrees_z"),
+      chart("Displacement from the frame before", "displacement_from_previous"),
+      chart("Correlation: after blue, before red", "correlation_after", "correlation_before")),
+    cuts("Before", "before"), cuts("After", "after"),
+    note("Each row is the middle line of one frame, with frame 0 at the top. Edges should run on smoothly."));
+}
+
 function convergence() {
   const stages = summary.stages.flatMap((stage, number) =>
     stage.levels.some((level) => level.curve.length > 0)
@@ -181,4 +220,4 @@ function files() {
 fill(document.getElementById("verdict"), {}, verdict());
 fill(document.querySelector("main"), {}, [
   summary.warnings.length > 0 && section("warnings", "Warnings", list(summary.warnings)),
-  comparison(), scores(), deformation(), convergence(), time(), files()]);
+  motion(), comparison(), scores(), deformation(), convergence(), time(), files()]);

@@ -17,10 +17,17 @@ struct PlanePictures {
   std::string grid;  ///< An SVG path, in pixels.
 };
 
+struct SeriesPictures {
+  std::size_t frame = 0, neighbour = 0;  ///< The planes show the first as moving, and the second as fixed.
+  std::vector<MotionRow> motion;
+  std::vector<PlanePictures> cuts;  ///< Through all frames. They have only `before` and `after`.
+};
+
 struct Pictures {
   std::vector<PlanePictures> planes;
   /// White stands for this determinant, and the full colours for it divided and multiplied by the span.
   double jacobian_centre = 1, jacobian_span = 1;
+  std::optional<SeriesPictures> series;
 };
 
 /// Draws the fixed image's plane in 2D, and in 3D three through the middle of the object. An X-ray image is

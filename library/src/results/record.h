@@ -10,7 +10,15 @@ namespace voxwarp::library {
 struct Provenance {
   InputRecord fixed, moving;
   bool use_direction_cosines = true;
+  bool is_series = false;
   std::string transform;  ///< The name of the last stage's file, once that is written.
+};
+
+/// What only the summary of a template says.
+struct CohortRecord {
+  std::string template_name;
+  int rounds = 0;
+  std::string devices;
 };
 
 struct Record {
@@ -27,6 +35,7 @@ struct Record {
   std::optional<LandmarkScores> landmarks;
   std::optional<LabelScores> labels;
   std::vector<LabelJacobian> label_jacobians;
+  std::optional<CohortRecord> cohort;
   std::vector<SubjectOutcome> subjects;
   std::vector<MotionRow> motion;
   std::vector<std::string> remarks;  ///< Lines that are printed before the rest.

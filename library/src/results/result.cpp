@@ -2,6 +2,7 @@
 
 #include "io/text_file.h"
 #include "report/page.h"
+#include "results/transform_export.h"
 
 namespace voxwarp {
 
@@ -20,6 +21,10 @@ RunSummary public_summary(const Record& record) {
                      .subjects = record.subjects,
                      .motion = record.motion,
                      .files = record.files};
+  if (record.cohort) {
+    summary.device = record.cohort->devices;
+    summary.files.insert(summary.files.begin(), record.cohort->template_name);
+  }
   for (const Setback& fallback : done.fallbacks)
     summary.fallbacks.push_back(fallback.operation + ": " + fallback.reason);
   for (const StageSummary& stage : done.stages) {
@@ -63,6 +68,15 @@ Warnings Result::Contents::commit(ResultsFolder& folder) {
   return warnings;
 }
 
+Warnings Result::Contents::stage_transforms(ResultsFolder& folder) {
+  Warnings warnings = transform_files->write(stacks, folder);
+  if (record.provenance) record.provenance->transform = transform_files->last_name(stacks);
+  if (inverse)
+    append(warnings,
+           library::stage_transform(*inverse, std::string(library::kInverseStem) + ".txt", true, folder));
+  return warnings;
+}
+
 const Transform& Result::transform() const {
   if (transforms.size() != 1) throw InputError("only the registration of a pair has a single transform");
   return transforms.front();
@@ -85,8 +99,7 @@ std::vector<std::string> Result::save(const std::filesystem::path& path) const {
   folder.protect(copy.inputs);
   folder.open();
   return folder.naming_files([&] {
-    Warnings warnings = copy.transform_files->write(copy.stacks, folder);
-    if (copy.record.provenance) copy.record.provenance->transform = copy.transform_files->last_name();
+    Warnings warnings = copy.stage_transforms(folder);
     append(warnings, copy.commit(folder));
     return warnings;
   });

@@ -12,11 +12,15 @@ struct Result::Contents {
   /// warnings that are new.
   Warnings commit(library::ResultsFolder& folder);
 
+  /// Those of a registration, with its inverse if it has one.
+  Warnings stage_transforms(library::ResultsFolder& folder);
+
   library::Record record;
   std::optional<library::Pictures> pictures;
   // These are of a registration.
   std::optional<library::TransformFiles> transform_files;
   StackChain stacks;
+  std::optional<TransformData> inverse;
   library::FilesRead inputs;
 };
 

@@ -28,7 +28,8 @@ bool is_registration_name(const std::string& name) {
   return name == "motion.csv" || has_stem_among(name, {"warped_labels"}) ||
          (is_numbered_name(name) &&
           has_stem_among(name, {"TransformParameters", "InitialTransform", "InitialTransformParameters",
-                                "result", "IterationInfo", "FixedImagePyramid", "MovingImagePyramid"}));
+                                "InverseTransformParameters", "result", "IterationInfo", "FixedImagePyramid",
+                                "MovingImagePyramid"}));
 }
 
 bool is_applied_name(const std::string& name) {

@@ -7,6 +7,7 @@ namespace voxwarp::library {
 
 constexpr const char* kSummaryName = "summary.json";
 constexpr const char* kPageName = "report.html";
+constexpr const char* kInverseStem = "InverseTransformParameters";
 
 /// What a summary says of its folder.
 struct SavedSummary {

@@ -125,6 +125,7 @@ void add_pair_keys(const Record& record, Json& json) {
     json["inputs"] = {{"fixed", input_json(known->fixed, record.folder)},
                       {"moving", input_json(known->moving, record.folder)},
                       {"use_direction_cosines", known->use_direction_cosines}};
+    if (known->is_series) json["inputs"]["is_series"] = true;
     json["transform"] = known->transform.empty() ? Json() : Json(known->transform);
   }
 }
@@ -178,6 +179,28 @@ Json commands_json(const opencl::DeviceCounts& counts) {
           {"waits", count(opencl::Command::read) + count(opencl::Command::finish)}};
 }
 
+Json cohort_json(const Record& record) {
+  Json subjects = Json::array();
+  for (const SubjectOutcome& subject : record.subjects) {
+    subjects.push_back({{"number", subject.number},
+                        {"file", subject.file},
+                        {"verdict", name_of(subject.verdict)},
+                        {"correlation", subject.correlation},
+                        {"displacement", subject.displacement},
+                        {"volume", subject.volume},
+                        {"reasons", subject.reasons}});
+  }
+  return {{"template", record.cohort->template_name},
+          {"rounds", record.cohort->rounds},
+          {"smoothness", number_or_null(record.summary.smoothness)},
+          {"subjects", subjects},
+          {"devices", record.cohort->devices},
+          {"seconds", record.seconds},
+          {"warnings", record.warnings},
+          {"fallbacks", setbacks_json(record.summary.fallbacks)},
+          {"files", record.files}};
+}
+
 Json opencl_json(const Summary& summary) {
   if (!summary.device) return nullptr;
   const opencl::DeviceInfo& device = *summary.device;
@@ -198,7 +221,9 @@ Json opencl_json(const Summary& summary) {
       {"on_host",
        "files, masks, points, initialisation, the Jacobian statistics of the step-size estimate, the "
        "preconditioner's estimate, the decisions of searches, the comparison of X-ray images, the "
-       "dilation of rigidity images, a preset's search and its choice of trials, a series' eigenvectors, "
+       "dilation of rigidity images, a preset's search and its choice of trials, the joining of its two "
+       "halves, its fit to landmarks and "
+       "its codes for labels, the sums of a template, a series' eigenvectors, "
        "intensity scales and blur along time, the check of an inverse, the verdict, scores, and the report"}};
 }
 
@@ -228,6 +253,11 @@ std::string summary_json(const Record& record) {
   for (const Timers::Entry& phase : record.timers.phases()) phases[phase.name] = phase.seconds;
 
   Json json{{"format_version", kFormatVersion}, {"voxwarp_version", version()}, {"command", record.command}};
+  const auto text = [&] { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; };
+  if (record.cohort) {
+    json.update(cohort_json(record));
+    return text();
+  }
   if (const std::optional<Judgement>& judgement = summary.judgement) {
     json["verdict"] = name_of(judgement->verdict);
     json["reasons"] = judgement->reasons;
@@ -248,7 +278,7 @@ std::string summary_json(const Record& record) {
                {"fallbacks", setbacks_json(summary.fallbacks)},
                {"budget_cuts", setbacks_json(summary.budget_cuts)},
                {"files", record.files}});
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return text();
 }
 
 }  // namespace voxwarp::library

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "core/text.h"
 #include "registration/device_choice.h"
 #include "results/record.h"
 
@@ -11,6 +12,33 @@ void list_timers(const std::vector<Timers::Entry>& entries, int depth, std::vect
     lines.push_back(fmt::format("{:9.1f} ms  {:{}}{}", 1000 * entry.seconds, "", 2 * depth, entry.name));
     list_timers(entry.children, depth + 1, lines);
   }
+}
+
+std::vector<std::string> cohort_lines(const Record& record) {
+  constexpr std::ptrdiff_t kMostOutliers = 10;
+  std::vector<std::string> lines;
+  const auto row = [&](std::string_view label, std::string_view text) {
+    lines.push_back(fmt::format("{:10}{}", label, text));
+  };
+  const std::vector<SubjectOutcome>& subjects = record.subjects;
+  row("Device", record.cohort->devices);
+  row("Time", fmt::format("{:.2f} s", record.seconds));
+  if (!record.warnings.empty()) row("Warnings", fmt::format("{}, above", record.warnings.size()));
+  row("Wrote", fmt::format("{}: {}, the folders 0 to {}, {}", record.folder.string(),
+                           record.cohort->template_name, subjects.size() - 1, fmt::join(record.files, ", ")));
+  if (record.summary.smoothness) row("Stiffness", fmt::format("smoothness {}", *record.summary.smoothness));
+  const auto [least, most] = std::ranges::minmax(subjects, {}, &SubjectOutcome::correlation);
+  row("Subjects", fmt::format("{}, which correlate with the template by {:.3f} to {:.3f}", subjects.size(),
+                              least.correlation, most.correlation));
+  const auto outliers =
+      std::ranges::count_if(subjects, [](const auto& subject) { return !subject.reasons.empty(); });
+  row("Outliers", outliers == 0 ? "none" : std::to_string(outliers));
+  for (const SubjectOutcome& subject : std::span(subjects).first(std::min(outliers, kMostOutliers))) {
+    row("", fmt::format("- {}, {}: {}", subject.number, one_line(subject.file),
+                        fmt::join(subject.reasons, ". Also, ")));
+  }
+  if (outliers > kMostOutliers) row("", "- and more, which the report lists");
+  return lines;
 }
 
 }  // namespace
@@ -31,6 +59,7 @@ std::string describe_cpu(const std::string& instruction_set, int threads) {
 }
 
 std::vector<std::string> summary_lines(const Record& record) {
+  if (record.cohort) return cohort_lines(record);
   std::vector<std::string> lines = record.remarks;
   if (record.is_brief) return lines;
   const Summary& summary = record.summary;

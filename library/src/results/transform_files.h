@@ -26,7 +26,9 @@ class TransformFiles {
   void write_early(std::size_t link, const std::string& tag, const Stack& reached,
                    ResultsFolder& folder) const;
   /// That of the file that ends the chain, or nothing if it is not written.
-  std::string last_name() const { return files_.back().write_transform ? name(files_.size() - 1) : ""; }
+  std::string last_name(const StackChain& stacks) const {
+    return files_.back().write_transform ? name(stacks.size() - initial_links_ - 1) : "";
+  }
 
  private:
   std::string name(std::size_t link, const std::string& tag = "") const;

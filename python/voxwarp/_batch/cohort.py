@@ -25,7 +25,14 @@ SECONDS_BETWEEN_LISTINGS = 10
 TRIAL_PAIRS = 5
 STIFF = 3.0  # The smoothness for a study whose first pairs need no deformation at all.
 # How the names of the images, points and transforms that `voxwarp register` writes begin.
-RESULT_PREFIXES = ("result.", "warped_labels.", "outputpoints.", "TransformParameters.", "InitialTransform.")
+RESULT_PREFIXES = (
+    "result.",
+    "warped_labels.",
+    "outputpoints.",
+    "TransformParameters.",
+    "InitialTransform.",
+    "InverseTransformParameters.",
+)
 
 
 def settings_for(out: Path, flags: list[str], parameters: list[Path]) -> Settings:

@@ -7,7 +7,7 @@ from typing import Any
 
 from .._cluster import Resources
 from .._errors import Error
-from .columns import FILE_COLUMNS
+from .columns import arguments_for
 from .outcome import Outcome, failure
 from .record import RECORD, SUMMARY, Settings, request_of, stamp, write_record
 from .table import Row
@@ -45,7 +45,7 @@ def register(settings: Settings, resources: Resources, row: Row) -> Outcome:
 
     arguments = ["register", "-out", str(folder), *settings.flags]
     arguments += [word for file in settings.parameters for word in ("-p", file)]
-    arguments += [word for column, path in row.files.items() for word in (FILE_COLUMNS[column].flag, path)]
+    arguments += arguments_for(row.files)
     with resources.acquire() as acquired:
         done = workers.own.run(
             [*arguments, "--device", acquired["device"], "-threads", str(resources.threads)]

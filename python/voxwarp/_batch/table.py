@@ -10,12 +10,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .._errors import InputError, warn
-from .columns import FILE_COLUMNS
+from .columns import COLUMN_NAMES, FILE_COLUMNS
 
 REQUIRED = ("id", "fixed", "moving")
 COLUMNS = {name.replace("_", ""): name for name in ("id", *FILE_COLUMNS)} | {
     "fmask": "fixed_mask",
     "mmask": "moving_mask",
+    "t0": "initial_transform",
+    "fp": "fixed_points",
+    "mp": "moving_points",
     "fixedlabel": "fixed_labels",
     "movinglabel": "moving_labels",
     "labels": "moving_labels",
@@ -104,7 +107,7 @@ def warn_of_unused(records: list[tuple[int, list[str]]], columns: list[str | Non
         if not column and any(any(cells[number : number + 1]) for _, cells in records[1:])
     ]
     if unused:
-        known = ", ".join(["id", *FILE_COLUMNS])
+        known = ", ".join(["id", *COLUMN_NAMES])
         warn([f"{file}: these columns are not used: {', '.join(unused)}. Those that count are {known}"])
 
 
@@ -154,6 +157,8 @@ def read_table(file: Path) -> list[Row]:
             "fixed_labels need moving_labels" * ("fixed_labels" in given and "moving_labels" not in given),
             "moving_landmarks need fixed_landmarks"
             * ("moving_landmarks" in given and "fixed_landmarks" not in given),
+            "fixed_guide_labels and moving_guide_labels go together"
+            * (("fixed_guide_labels" in given) != ("moving_guide_labels" in given)),
         ]
         problem = next(filter(None, problems), "")
         files = {column: located(cell, folder) for column, cell in given.items()}

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "core/image.h"
 
 namespace voxwarp {
@@ -8,5 +10,9 @@ namespace voxwarp {
 /// of the image's box. A mask, which has at most two values, has 0 around it however much of the box it
 /// fills.
 float background_of(const Image& image);
+
+/// Scanners and resamplers mark what they did not measure with a negative value far below all others. Returns
+/// what to raise it to, if the image has such padding.
+std::optional<float> level_for_padding(const Image& image);
 
 }  // namespace voxwarp

@@ -19,6 +19,9 @@ struct DenseChannel {
   double weight = 1;
   /// Of the window of local correlation, in voxels of the level. A smaller one is easier to match by chance.
   int radius = 5;
+  /// Mean squares may compare several pairs at less cost: this many, from `pair` on, under the first one's
+  /// masks.
+  int pairs = 1;
 };
 
 /// The sigmas of two Gaussians.
@@ -36,6 +39,7 @@ struct DenseLevel {
   /// A force of this many times the first iteration's mean takes half a step. More follows faint edges less.
   double force_floor = 1;
   double settling_share = 0.25;  ///< Steps shrink to nothing over this last share of the iterations.
+  int free_axes = 3;             ///< Points move along only this many of the physical axes, from x on.
 };
 
 struct DenseOptions {

@@ -11,6 +11,7 @@
 namespace voxwarp {
 
 struct FrameMotion;
+struct SectionOptions;
 struct SeriesInput;
 struct SeriesStage;
 struct Stack;
@@ -127,7 +128,13 @@ class Engine {
   Chain align(std::span<const ImagePair> pairs, const Chain& initial, std::span<const StageOptions> stages);
   /// Returns `initial`, one linear link and, if deformable, a field. With an initial chain there is no
   /// search.
-  Chain align(const ImagePair& pair, const Chain& initial, const PresetOptions& preset);
+  PresetResult align(std::span<const ImagePair> pairs, const Guidance& guidance, const Chain& initial,
+                     const PresetOptions& preset);
+  Chain align(const ImagePair& pair, const Chain& initial, const PresetOptions& preset) {
+    return align({&pair, 1}, {}, initial, preset).chain;
+  }
+  /// Gives a chain that was put together from a preset's results the form that the preset would.
+  Chain adopt(const ImagePair& pair, const Chain& found, const PresetOptions& preset);
   /// Returns `initial` and a field on the first pair's fixed grid, which is added to it and does not fold.
   Chain align(std::span<const ImagePair> pairs, const Chain& initial, const DenseOptions& dense);
   /// Gives the summary its verdict on the `result` of a run that began at `initial`. It works on the host.
@@ -140,6 +147,10 @@ class Engine {
   /// judge() for a series, whose `last` stage says what it was after. Returns each frame's motion.
   std::vector<FrameMotion> judge_series(const SeriesInput& series, const std::vector<Stack>& chain,
                                         const SeriesStage& last);
+  /// Gives each of a series of 2D sections the turn and shift that lays it on its neighbours, and judges the
+  /// result. `motions` gets each one's.
+  Stack stack_sections(const SeriesInput& series, const SectionOptions& options,
+                       std::vector<FrameMotion>& motions);
   /// Warns if an image falls wholly outside the moving one.
   void warp(const WarpJob& job, VoxelSink& sink);
   /// Maps points backward, on the host. Like an inverse warp, it adds its residual to the summary.

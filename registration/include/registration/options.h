@@ -190,6 +190,8 @@ struct StageOptions {
   std::vector<LevelOptions> levels;  ///< Coarsest first.
   std::uint32_t seed = 121212;       ///< RandomSeed
   Landmarks landmarks;               ///< -fp and -mp, for the metric and the transform that take them.
+  /// The link moves points along only this many of the physical axes, from x on. No parameter file sets it.
+  int free_axes = 3;
 
   bool takes_landmarks() const {
     const std::vector<TermOptions>& terms = levels.front().terms;

@@ -23,8 +23,11 @@ struct SeriesInput {
   SeriesGrids grids() const;
 };
 
-/// The stages of the preset for motion.
+/// The stages of the preset for motion: a rigid one, and then one that deforms.
 std::vector<SeriesStage> motion_preset(const Grid& frame, const TimeAxis& time);
+
+/// One operation for each section.
+std::vector<Operation> outline_sections(const SeriesGrids& grids, const SectionOptions& options);
 
 /// One operation for each level. Throws InputError or SettingError if the options do not suit the series.
 std::vector<Operation> outline_series(const SeriesGrids& grids, const StackChain& initial,
@@ -42,7 +45,9 @@ struct FrameMotion {
   double correlation_before = 0, correlation_after = 0;  ///< With the mean of the other frames.
 };
 
-/// Works on the CPU, at a few thousand points.
-std::vector<FrameMotion> measure_motion(const SeriesInput& series, const StackChain& chain);
+/// Works on the CPU, at a few thousand points. Sections differ along their stack, so each is correlated with
+/// its entry in `partners` instead of the mean.
+std::vector<FrameMotion> measure_motion(const SeriesInput& series, const StackChain& chain,
+                                        std::span<const std::int64_t> partners = {});
 
 }  // namespace voxwarp

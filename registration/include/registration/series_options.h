@@ -26,6 +26,16 @@ struct SeriesStage {
   bool standardize = false;
   /// If above 0, the stage is left out unless it takes this share off the cost's excess over a perfect match.
   double least_gain = 0;
+  /// The frame whose link is the identity. Default: the mean of the links is. Only for Euler links, and for
+  /// B-splines that are not smooth in time.
+  std::optional<std::int64_t> reference;
+};
+
+/// Of the preset for serial sections.
+struct SectionOptions {
+  /// The section that stays as it is. Default: the one nearest the middle that is not blank.
+  std::optional<std::int64_t> reference;
+  bool best = false;
 };
 
 }  // namespace voxwarp

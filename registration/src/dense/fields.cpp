@@ -104,6 +104,16 @@ FieldPtr weighted_sum(std::span<const FieldPtr> fields, std::span<const double> 
   return sum;
 }
 
+void take_out_folds(const std::shared_ptr<Field>& field, const Mat3& linear, RunContext& context) {
+  const Timers::Scope timer(context.log.timers(), "unfolding");
+  const auto [strength, relaxed] = unfold(*field, linear, context.log.observer());
+  if (strength == 1) return context.dispatcher.amend_mirror(field, relaxed);
+  context.dispatcher.drop_mirror(field);
+  context.log.warn(fmt::format(
+      "the deformation would have folded, and was weakened to {:.0f}% of its strength; raise --smoothness",
+      100 * strength));
+}
+
 Link added_field(const Chain& whole, const Chain& before, const Grid& grid, RunContext& context) {
   const Affine linear = linear_part(before);
   // The linear part goes first, in double precision: it may be far larger than the rest.
@@ -113,22 +123,9 @@ Link added_field(const Chain& whole, const Chain& before, const Grid& grid, RunC
     return chain;
   };
   const std::shared_ptr<Field> field = new_field(less_linear(whole), grid, false, context);
-  {
-    const Timers::Scope timer(context.log.timers(), "unfolding");
-    const auto [strength, relaxed] = unfold(*field, linear.matrix, context.log.observer());
-    if (strength == 1 && is_linear(before)) {
-      context.dispatcher.amend_mirror(field, relaxed);
-    } else {
-      context.dispatcher.drop_mirror(field);
-    }
-    if (strength < 1) {
-      context.log.warn(
-          fmt::format("the deformation would have folded, and was weakened to {:.0f}% of its strength; raise "
-                      "--smoothness",
-                      100 * strength));
-    }
-  }
+  take_out_folds(field, linear.matrix, context);
   if (!is_linear(before)) {
+    context.dispatcher.drop_mirror(field);
     FieldSink sink(field, true);
     warp_into({"the field", grid, less_linear(before), ResampleOutput::displacement}, sink, context);
   }

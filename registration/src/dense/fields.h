@@ -11,6 +11,8 @@ FieldPtr composed(const FieldPtr& first, const FieldPtr& second, RunContext& con
 FieldPtr inverted(const FieldPtr& field, RunContext& context);
 FieldPtr weighted_sum(std::span<const FieldPtr> fields, std::span<const double> weights, RunContext& context);
 
+/// Of a field that is added to a linear map. It warns if the whole field had to be weakened.
+void take_out_folds(const std::shared_ptr<Field>& field, const Mat3& linear, RunContext& context);
 /// The field on `grid` that makes `before` into `whole` if it is added, with any folds taken out.
 Link added_field(const Chain& whole, const Chain& before, const Grid& grid, RunContext& context);
 /// What added_field() gives, without its vectors.

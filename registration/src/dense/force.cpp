@@ -78,6 +78,11 @@ class DifferenceForce : public Force {
         fixed_(resident(fixed, of_descriptors)),
         moving_(resident(moving, of_descriptors)),
         warped_(algebra.scratch(moving_->channels)) {}
+  DifferenceForce(Algebra& algebra, LayersPtr fixed, LayersPtr moving)
+      : algebra_(algebra),
+        fixed_(std::move(fixed)),
+        moving_(std::move(moving)),
+        warped_(algebra.scratch(moving_->channels)) {}
 
   void deform_fixed(Layers& field) override { fixed_.deform(algebra_, field); }
 
@@ -118,6 +123,17 @@ std::unique_ptr<Force> make_force(Algebra& algebra, const DenseChannel& channel,
                                            channel.similarity == DenseSimilarity::self_similarity);
 }
 
+std::unique_ptr<Force> make_force(Algebra& algebra, std::span<const ImagePtr> fixed,
+                                  std::span<const ImagePtr> moving) {
+  const auto layers_of = [&](std::span<const ImagePtr> images) {
+    LayersPtr layers = algebra.scratch(static_cast<int>(images.size()));
+    for (int channel = 0; channel < layers->channels; ++channel)
+      algebra.write(*layers, channel, images[channel]->voxels.data());
+    return layers;
+  };
+  return std::make_unique<DifferenceForce>(algebra, layers_of(fixed), layers_of(moving));
+}
+
 Buffers force_buffers(const DenseChannel& channel, const Grid& grid, bool deforms_fixed) {
   const std::int64_t layer = grid.count() * kFloatBytes, deformed = deforms_fixed ? 1 : 0;
   Buffers buffers;
@@ -126,7 +142,7 @@ Buffers force_buffers(const DenseChannel& channel, const Grid& grid, bool deform
     buffers.add(feature_count(grid.dimension) * layer, 4 + deformed);
     return buffers;
   }
-  buffers.add(layer, 3 + deformed);
+  buffers.add(channel.pairs * layer, 3 + deformed);
   if (channel.similarity == DenseSimilarity::local_correlation) buffers.add(3 * layer);
   return buffers;
 }

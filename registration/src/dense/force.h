@@ -22,6 +22,9 @@ LayersPtr descriptors_of(Algebra& algebra, Layers& image, int dimension);
 
 std::unique_ptr<Force> make_force(Algebra& algebra, const DenseChannel& channel, const ImagePtr& fixed,
                                   const ImagePtr& moving);
+/// Mean squares, summed over several pairs.
+std::unique_ptr<Force> make_force(Algebra& algebra, std::span<const ImagePtr> fixed,
+                                  std::span<const ImagePtr> moving);
 /// What make_force() holds on a grid, with the spare buffers of its filters.
 Buffers force_buffers(const DenseChannel& channel, const Grid& grid, bool deforms_fixed);
 

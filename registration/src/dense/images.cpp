@@ -74,8 +74,8 @@ std::vector<Grid> dense_grids(const Grid& fixed, const Box& object, std::int64_t
 }
 
 DenseImages dense_images(const PreparedImage& fixed, const PreparedImage& moving, const Chain& chain,
-                         const Grid& grid, RunContext& context) {
-  const SeenImage seen_fixed = on_dense_grid(fixed, {}, grid, context);
+                         const Grid& grid, RunContext& context, const Chain& to_fixed) {
+  const SeenImage seen_fixed = on_dense_grid(fixed, to_fixed, grid, context);
   const SeenImage seen_moving = on_dense_grid(moving, chain, grid, context);
   auto weight = std::make_shared<Image>(grid);
   for_each_offset(grid, [&](std::int64_t at) {
@@ -87,7 +87,7 @@ DenseImages dense_images(const PreparedImage& fixed, const PreparedImage& moving
   cpu::filter_over(*weight, on_each_axis({std::vector<float>(5, 0.2F), -2}, grid, grid));
   for_each_offset(grid,
                   [&](std::int64_t at) { weight->voxels[at] = std::max(0.0F, 5 * weight->voxels[at] - 4); });
-  for (const auto& [side, through] : {std::pair(&fixed, Chain()), {&moving, chain}}) {
+  for (const auto& [side, through] : {std::pair(&fixed, to_fixed), {&moving, chain}}) {
     if (!side->mask) continue;
     const ImagePtr inside =
         resampled(std::make_shared<Image>(image_of(*side->mask)), through, grid, 1, 0, kPreparing, context);
@@ -102,7 +102,9 @@ std::vector<DenseImages> dense_pyramid(const DenseImages& finest, std::span<cons
   for (const Grid& coarser : grids.subspan(1)) {
     const DenseImages images = levels.back();
     const Filter filter = on_each_axis(subsampled(gaussian(0.7), 0.5, 2), images.grid(), coarser);
-    const auto half = [&](const ImagePtr& image) { return filtered(image, filter, kPreparing, context); };
+    const auto half = [&](const ImagePtr& image) {
+      return image ? filtered(image, filter, kPreparing, context) : nullptr;
+    };
     levels.push_back({half(images.fixed), half(images.moving), half(images.weight)});
   }
   return levels;

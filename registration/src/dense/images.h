@@ -23,10 +23,10 @@ struct DenseImages {
 std::vector<Grid> dense_grids(const Grid& fixed, const Box& object, std::int64_t most_voxels,
                               std::optional<int> count = std::nullopt);
 
-/// The finest level, where the moving image is seen through `chain`.
+/// The finest level, where the moving image is seen through `chain`, and the fixed one through `to_fixed`.
 DenseImages dense_images(const PreparedImage& fixed, const PreparedImage& moving, const Chain& chain,
-                         const Grid& grid, RunContext& context);
-/// The images on each of the grids, the first of which is that of `finest`.
+                         const Grid& grid, RunContext& context, const Chain& to_fixed = {});
+/// The images on each of the grids, the first of which is that of `finest`. Its weight may be null.
 std::vector<DenseImages> dense_pyramid(const DenseImages& finest, std::span<const Grid> grids,
                                        RunContext& context);
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/mapping.h"
 #include "dense/force.h"
 
 namespace voxwarp {
@@ -11,6 +12,17 @@ AxisFilter smoothing(double sigma) {
   AxisFilter filter = gaussian(sigma);
   // The CPU then runs a recursion, whose cost does not grow with sigma.
   return filter.taps.size() > 30 ? deriche_gaussian(sigma) : filter;
+}
+
+/// Unit vectors at right angles, in voxels, along which a step would move a point off the free axes.
+std::vector<Vec3> locked_directions(const Grid& grid, int free_axes) {
+  std::vector<Vec3> locked;
+  for (int axis = free_axes; axis < grid.dimension; ++axis) {
+    Vec3 direction = grid.direction.row(axis);
+    for (const Vec3& other : locked) direction -= other * other.dot(direction);
+    locked.push_back(direction.normalized());
+  }
+  return locked;
 }
 
 Footprint dense_footprint(const Grid& grid, const DenseLevel& level, bool symmetric) {
@@ -40,9 +52,10 @@ class FieldDescent {
         grid_(pairs.front().grid()),
         update_filter_(smoothing(level.regulariser.update_mm / grid_.spacing[0])),
         field_filter_(smoothing(level.regulariser.field_mm / grid_.spacing[0])),
+        locked_(locked_directions(grid_, level.free_axes)),
         similarity_(algebra.scratch(1)),
         field_(start ? algebra.scratch(3) : algebra.make(3)),
-        force_(algebra.scratch(3)),
+        force_(backward ? algebra.make(3) : algebra.scratch(3)),
         further_force_(level.channels.size() > 1 ? algebra.scratch(3) : nullptr) {
     if (start) algebra.write_field(*field_, start, grid_);
     means_ = algebra.make(grid_.dimension + 1);
@@ -50,8 +63,13 @@ class FieldDescent {
       const DenseImages& images = pairs[channel.pair];
       Term& term = terms_.emplace_back();
       term.weight = algebra.hold(images.weight);
-      term.force = make_force(algebra, channel, backward ? images.moving : images.fixed,
-                              backward ? images.fixed : images.moving);
+      std::vector<ImagePtr> fixed, moving;
+      for (const DenseImages& pair : pairs.subspan(channel.pair, channel.pairs)) {
+        fixed.push_back(backward ? pair.moving : pair.fixed);
+        moving.push_back(backward ? pair.fixed : pair.moving);
+      }
+      term.force = channel.pairs > 1 ? make_force(algebra, fixed, moving)
+                                     : make_force(algebra, channel, fixed.front(), moving.front());
       term.total_weight = std::max(algebra.sum(*term.weight), 1.0);
     }
   }
@@ -74,8 +92,17 @@ class FieldDescent {
       algebra_.apply(Operator::add_scaled, {force_.get(), further_force_.get()},
                      portable::make4(ratio, 3, 0, 0));
     }
+    for (const Vec3& locked : locked_)
+      algebra_.apply(Operator::remove_along, {force_.get()}, to_float4(locked));
     algebra_.smooth(*force_, grid_.dimension, update_filter_);
     return cost;
+  }
+
+  /// Takes the opposite of the other side's force in place of one of its own.
+  void oppose(const FieldDescent& other) {
+    const auto channels = static_cast<float>(grid_.dimension);
+    for (Layers* term : {force_.get(), other.force_.get()})
+      algebra_.apply(Operator::add_scaled, {force_.get(), term}, portable::make4(-1, channels, 0, 0));
   }
 
   void step(int iteration) {
@@ -120,6 +147,7 @@ class FieldDescent {
   const DenseLevel& level_;
   const Grid& grid_;
   const AxisFilter update_filter_, field_filter_;
+  const std::vector<Vec3> locked_;
   LayersPtr similarity_, means_, field_, force_, further_force_;
   std::vector<Term> terms_;
   float least_force_ = 0;
@@ -157,16 +185,17 @@ DenseFields run_dense_level(std::span<const DenseImages> pairs, const DenseField
     double cost = 0;
     for (int i = 0; i < level.iterations; ++i) {
       context.log.observer().progress(name, static_cast<double>(i) / level.iterations);
-      if (backward) {
-        forward.follow(*backward);
-        backward->follow(forward);
-        backward->evaluate(false);
-        backward->step(i);
-      }
+      // The two sides find the force in turn, and step in opposite ways. If each followed its own, they would
+      // also drift together, toward wherever the images happen to match.
+      FieldDescent& leader = backward && i % 2 == 1 ? *backward : forward;
+      FieldDescent* other = !backward ? nullptr : i % 2 == 1 ? &forward : &*backward;
+      if (other != nullptr) leader.follow(*other);
       const bool measures = i % 3 == 0 || i + 1 == level.iterations;
-      if (const double found = forward.evaluate(measures); measures) summary.metric = cost = found;
+      if (const double found = leader.evaluate(measures); measures) summary.metric = cost = found;
       summary.curve.push_back(static_cast<float>(cost));
-      forward.step(i);
+      if (other != nullptr) other->oppose(leader);
+      leader.step(i);
+      if (other != nullptr) other->step(i);
     }
     reached = {forward.result(), backward ? backward->result() : nullptr, symmetric};
   };

@@ -28,8 +28,9 @@ void check_dense_level(const DenseLevel& level, int most_halvings, std::size_t p
   require(level.settling_share >= 0 && level.settling_share <= 1, "a settling share from 0 to 1");
   require(!level.channels.empty(), "a channel");
   for (const DenseChannel& channel : level.channels) {
-    require(channel.pair >= 0 && channel.pair < static_cast<int>(pairs),
-            fmt::format("channels that name one of the {} pairs of images", pairs));
+    require(
+        channel.pair >= 0 && channel.pairs >= 1 && channel.pair + channel.pairs <= static_cast<int>(pairs),
+        fmt::format("channels that name one of the {} pairs of images", pairs));
     require(is_positive(channel.weight), "channels whose weight is above 0");
     require(channel.radius >= 1 && channel.radius <= kLargestRadius,
             fmt::format("channels whose radius is from 1 to {}", kLargestRadius));

@@ -30,7 +30,7 @@ AffineCurvature allowed_changes(Freedom freedom, const Index3& size) {
     allow(entry(row, 3));
     growth += entry(row, row);
     for (int column = 0; column < 3; ++column) {
-      if (size[column] == 1) continue;
+      if (size[column] == 1 || freedom == Freedom::translation) continue;
       if (freedom == Freedom::affine) allow(entry(row, column));
       if (freedom != Freedom::affine && column < row) allow(entry(row, column) - entry(column, row));
     }

@@ -6,7 +6,7 @@
 namespace voxwarp {
 
 /// What a fit may change.
-enum class Freedom { rigid, similarity, affine };
+enum class Freedom { translation, rigid, similarity, affine };
 
 /// Improves a map from fixed to moving points that is within about two cells of a match. Contrast reaches
 /// farther than the tensors alone, but shifts with the modality.

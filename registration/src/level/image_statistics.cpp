@@ -134,6 +134,24 @@ Box with_margin(const Box& box, const Grid& grid, double share) {
   return grown;
 }
 
+std::vector<Point> corners_of(const Box& box, const Grid& grid) {
+  std::vector<Point> corners;
+  for (int corner = 0; corner < 1 << grid.dimension; ++corner) {
+    Index3 voxel = box.start;
+    for (int axis = 0; axis < grid.dimension; ++axis)
+      voxel[axis] += (corner >> axis & 1) * (box.size[axis] - 1);
+    corners.push_back(grid.to_point({to_vector(voxel)}));
+  }
+  return corners;
+}
+
+std::shared_ptr<const Mask> mask_of_box(const Box& box, const Grid& grid) {
+  Image inside(
+      Grid{grid.dimension, box.size, grid.spacing, grid.to_point({to_vector(box.start)}), grid.direction});
+  std::ranges::fill(inside.voxels.span(), 1.0F);
+  return std::make_shared<Mask>(inside);
+}
+
 float quantile(std::vector<float> values, double share) {
   const auto nth = values.begin() + std::lround(share * static_cast<double>(values.size() - 1));
   std::nth_element(values.begin(), nth, values.end());

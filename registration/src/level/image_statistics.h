@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/mask.h"
+#include "registration/background.h"
 
 namespace voxwarp {
 
@@ -22,10 +23,6 @@ std::shared_ptr<const Image> clamped(const Image& image, float low, float high);
 /// The image itself, unless it has outliers. Those are brought near the range of the rest.
 std::shared_ptr<const Image> clipped_to_range(const std::shared_ptr<const Image>& image,
                                               const ImageStatistics& statistics);
-
-/// Scanners and resamplers mark what they did not measure with a negative value far below all others. Returns
-/// what to raise it to, if the image has such padding.
-std::optional<float> level_for_padding(const Image& image);
 
 /// Whether an axis is too short for anything to be seen along it.
 inline bool is_thin(const Grid& grid, int axis) { return grid.size[axis] <= 4; }
@@ -52,6 +49,10 @@ struct PreparedImage {
 
 /// The box, grown on each side by a share of its extent, as far as the grid reaches.
 Box with_margin(const Box& box, const Grid& grid, double share);
+
+/// The centres of its corner voxels.
+std::vector<Point> corners_of(const Box& box, const Grid& grid);
+std::shared_ptr<const Mask> mask_of_box(const Box& box, const Grid& grid);
 
 /// The value that has `share` of the others below it.
 float quantile(std::vector<float> values, double share);

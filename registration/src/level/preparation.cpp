@@ -21,11 +21,7 @@ PreparedImage prepared(std::shared_ptr<const Image> image, std::shared_ptr<const
 std::shared_ptr<const Mask> sampling_mask(const PreparedImage& image) {
   const Grid& grid = image.image->grid;
   const Box box = with_margin(image.statistics.object, grid, kEdgeMargin);
-  if (image.mask || 2 * box.count() > grid.count()) return image.mask;
-  Image inside(
-      Grid{grid.dimension, box.size, grid.spacing, grid.to_point({to_vector(box.start)}), grid.direction});
-  std::ranges::fill(inside.voxels.span(), 1.0F);
-  return std::make_shared<Mask>(inside);
+  return image.mask || 2 * box.count() > grid.count() ? image.mask : mask_of_box(box, grid);
 }
 
 }  // namespace voxwarp

@@ -5,6 +5,7 @@
 #include <Eigen/Geometry>
 
 #include "constants.h"
+#include "preset/landmark_fit.h"
 #include "preset/pose_search.h"
 #include "preset/rival_measures.h"
 #include "preset/stages.h"
@@ -54,18 +55,18 @@ PreparedImage unmasked(const PreparedImage& side) {
 
 /// What a small mask holds is often too plain to be told from other places, unlike its surroundings. So they
 /// say where to expect it. Otherwise the headers do.
-SearchResult searched(const PreparedPair& images, EdgePyramids& edges, const PresetOptions& options,
+SearchResult searched(const PreparedPair& images, const PresetOptions& options, Freedom freedom,
                       RunLog& log) {
-  const bool rigid = options.kind == PresetOptions::Kind::rigid;
+  EdgePyramids edges(images.fixed, images.moving);
   const PreparedPair whole{unmasked(images.fixed), unmasked(images.moving)};
   if (images.fixed.extent() > kSmallMask * whole.fixed.extent() &&
       images.moving.extent() > kSmallMask * whole.moving.extent())
-    return search_pose(edges, {}, rigid, log);
+    return search_pose(edges, {}, freedom, log);
   EdgePyramids whole_edges(whole.fixed, whole.moving);
-  SearchResult around = search_pose(whole_edges, {}, rigid, log);
+  SearchResult around = search_pose(whole_edges, {}, freedom, log);
   Pose& expected = around.mirror && options.allow_mirror ? *around.mirror : around.best;
-  const Pose near = refine_pose(edges, expected.map, rigid, log);
-  const Pose elsewhere = search_pose(edges, expected.map, rigid, log).best;
+  const Pose near = refine_pose(edges, expected.map, freedom, log);
+  const Pose elsewhere = search_pose(edges, expected.map, freedom, log).best;
   const double around_significance = expected.match.significance;
   if (elsewhere.score > kTrustInSurroundings * near.score &&
       elsewhere.match.significance > chance_significance(edges.thick_axes())) {
@@ -78,68 +79,163 @@ SearchResult searched(const PreparedPair& images, EdgePyramids& edges, const Pre
   return around;
 }
 
-/// The pose that the images' edges give, from a search or from a linear initial chain.
-Pose pose_by_edges(const PreparedPair& images, const Chain& initial, const PresetOptions& options,
-                   PresetFindings& findings, RunLog& log) {
+Chain followed_by(Chain chain, const Affine& map, const Grid& grid) {
+  chain.emplace_back().shape = affine_link(map, grid.dimension, grid.centre());
+  return chain;
+}
+
+/// The nearest map of the preset's kind that moves points along the free axes alone.
+Affine within_free_axes(const Affine& map, const PresetOptions& options, const Vec3& centre) {
+  if (options.free_axes.empty()) return map;
+  Mat3 free = Mat3::Zero();
+  free.diagonal().head(free_axis_count(options)).setOnes();
+  const Mat3 locked = Mat3::Identity() - free;
+  Mat3 matrix = free * map.matrix + locked;
+  if (freedom_of(options) != Freedom::affine) matrix = free * map.matrix * free + locked;
+  if (!(determinant(matrix) * determinant(map.matrix) > 1e-6)) matrix.setIdentity();
+  if (freedom_of(options) != Freedom::affine) matrix = nearest_orthogonal(matrix);
+  return {matrix, centre + free * (map(centre) - centre) - matrix * centre};
+}
+
+/// Searches in one pair after another, the heaviest first, until one leaves no doubt.
+Pose pose_by_search(const PresetInputs& inputs, const PresetOptions& options, PresetFindings& findings,
+                    RunLog& log) {
+  // With one free axis, nothing can turn.
+  const Freedom freedom = free_axis_count(options) == 1 ? Freedom::translation : freedom_of(options);
+  const double decisive =
+      kDecisiveSignificance * chance_significance(thick_axes(inputs.first().fixed.image->grid));
+  std::optional<SearchResult> found;
+  for (const std::size_t pair : inputs.heaviest_first()) {
+    const SearchResult own = searched(inputs.pairs[pair], options, freedom, log);
+    if (!found || own.best.score > found->best.score) found = own;
+    if (found->best.match.significance >= decisive) break;
+  }
+  findings.lead = found->lead;
+  findings.took_mirror = found->mirror && options.allow_mirror;
+  findings.mirror_fits_better = found->mirror && !options.allow_mirror;
+  return findings.took_mirror ? *found->mirror : found->best;
+}
+
+/// The pose that the images' edges give, from a search or from a linear initial chain. Guidance has the last
+/// word: it gives a start of its own, and rules out any pose that meets it clearly less well.
+Pose first_pose(const PresetInputs& inputs, const Chain& initial, const PresetOptions& options,
+                PresetFindings& findings, RunLog& log) {
   const Timers::Scope timer(log.timers(), "search");
   log.observer().progress("search", 0);
-  EdgePyramids edges(images.fixed, images.moving);
-  if (!initial.empty())
-    return refine_pose(edges, linear_part(initial), options.kind == PresetOptions::Kind::rigid, log);
-  const SearchResult found = searched(images, edges, options, log);
+  if (initial.empty() && !inputs.is_guided()) return pose_by_search(inputs, options, findings, log);
+  const PreparedPair& heaviest = inputs.pairs[inputs.heaviest_first().front()];
+  EdgePyramids edges(heaviest.fixed, heaviest.moving);
+  const Freedom freedom = freedom_of(options);
+  if (!inputs.is_guided()) return refine_pose(edges, linear_part(initial), freedom, log);
 
-  findings.lead = found.lead;
-  findings.took_mirror = found.mirror && options.allow_mirror;
-  findings.mirror_fits_better = found.mirror && !options.allow_mirror;
-  if (findings.took_mirror)
-    log.note("The moving image is a mirror image of the fixed one, and the transform mirrors it.");
-  return findings.took_mirror ? *found.mirror : found.best;
+  const Grid& grid = inputs.first().fixed.image->grid;
+  const Affine given = linear_part(initial);
+  Landmarks known = inputs.labels ? inputs.labels->centroids() : Landmarks();
+  known.fixed.insert(known.fixed.end(), inputs.landmarks.fixed.begin(), inputs.landmarks.fixed.end());
+  known.moving.insert(known.moving.end(), inputs.landmarks.moving.begin(), inputs.landmarks.moving.end());
+  known.fixed = map_points(initial, std::move(known.fixed));
+  const LandmarkFit fit =
+      fit_landmarks(known, freedom, grid.dimension, heaviest.moving.extent(), options.allow_mirror);
+  const Affine guided = fit.map * given;
+  findings.took_mirror = determinant(fit.map.matrix) < 0;
+
+  const auto misfit = [&](const Affine& map) { return inputs.misfit({{}, followed_by({}, map, grid)}); };
+  const double bearable = misfit(guided) + kGuidanceSlack;
+  Pose best = pose_at(edges, guided);
+  if (const Pose near = refine_pose(edges, guided, freedom, log); misfit(near.map) <= bearable) best = near;
+  if (fit.is_determined || !initial.empty()) return best;
+  PresetFindings of_search = findings;
+  const Pose found = pose_by_search(inputs, options, of_search, log);
+  if (misfit(found.map) > bearable || found.match.significance < best.match.significance) return best;
+  findings = of_search;
+  return found;
+}
+
+StageOptions stage_after(const PresetInputs& inputs, const Affine& linear, const PresetOptions& options) {
+  const PreparedPair& images = inputs.first();
+  const double scale = mean_scale(linear.matrix, images.fixed.image->grid.dimension);
+  return linear_stage(options, {images.fixed.image->grid, images.moving.image->grid},
+                      std::min(images.fixed.extent(), images.moving.extent() / scale), scale);
+}
+
+/// Of a map near the identity, by the iteration of Denman and Beavers.
+Affine square_root(const Affine& map) {
+  const auto mean = [](const Affine& a, const Affine& b) {
+    return Affine{(a.matrix + b.matrix) / 2, (a.offset + b.offset) / 2};
+  };
+  Affine root = map, inverse_root;
+  for (int step = 0; step < 12; ++step)
+    std::tie(root, inverse_root) =
+        std::pair(mean(root, inverse_root.inverse()), mean(inverse_root, root.inverse()));
+  return root;
 }
 
 }  // namespace
 
-Link align_linearly(const PreparedPair& images, const Chain& initial, const PresetOptions& options,
-                    PresetFindings& findings, RunContext& context) {
-  const Grid &grid = images.fixed.image->grid, &moving = images.moving.image->grid;
-  const auto after_initial = [&](const Affine& map) {
-    Chain chain = initial;
-    chain.emplace_back().shape = affine_link(map, grid.dimension, grid.centre());
-    return chain;
-  };
-  Affine map;
-  if (is_linear(initial)) {
-    const Pose pose = pose_by_edges(images, initial, options, findings, context.log);
-    findings.significance = pose.match.significance;
-    map = pose.map * linear_part(initial).inverse();
-  }
-
-  // Mutual information reads every voxel, and so is more precise than the edge maps unless shading or a
-  // difference of anatomy leads it away.
-  const Chain start = after_initial(map);
-  const double extent = std::min(
-      images.fixed.extent(), images.moving.extent() / mean_scale(linear_part(start).matrix, grid.dimension));
-  const PairGrids grids{grid, moving};
-  const bool rigid = options.kind == PresetOptions::Kind::rigid;
-  StageResult stage = fit_by_best_measure(
-      linear_stage(options, grids, extent, mean_scale(linear_part(start).matrix, grid.dimension)),
-      rigid ? "rigid" : "affine", images, start, context);
-  const Affine refined = std::get<LinearLink>(stage.link.shape).affine() * map;
-  const Validator validator(images, start, context);
+Affine refine_linearly(const PresetInputs& inputs, const Chain& initial, const Affine& map,
+                       const StageOptions& stage, RunContext& context, StageSummary& summary,
+                       EdgeMatch& match) {
+  const Grid& grid = inputs.first().fixed.image->grid;
+  constexpr std::array kNames{"translation", "rigid", "similarity", "affine"};
+  const Route start{{}, followed_by(initial, map, grid)};
+  StageResult result = fit_by_best_measure(
+      stage, kNames.at(static_cast<std::size_t>(std::get<LinearOptions>(stage.transform).kind)), inputs,
+      start.to_moving, context);
+  const Affine refined = std::get<LinearLink>(result.link.shape).affine() * map;
+  const Route end{{}, followed_by(initial, refined, grid)};
+  const Validator validator(inputs, start.to_moving, context);
   const EdgeMatch before = validator.match(start);
   const bool is_proper = determinant(refined.matrix) * determinant(map.matrix) > 0;
-  const EdgeMatch after = is_proper ? validator.match(after_initial(refined)) : EdgeMatch{};
-  stage.summary.left_out =
-      !(after.significance >= kKeptSignificance * before.significance &&
-        after.correlation >= kKeptSignificance * before.correlation - kCorrelationNoiseFloor);
-  stage.summary.levels.back().stop_reason = decision(!stage.summary.left_out, before, after);
-  if (!stage.summary.left_out) map = refined;
-  if (!is_linear(initial)) findings.significance = (stage.summary.left_out ? before : after).significance;
-  context.log.add_stage(std::move(stage.summary));
+  const EdgeMatch after = is_proper ? validator.match(end) : EdgeMatch{};
+  // Mutual information reads every voxel, and so is more precise than the edge maps unless shading or a
+  // difference of anatomy leads it away.
+  bool keeps = after.significance >= kKeptSignificance * before.significance &&
+               after.correlation >= kKeptSignificance * before.correlation - kCorrelationNoiseFloor;
+  if (inputs.is_guided() && is_proper)
+    keeps = inputs.misfit(end) <= inputs.misfit(start) + (keeps ? kGuidanceSlack : 0);
+  summary = std::move(result.summary);
+  summary.left_out = !keeps;
+  summary.levels.back().stop_reason = decision(keeps, before, after);
+  match = keeps ? after : before;
+  return keeps ? refined : map;
+}
 
-  if (initial.empty()) map = settled_across(laid_flat(map, grid, moving), grid);
-  // Euler angles cannot hold a mirror.
-  const LinearKind kind = rigid && !findings.took_mirror ? LinearKind::euler : LinearKind::affine;
-  return {link_for(map, kind, grid.dimension, map_point(initial, grid.centre()))};
+Affine align_linearly(const PresetInputs& inputs, const Chain& initial, const PresetOptions& options,
+                      PresetFindings& findings, RunContext& context) {
+  const Grid &grid = inputs.first().fixed.image->grid, &moving = inputs.first().moving.image->grid;
+  Affine map;
+  if (is_linear(initial)) {
+    const Pose pose = first_pose(inputs, initial, options, findings, context.log);
+    findings.significance = pose.match.significance;
+    map = within_free_axes(pose.map * linear_part(initial).inverse(), options,
+                           map_point(initial, inputs.first().fixed.statistics.centre).mm);
+  }
+  if (findings.took_mirror)
+    context.log.note("The moving image is a mirror image of the fixed one, and the transform mirrors it.");
+  StageSummary summary;
+  EdgeMatch match;
+  map = refine_linearly(inputs, initial, map, stage_after(inputs, map * linear_part(initial), options),
+                        context, summary, match);
+  context.log.add_stage(std::move(summary));
+  // The search has not seen what became of its pose.
+  if (!is_linear(initial) || !options.free_axes.empty()) findings.significance = match.significance;
+  if (initial.empty() && options.free_axes.empty()) map = settled_across(laid_flat(map, grid, moving), grid);
+  return map;
+}
+
+Affine mean_of_both_ways(const PresetInputs& inputs, const Chain& initial, const Affine& there,
+                         const PresetOptions& options, RunContext& context) {
+  const Grid &grid = inputs.first().fixed.image->grid, &moving = inputs.first().moving.image->grid;
+  const PresetInputs exchanged = inputs.exchanged();
+  StageSummary summary;
+  EdgeMatch match;
+  Affine back = refine_linearly(exchanged, {}, there.inverse(),
+                                stage_after(exchanged, there.inverse(), options), context, summary, match);
+  summary.name += ", the other way";
+  context.log.add_stage(std::move(summary));
+  if (initial.empty() && options.free_axes.empty())
+    back = settled_across(laid_flat(back, moving, grid), moving);
+  return there * square_root((back * there).inverse());
 }
 
 }  // namespace voxwarp::preset

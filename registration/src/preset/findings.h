@@ -12,6 +12,8 @@ struct PresetFindings {
   std::optional<double> lead;       ///< As in Evidence.
   bool mirror_fits_better = false;  ///< And it was not allowed.
   bool took_mirror = false;
+  bool has_own_spaces =
+      false;  ///< The chains of its stages do not lead from the fixed image to the moving one.
 };
 
 }  // namespace voxwarp

@@ -44,10 +44,10 @@ double saturating(double value, double scale) { return 1 - std::exp(-std::pow(va
 
 class PoseSearch {
  public:
-  PoseSearch(EdgePyramids& edges, const Affine& expected, bool rigid, RunLog& log)
+  PoseSearch(EdgePyramids& edges, const Affine& expected, Freedom freedom, RunLog& log)
       : edges_(edges),
         expected_(expected),
-        rigid_(rigid),
+        freedom_(freedom),
         log_(log),
         dimension_(edges.fixed.dimension()),
         flat_(edges.thick_axes() < 3),
@@ -65,10 +65,10 @@ class PoseSearch {
   SearchResult run() {
     // The stages go from the likeliest poses to the least, and end once nothing that is left could win.
     add_finalists(near_expected());
-    if (best(false).match.correlation < kCopyCorrelation) {
+    if (may_turn() && best(false).match.correlation < kCopyCorrelation) {
       add_finalists(at_scales(any_turn(), {1}));
       if (flat_ && !is_decided()) add_finalists(any_turn_finely());
-      if (!rigid_ && !is_decided()) add_finalists(other_scales());
+      if (may_scale() && !is_decided()) add_finalists(other_scales());
       add_finalists(reflections_of(best(false)));
       // A nearly symmetric object may have been found by its mirror image alone.
       if (best(true).score > best(false).score) add_finalists(reflections_of(best(true)));
@@ -90,6 +90,9 @@ class PoseSearch {
   }
 
  private:
+  bool may_turn() const { return freedom_ >= Freedom::rigid; }
+  bool may_scale() const { return freedom_ >= Freedom::similarity; }
+
   bool is_mirror(const Pose& pose) const {
     return determinant(pose.map.matrix) * determinant(expected_.matrix) < 0;
   }
@@ -194,8 +197,9 @@ class PoseSearch {
   /// At the last of the levels.
   Pose fitted(Affine map, const std::vector<EdgePair>& levels) const {
     const auto level = std::ssize(levels) - 1;
-    const Freedom freedom = rigid_ ? Freedom::rigid : level == 0 ? Freedom::similarity : Freedom::affine;
-    if (level == 1 && !rigid_) map = fit_edges(levels.back(), map, Freedom::rigid, true, kFitIterations / 2);
+    const Freedom freedom = std::min(freedom_, level == 0 ? Freedom::similarity : Freedom::affine);
+    if (level == 1 && may_scale())
+      map = fit_edges(levels.back(), map, Freedom::rigid, true, kFitIterations / 2);
     map = fit_edges(levels.back(), map, freedom, level < kFinestEdgeLevel, kFitIterations);
     EdgeMatch match = levels.back().match(map);
     // Some pairs share their fine detail, and others only their larger shapes, so the best levels count.
@@ -221,7 +225,7 @@ class PoseSearch {
 
   Poses near_expected() {
     std::vector<Mat3> turns;
-    const int most_turns = flat_ ? 2 : 0, most_rungs = rigid_ ? 0 : flat_ ? 3 : 0;
+    const int most_turns = flat_ && may_turn() ? 2 : 0, most_rungs = flat_ && may_scale() ? 3 : 0;
     for (int i = -most_turns; i <= most_turns; ++i) turns.push_back(turn_about(normal_, 5 * i * kDegree));
     Poses poses;
     for (int rung = -most_rungs; rung <= most_rungs; ++rung)
@@ -313,7 +317,7 @@ class PoseSearch {
 
   EdgePyramids& edges_;
   const Affine expected_;
-  const bool rigid_;
+  const Freedom freedom_;
   RunLog& log_;
   const int dimension_;
   const bool flat_;  ///< Both images are pictures or single slices.
@@ -346,12 +350,17 @@ EdgePair EdgePyramids::at(int level, const Mat3& fixed_to_moving) {
   return {fixed, moving, fixed_to_moving, edge_cells(thick_axes(), level)};
 }
 
-SearchResult search_pose(EdgePyramids& edges, const Affine& expected, bool rigid, RunLog& log) {
-  return PoseSearch(edges, expected, rigid, log).run();
+SearchResult search_pose(EdgePyramids& edges, const Affine& expected, Freedom freedom, RunLog& log) {
+  return PoseSearch(edges, expected, freedom, log).run();
 }
 
-Pose refine_pose(EdgePyramids& edges, const Affine& start, bool rigid, RunLog& log) {
-  return PoseSearch(edges, start, rigid, log).refined();
+Pose pose_at(EdgePyramids& edges, const Affine& map) {
+  const EdgeMatch match = edges.at(kFinestEdgeLevel, map.matrix).match(map);
+  return {map, match, match.significance, match.significance};
+}
+
+Pose refine_pose(EdgePyramids& edges, const Affine& start, Freedom freedom, RunLog& log) {
+  return PoseSearch(edges, start, freedom, log).refined();
 }
 
 }  // namespace voxwarp::preset

@@ -33,10 +33,12 @@ struct SearchResult {
   std::optional<Pose> mirror;  ///< A mirror image, if one fits clearly better.
 };
 
-/// `expected` is the pose that is kept unless the images speak clearly against it. The result is `rigid` or
-/// affine.
-SearchResult search_pose(EdgePyramids& edges, const Affine& expected, bool rigid, RunLog& log);
+/// `expected` is the pose that is kept unless the images speak clearly against it. The result differs from it
+/// only as `freedom` allows.
+SearchResult search_pose(EdgePyramids& edges, const Affine& expected, Freedom freedom, RunLog& log);
+/// A map as it is, with its match.
+Pose pose_at(EdgePyramids& edges, const Affine& map);
 /// The best pose near `start`, with no search.
-Pose refine_pose(EdgePyramids& edges, const Affine& start, bool rigid, RunLog& log);
+Pose refine_pose(EdgePyramids& edges, const Affine& start, Freedom freedom, RunLog& log);
 
 }  // namespace voxwarp::preset

@@ -50,18 +50,39 @@ int levels_from(double coarsest, const Grid& fixed, int most) {
                     most);
 }
 
+/// The pyramid that gives `grid` about the spacings that `pyramid` gives `model`.
+PyramidOptions pyramid_like(PyramidOptions pyramid, const Grid& model, const Grid& grid) {
+  if (same_voxels(model, grid)) return pyramid;
+  for (Index3& factor : pyramid.factors)
+    factor = pyramid_from(grid, typical(to_vector(factor).cwiseProduct(model.spacing), model), 1).factors[0];
+  return pyramid;
+}
+
 }  // namespace
+
+Freedom freedom_of(const PresetOptions& preset) {
+  constexpr std::array kByKind{Freedom::rigid, Freedom::affine, Freedom::affine, Freedom::translation,
+                               Freedom::similarity};
+  return kByKind.at(static_cast<std::size_t>(preset.kind));
+}
+
+int free_axis_count(const PresetOptions& preset) {
+  return preset.free_axes.empty() ? 3 : static_cast<int>(preset.free_axes.size());
+}
 
 StageOptions linear_stage(const PresetOptions& preset, const PairGrids& grids, double extent, double scale) {
   // In a plane, precision is cheap enough to have in case no deformation is kept.
   const bool is_last = preset.kind != PresetOptions::Kind::deformable || thick_axes(grids.fixed) < 3;
-  const LinearKind kind = preset.kind == PresetOptions::Kind::rigid ? LinearKind::euler : LinearKind::affine;
+  constexpr std::array kByFreedom{LinearKind::translation, LinearKind::euler, LinearKind::similarity,
+                                  LinearKind::affine};
+  const LinearKind kind = kByFreedom.at(static_cast<std::size_t>(freedom_of(preset)));
   const double coarsest = extent / (thick_axes(grids.fixed) == 3 ? 40 : 80);
   const int most_levels = !is_last ? 2 : preset.best ? 6 : 4;
   StageOptions stage = stage_from(grids, coarsest, scale, levels_from(coarsest, grids.fixed, most_levels),
                                   preset.best ? 500 : 200, 2048);
   if (is_last) stage.levels.back().terms.front().sampler.count *= 4;
   stage.transform = LinearOptions{.kind = kind, .automatic_scales = true};
+  stage.free_axes = free_axis_count(preset);
   return stage;
 }
 
@@ -73,6 +94,7 @@ StageOptions spline_stage(const PresetOptions& preset, const PairGrids& grids, d
   StageOptions stage = stage_from(grids, coarsest, scale, 3, preset.best ? 750 : 250, 4096);
   const double finest = std::max(extent / (stiff ? 6 : 12), 4 * typical(grids.fixed.spacing, grids.fixed));
   stage.transform = SplineOptions{.final_spacing = Vec3::Constant(scale * finest)};
+  stage.free_axes = free_axis_count(preset);
   for (std::size_t level = 0; level < stage.levels.size(); ++level) {
     stage.levels[level].grid_spacing_factor.setConstant(
         std::exp2(static_cast<double>(stage.levels.size() - 1 - level)));
@@ -97,10 +119,45 @@ std::optional<StageOptions> finer_spline_stage(StageOptions stage, const Grid& f
   return stage;
 }
 
+StageOptions with_terms(StageOptions stage, std::span<const StageTerm> terms, const Landmarks& landmarks,
+                        double extent) {
+  constexpr std::int64_t kFewestSamples = 1024;
+  for (const StageTerm& term : terms.subspan(1)) {
+    stage.fixed_pyramids.push_back(
+        pyramid_like(stage.fixed_pyramids.front(), terms.front().grids.fixed, term.grids.fixed));
+    stage.moving_pyramids.push_back(
+        pyramid_like(stage.moving_pyramids.front(), terms.front().grids.moving, term.grids.moving));
+  }
+  const auto images = std::ranges::count(terms, false, &StageTerm::of_labels);
+  for (LevelOptions& level : stage.levels) {
+    const TermOptions model = level.terms.front();
+    std::vector<TermOptions> own(terms.size(), model);
+    for (std::size_t i = 0; i < terms.size(); ++i) {
+      own[i].weight = terms[i].weight;
+      own[i].sampler_number = static_cast<int>(i);
+      // The terms' noise averages out, so they share the samples.
+      own[i].sampler.count = std::max(kFewestSamples, terms[i].of_labels ? 0 : model.sampler.count / images);
+      if (terms[i].of_labels) own[i].similarity = SimilarityOptions{SimilarityKind::mean_squares};
+    }
+    own.insert(own.end(), level.terms.begin() + 1, level.terms.end());
+    if (!landmarks.fixed.empty()) {
+      own.push_back(model);
+      own.back().similarity = SimilarityOptions{SimilarityKind::landmark_distance};
+      own.back().weight = kLandmarkWeight / extent;
+    }
+    level.terms = std::move(own);
+  }
+  stage.landmarks = landmarks;
+  return stage;
+}
+
 StageOptions by_correlation(StageOptions stage) {
   const auto* spline = std::get_if<SplineOptions>(&stage.transform);
   for (LevelOptions& level : stage.levels) {
-    level.terms.front().similarity = SimilarityOptions{SimilarityKind::correlation};
+    for (TermOptions& term : level.terms) {
+      if (term.similarity && term.similarity->has_histogram())
+        term.similarity = SimilarityOptions{SimilarityKind::correlation};
+    }
     // A B-spline starts near a match, where the usual steps of a voxel would overshoot.
     if (spline != nullptr) level.descent.max_step_mm = spline->final_spacing.minCoeff() / 25;
   }
@@ -127,11 +184,16 @@ DenseLevel coarse_dense_level(int iterations, double smoothness, const Grid& gri
   return level;
 }
 
-LinearLink link_for(const Affine& map, LinearKind kind, int dimension, const Point& centre) {
-  if (kind == LinearKind::affine) return affine_link(map, dimension, centre);
-  LinearLink link{.kind = kind, .dimension = dimension, .centre = centre};
+LinearLink link_for(const Affine& map, Freedom freedom, int dimension, const Point& centre) {
+  constexpr double kRounding = 1e-4;
   const Mat3& m = map.matrix;
-  if (dimension == 2) {
+  const bool is_turn = determinant(m) > 0 && (m * m.transpose()).isIdentity(kRounding);
+  // Some builds of transformix have no SimilarityTransform.
+  if (freedom > Freedom::rigid || !is_turn) return affine_link(map, dimension, centre);
+  LinearLink link{.kind = LinearKind::euler, .dimension = dimension, .centre = centre};
+  if (freedom == Freedom::translation && m.isIdentity(kRounding)) {
+    link = {.kind = LinearKind::translation, .dimension = dimension};
+  } else if (dimension == 2) {
     link.parameters = {std::atan2(m(1, 0), m(0, 0))};
   } else {
     // Rz Rx Ry. With a quarter turn about x, the other two axes coincide, and z takes their turn.

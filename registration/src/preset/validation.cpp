@@ -84,8 +84,9 @@ double information_in(const std::vector<Reading>& fixed, const std::vector<Readi
 
 }  // namespace
 
-Validator::Validator(const PreparedPair& images, const Chain& linear, RunContext& context)
-    : context_(context), images_(images) {
+Validator::Validator(const PresetInputs& inputs, const Chain& linear, RunContext& context)
+    : context_(context), pairs_(inputs.pairs), weights_(inputs.weights) {
+  const PreparedPair& images = inputs.first();
   const Grid& fixed = images.fixed.image->grid;
   const ImageStatistics& statistics = images.fixed.statistics;
   const double voxels =
@@ -94,11 +95,15 @@ Validator::Validator(const PreparedPair& images, const Chain& linear, RunContext
   const auto shrink = [&](PreparedImage& side, double spacing) {
     side.image = filtered(side.image, shrinking_to(side.image->grid, spacing / 1.3), "validation", context);
   };
-  shrink(images_.fixed, grid_.spacing[0]);
-  shrink(images_.moving, grid_.spacing[0] * mean_scale(linear_part(linear).matrix, fixed.dimension));
+  for (PreparedPair& pair : pairs_) {
+    shrink(pair.fixed, grid_.spacing[0]);
+    shrink(pair.moving, grid_.spacing[0] * mean_scale(linear_part(linear).matrix, fixed.dimension));
+  }
 
   constexpr std::int64_t kTried = 4000;
-  const float contrast = images.fixed.mask ? -1 : (statistics.high - statistics.low) / 32;
+  // What other pairs show may be blank in the first.
+  const float contrast =
+      images.fixed.mask || pairs_.size() > 1 ? -1 : (statistics.high - statistics.low) / 32;
   for_each_grid_point(
       grid_of_about(kTried, statistics.object, fixed.dimension), fixed, images.fixed.mask.get(),
       [&](const Index3& at) {
@@ -108,33 +113,44 @@ Validator::Validator(const PreparedPair& images, const Chain& linear, RunContext
       });
 }
 
-EdgeMatch Validator::match(const Chain& chain) const {
-  const DenseImages seen = dense_images(images_.fixed, images_.moving, chain, grid_, context_);
-  const Timers::Scope timer(context_.log.timers(), "validation");
-  return match_edges(edge_map_of(*seen.fixed, seen.weight.get(), 2),
-                     edge_map_of(*seen.moving, seen.weight.get(), 2));
+EdgeMatch Validator::match(const Route& route) const {
+  EdgeMatch mean;
+  for (std::size_t i = 0; i < pairs_.size(); ++i) {
+    const DenseImages seen =
+        dense_images(pairs_[i].fixed, pairs_[i].moving, route.to_moving, grid_, context_, route.to_fixed);
+    const Timers::Scope timer(context_.log.timers(), "validation");
+    const EdgeMatch own = match_edges(edge_map_of(*seen.fixed, seen.weight.get(), 2),
+                                      edge_map_of(*seen.moving, seen.weight.get(), 2));
+    mean = {mean.correlation + weights_[i] * own.correlation,
+            mean.significance + weights_[i] * own.significance};
+  }
+  return mean;
 }
 
-double Validator::distortion(const Chain& chain) const {
+double Validator::distortion(const Route& route) const {
   constexpr double kLeastVolume = 0.05;
   const Timers::Scope timer(context_.log.timers(), "validation");
-  const PointMapper map(chain);
-  const Grid& moving = images_.moving.image->grid;
-  const Affine to_moving = moving.point_to_index();
-  const Mat3 voxel = grid_.index_to_point().matrix, undeformed = linear_part(chain).matrix * voxel;
-  const double at_rest = determinant(undeformed);
-  double sum = 0, square_sum = 0, count = 1e-9;
-  for (const Point& point : object_points_) {
-    const Vec3 mapped = map(point).mm, index = to_moving(mapped);
-    if ((index.array() < -0.5).any() || (index.array() > to_vector(moving.size).array() - 0.5).any())
-      continue;
-    Mat3 edges = undeformed;
+  const PointMapper to_fixed(route.to_fixed), to_moving(route.to_moving);
+  const Grid& moving = pairs_.front().moving.image->grid;
+  const Affine to_index = moving.point_to_index();
+  const Mat3 voxel = grid_.index_to_point().matrix, undeformed = linear_part(route.to_moving).matrix * voxel;
+  /// `edges` are those of a voxel without the deformation.
+  const auto log_volume = [&](const PointMapper& map, Mat3 edges, const Point& point, const Vec3& mapped) {
+    const double at_rest = determinant(edges);
     for (int axis = 0; axis < 3; ++axis) {
       if (grid_.size[axis] == 1) continue;
       const double inward = (grid_.centre().mm - point.mm).dot(voxel.col(axis)) < 0 ? -0.5 : 0.5;
       edges.col(axis) = (map({point.mm + inward * voxel.col(axis)}).mm - mapped) / inward;
     }
-    const double logarithm = std::log(std::max(determinant(edges) / at_rest, kLeastVolume));
+    return std::log(std::max(determinant(edges) / at_rest, kLeastVolume));
+  };
+  double sum = 0, square_sum = 0, count = 1e-9;
+  for (const Point& point : object_points_) {
+    const Vec3 mapped = to_moving(point).mm, index = to_index(mapped);
+    if ((index.array() < -0.5).any() || (index.array() > to_vector(moving.size).array() - 0.5).any())
+      continue;
+    double logarithm = log_volume(to_moving, undeformed, point, mapped);
+    if (!route.to_fixed.empty()) logarithm -= log_volume(to_fixed, voxel, point, to_fixed(point).mm);
     sum += logarithm;
     square_sum += logarithm * logarithm;
     ++count;
@@ -147,27 +163,29 @@ std::string decision(bool kept, const EdgeMatch& before, const EdgeMatch& after)
                      after.correlation, before.correlation);
 }
 
-DetailScores detail_scores(const DenseImages& finest, const FieldPtr& field) {
+DetailScores detail_scores(const DenseImages& finest, const DenseFields& fields) {
   const std::vector<float4> points = sample_points(*finest.weight);
   if (points.empty()) return {};
-  const int dimension = finest.grid().size[2] > 1 ? 3 : 2;
-  const Mapping mapping(finest.grid(), field ? Chain{{with_held_edge(field)}} : Chain());
-  const portable::Placement to_index = mapping.place(finest.grid().point_to_index());
-  const portable::Steps steps = mapping.view(to_index.from_shift);
-  const auto read = [](const Image& image, float4 at) { return read_linear(image, at[0], at[1], at[2]); };
-  const auto shifted = [&](float4 at) {
-    return at +
-           portable::map_vector(&to_index.from_shift,
-                                portable::chain_shift(&steps, finest.grid().dimension, 0, false, at).value);
+  const Grid& grid = finest.grid();
+  const int dimension = grid.size[2] > 1 ? 3 : 2;
+  const auto readings_of = [&](const Image& image, const FieldPtr& field) {
+    const Mapping mapping(grid, field ? Chain{{with_held_edge(field)}} : Chain());
+    const portable::Placement to_index = mapping.place(grid.point_to_index());
+    const portable::Steps steps = mapping.view(to_index.from_shift);
+    const auto read = [&](float4 at) {
+      if (field)
+        at += portable::map_vector(&to_index.from_shift,
+                                   portable::chain_shift(&steps, grid.dimension, 0, false, at).value);
+      return read_linear(image, at[0], at[1], at[2]);
+    };
+    std::vector<Reading> readings(points.size());
+    parallel_for(std::ssize(points), [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t i = begin; i < end; ++i) readings[i] = read_around(points[i], dimension, read);
+    });
+    return readings;
   };
-  std::vector<Reading> fixed(points.size()), moving(points.size());
-  parallel_for(std::ssize(points), [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t i = begin; i < end; ++i) {
-      fixed[i] = read_around(points[i], dimension, [&](float4 at) { return read(*finest.fixed, at); });
-      moving[i] =
-          read_around(points[i], dimension, [&](float4 at) { return read(*finest.moving, shifted(at)); });
-    }
-  });
+  const std::vector<Reading> fixed = readings_of(*finest.fixed, fields.to_fixed),
+                             moving = readings_of(*finest.moving, fields.to_moving);
   return {parallel_share(fixed, moving, dimension), information_in(fixed, moving)};
 }
 

@@ -1,30 +1,33 @@
 // The scores by which a preset judges its own stages. No stage after the search optimises them.
 #pragma once
 
-#include "dense/images.h"
+#include "dense/level.h"
 #include "edges/edge_match.h"
+#include "preset/inputs.h"
 
 namespace voxwarp::preset {
 
-/// Compares the two images' edge maps under any chain. Its resolution follows from the object's extent, so
+/// Compares the images' edge maps under any route. Its resolution follows from the object's extent, so
 /// its scores hardly depend on the voxel size.
 class Validator {
  public:
   /// `linear` is about the linear part of the chains to come.
-  Validator(const PreparedPair& images, const Chain& linear, RunContext& context);
+  Validator(const PresetInputs& inputs, const Chain& linear, RunContext& context);
 
-  EdgeMatch match(const Chain& chain) const;
+  /// The weighted mean over the pairs.
+  EdgeMatch match(const Route& route) const;
   /// The variance of the logarithm of the Jacobian's determinant, over the object. A fold counts as a great
   /// compression.
-  double distortion(const Chain& chain) const;
+  double distortion(const Route& route) const;
 
-  /// The two images, with no more resolution than the validation needs.
-  const PreparedPair& images() const { return images_; }
+  /// The images, with no more resolution than the validation needs.
+  const std::vector<PreparedPair>& pairs() const { return pairs_; }
 
  private:
   RunContext& context_;
   Grid grid_;
-  PreparedPair images_;
+  std::vector<PreparedPair> pairs_;
+  std::vector<double> weights_;
   std::vector<Point> object_points_;
 };
 
@@ -37,7 +40,7 @@ struct DetailScores {
   double information = 0;  ///< Mutual information, in nats.
 };
 
-/// On a sample of the voxels of `finest`. The field may be that of any level, or null.
-DetailScores detail_scores(const DenseImages& finest, const FieldPtr& field);
+/// On a sample of the voxels of `finest`. The fields may be those of any level, or null.
+DetailScores detail_scores(const DenseImages& finest, const DenseFields& fields);
 
 }  // namespace voxwarp::preset

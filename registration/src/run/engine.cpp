@@ -107,15 +107,23 @@ Chain Engine::align(std::span<const ImagePair> pairs, const Chain& initial,
   return chain;
 }
 
-Chain Engine::align(const ImagePair& pair, const Chain& initial, const PresetOptions& preset) {
-  outline_preset(pair.grids(), initial, preset);
-  check_side(*pair.fixed, pair.fixed_mask.get(), true, "fixed");
-  check_side(*pair.moving, pair.moving_mask.get(), true, "moving");
+PresetResult Engine::align(std::span<const ImagePair> pairs, const Guidance& guidance, const Chain& initial,
+                           const PresetOptions& preset) {
+  outline_preset(grids_of(pairs), initial, preset);
+  for (const ImagePair& pair : pairs) {
+    const std::string number = pairs.size() > 1 ? fmt::format(" (number {})", &pair - pairs.data()) : "";
+    check_side(*pair.fixed, pair.fixed_mask.get(), true, "fixed" + number);
+    check_side(*pair.moving, pair.moving_mask.get(), true, "moving" + number);
+  }
   context_->dispatcher.forget_volumes();
-  context_->dispatcher.kept().follow_fixed(pair.fixed);
-  Chain chain = preset::run_preset(pair, initial, preset, *context_);
+  context_->dispatcher.kept().follow_fixed(pairs.front().fixed);
+  PresetResult result = preset::run_preset(pairs, guidance, initial, preset, *context_);
   context_->dispatcher.forget_volumes();
-  return chain;
+  return result;
+}
+
+Chain Engine::adopt(const ImagePair& pair, const Chain& found, const PresetOptions& preset) {
+  return preset::adopt_chain(pair, found, preset, *context_);
 }
 
 Chain Engine::align(std::span<const ImagePair> pairs, const Chain& initial, const DenseOptions& dense) {
@@ -157,6 +165,7 @@ void Engine::judge(const ImagePair& images, const Chain& initial, const Chain& r
     if (!stage.left_out) late = stage.levels.empty() ? nullptr : stage.levels.back().late.get();
   }
   const PresetFindings* preset = context_->preset.get();
+  if (preset != nullptr && preset->has_own_spaces) late = nullptr;
   const RunKind kind =
       preset != nullptr ? RunKind{true, preset->kind == PresetOptions::Kind::deformable, preset->took_mirror}
                         : RunKind{.deforms = !is_linear(result)};

@@ -23,6 +23,23 @@ KernelLink starting_kernel(const StageOptions& stage, int dimension, const Chain
   return link;
 }
 
+/// Holds still each parameter that would move a point along an axis beyond the free ones.
+void lock_axes(const Link& link, int free_axes, int dimension, std::vector<double>& inverse_scales) {
+  if (free_axes >= dimension) return;
+  const auto count = static_cast<int>(link.parameters().size());
+  inverse_scales.resize(count, 1);
+  const auto* linear = std::get_if<LinearLink>(&link.shape);
+  for (int parameter = 0; parameter < count; ++parameter) {
+    bool is_locked = parameter / (count / dimension) >= free_axes;  // A B-spline's come axis by axis.
+    if (linear != nullptr) {
+      const Affine motion = linear->derivative(parameter);
+      is_locked =
+          !motion.matrix.bottomRows(3 - free_axes).isZero() || !motion.offset.tail(3 - free_axes).isZero();
+    }
+    if (is_locked) inverse_scales[parameter] = 0;
+  }
+}
+
 }  // namespace
 
 std::vector<PairGrids> grids_of(std::span<const ImagePair> pairs) {
@@ -64,6 +81,7 @@ StageResult run_stage(const StageOptions& stage, int number, std::span<const Ima
       scales = passive_edge_scales(finer.lattice, options.passive_edge_width);
       link.shape = std::move(finer);
     }
+    lock_axes(link, stage.free_axes, fixed.dimension, scales);
     const LevelShape shape(stage, level, views, grids);
     std::vector<ImagePair> images(views.all.size());
     for (const int view : shape.used_views)

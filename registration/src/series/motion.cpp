@@ -69,9 +69,10 @@ struct PairMoments {
   double count = 0, mean_a = 0, mean_b = 0, aa = 0, bb = 0, ab = 0;
 };
 
-/// Of each frame with the mean of the others, once all have the same mean and deviation.
-void correlate_frames(std::vector<std::vector<float>> frames, std::vector<FrameMotion>& motions,
-                      double FrameMotion::*field) {
+/// Of each frame with the mean of the others, once all have the same mean and deviation, or else with
+/// its partner.
+void correlate_frames(std::vector<std::vector<float>> frames, std::span<const std::int64_t> partners,
+                      std::vector<FrameMotion>& motions, double FrameMotion::*field) {
   std::vector<double> sums(frames.front().size()), counts(sums.size());
   for (std::vector<float>& values : frames) {
     PairMoments own;
@@ -86,7 +87,10 @@ void correlate_frames(std::vector<std::vector<float>> frames, std::vector<FrameM
   for (std::size_t frame = 0; frame < frames.size(); ++frame) {
     PairMoments both;
     for (std::size_t i = 0; i < sums.size(); ++i) {
-      if (counts[i] > 1) both.add(frames[frame][i], (sums[i] - frames[frame][i]) / (counts[i] - 1));
+      if (!partners.empty())
+        both.add(frames[frame][i], frames[partners[frame]][i]);
+      else if (counts[i] > 1)
+        both.add(frames[frame][i], (sums[i] - frames[frame][i]) / (counts[i] - 1));
     }
     motions[frame].*field = both.correlation();
   }
@@ -109,13 +113,14 @@ double share_of(const std::vector<float>& values, Test test) {
 
 }  // namespace
 
-std::vector<FrameMotion> measure_motion(const SeriesInput& series, const StackChain& chain) {
+std::vector<FrameMotion> measure_motion(const SeriesInput& series, const StackChain& chain,
+                                        std::span<const std::int64_t> partners) {
   const MotionProbe probe(series);
   const int dimension = series.fixed.dimension;
   std::vector<FrameMotion> motions(series.frames.size());
   std::vector<std::vector<float>> values;
   for (const auto& frame : series.frames) values.push_back(probe.read({}, ResampleOutput::image, frame));
-  correlate_frames(std::exchange(values, {}), motions, &FrameMotion::correlation_before);
+  correlate_frames(std::exchange(values, {}), partners, motions, &FrameMotion::correlation_before);
 
   std::vector<float> previous;
   for (std::int64_t frame = 0; frame < series.time.count; ++frame) {
@@ -144,7 +149,7 @@ std::vector<FrameMotion> measure_motion(const SeriesInput& series, const StackCh
     }
     previous = moved;
   }
-  correlate_frames(std::move(values), motions, &FrameMotion::correlation_after);
+  correlate_frames(std::move(values), partners, motions, &FrameMotion::correlation_after);
   return motions;
 }
 

@@ -7,6 +7,7 @@
 #include "level/lattice.h"
 #include "level/level_shape.h"
 #include "level/linear_start.h"
+#include "preset/stages.h"
 #include "series/level.h"
 
 namespace voxwarp {
@@ -121,6 +122,21 @@ SeriesInput without_outliers(SeriesInput series) {
   return series;
 }
 
+/// Makes the link of one frame the identity, and moves the others with it. That is exact for Euler links. For
+/// B-splines it holds to first order, and the next level mends the rest.
+void rebase(Stack& stack, std::int64_t reference) {
+  const Link origin = stack.knots[reference];
+  for (Link& knot : stack.knots) {
+    if (auto* linear = std::get_if<LinearLink>(&knot.shape)) {
+      *linear = preset::link_for(linear->affine() * std::get<LinearLink>(origin.shape).affine().inverse(),
+                                 Freedom::rigid, linear->dimension, linear->centre);
+    } else {
+      std::ranges::transform(knot.parameters(), origin.parameters(), knot.parameters().begin(), std::minus());
+    }
+  }
+  std::ranges::fill(stack.knots[reference].parameters(), 0);
+}
+
 /// Gives nothing if the stage is left out.
 std::optional<Stack> run_series_stage(const SeriesStage& stage, int number, const SeriesInput& series,
                                       const StackChain& initial, RunContext& context) {
@@ -156,6 +172,7 @@ std::optional<Stack> run_series_stage(const SeriesStage& stage, int number, cons
     reached = optimise_series_level(
         {id, level_name(id), shape, frames.stacked, std::move(spec), scales, key, judged}, context,
         summary.levels.emplace_back());
+    if (stage.reference) rebase(reached.stack, *stage.reference);
     context.log.observer().series_level_ended(id, reached.stack, summary.levels.back());
   }
   const bool kept = stage.least_gain <= 0 || reached.gain >= stage.least_gain;

@@ -1,0 +1,25 @@
+// What pairs of landmarks say of a transform. It is worked out on the host.
+#pragma once
+
+#include "core/field.h"
+#include "core/settings.h"
+#include "edges/linear_fit.h"
+
+namespace voxwarp::preset {
+
+struct LandmarkFit {
+  Affine map;
+  bool is_determined = false;  ///< Otherwise the landmarks leave a turn open, and the map has none there.
+};
+
+/// By least squares, with no shear, which few landmarks would get wrong. `extent` is that of the moving
+/// image.
+LandmarkFit fit_landmarks(const Landmarks& landmarks, Freedom freedom, int dimension, double extent,
+                          bool allow_mirror);
+
+/// A field of bumps, each two voxels of `grid` in sigma, that sends each fixed point toward its moving one.
+/// It follows what neighbouring landmarks agree on, and then leaves none farther than `left_voxels` from its
+/// place. Null if there is nothing to do. The grid's voxels are cubes.
+FieldPtr field_through(const Landmarks& landmarks, const Grid& grid, double left_voxels, int free_axes);
+
+}  // namespace voxwarp::preset
