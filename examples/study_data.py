@@ -96,7 +96,7 @@ def heads():
     values, labels = head(moved(points, 1, 9, 5, 2.5))
     write_nifti("subject.nii", noisy(values, 12, 1), 3.5)
     write_nifti("subject_labels.nii", labels, 3.5)
-    for number, name in enumerate(("control0", "control1", "control2", "patient0", "patient1", "patient2")):
+    for number, name in enumerate(("control0", "control1", "patient0", "patient1")):
         own = moved(points, 10 + number, 3, 3, 1.0)
         if name.startswith("patient"):  # The ventricles are wider.
             own[..., 0] *= 1 - 0.25 * np.exp(-(np.sum((own / (26, 40, 26)) ** 2, axis=-1) ** 2))

@@ -212,6 +212,9 @@ constexpr double kStiffIterations = 1.6;
 /// result.
 constexpr double kSymmetricIterations = 0.8;
 constexpr double kSymmetricFieldSigma = 1.3;
+/// The least, in voxels, at its two finest levels. A field that is read linearly cannot undo a sharper one:
+/// two brains then come back 0.4 voxels off, instead of 0.07.
+constexpr double kInvertibleFieldSigma = 1.15;
 /// The grid on which smoothness is chosen, whatever the voxel size.
 constexpr double kTrialVoxels2D = 128;
 constexpr double kTrialVoxels3D = 52;

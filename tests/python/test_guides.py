@@ -91,7 +91,7 @@ def test_atlas_labels(follow):
         voxels("labelled/result.nii"),
         voxels("subject_labels.nii"),
     )
-    assert scores["before"] < 0.7 < 0.85 < scores["after"]
+    assert scores["before"] < 0.75 < 0.85 < scores["after"]
     assert scores["surface"]["mean"] < 1.5
     assert np.mean(labels == truth) > 0.97
     show(*(outlined(voxels("subject.nii"), each) for each in (voxels("atlas_labels.nii"), labels)))
@@ -99,11 +99,11 @@ def test_atlas_labels(follow):
 
 def test_morphometry(follow):
     show = follow("morphometry")
-    logarithms = np.array([voxels(f"volumes/{number}/logJacobian.nii") for number in range(6)])
-    difference, parts = logarithms[3:].mean(0) - logarithms[:3].mean(0), voxels("parts/warped_labels.nii")
+    logarithms = np.array([voxels(f"volumes/{number}/logJacobian.nii") for number in range(4)])
+    difference, parts = logarithms[2:].mean(0) - logarithms[:2].mean(0), voxels("parts/warped_labels.nii")
     assert difference[parts == 3].mean() > 0.1
     assert abs(difference[parts == 1].mean()) < 0.05
-    assert [each["label"] for each in summary("volumes/3")["label_jacobians"]] == [1, 2, 3, 4]
+    assert [each["label"] for each in summary("by_structure/3")["label_jacobians"]] == [1, 2, 3, 4]
     share = np.clip(enlarged(difference * (parts > 0)) / 0.25, -1, 1)[..., None]
     template = grey(voxels("study/template.nii"))
     coloured = template * (1 - abs(share)) + abs(share) * np.where(

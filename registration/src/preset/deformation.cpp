@@ -40,8 +40,10 @@ double ramp(double value, double from, double to) {
 }
 
 DenseLevel coarse_level(const Grid& grid, const PresetOptions& options) {
-  return coarse_dense_level(kCoarseIterations * (options.best ? 2 : 1),
-                            std::max(kStiff, options.smoothness.value_or(kStiff)), grid);
+  DenseLevel level = coarse_dense_level(kCoarseIterations * (options.best ? 2 : 1),
+                                        std::max(kStiff, options.smoothness.value_or(kStiff)), grid);
+  if (options.symmetric) level.regulariser.field_mm *= kSymmetricFieldSigma;
+  return level;
 }
 
 /// `correlation` is that of the edges so far.
@@ -52,8 +54,13 @@ DenseLevel fine_level(int halvings, const Grid& grid, double smoothness, double 
   const double most = correlation > kCopyCorrelation && grid.count() > kCostlyVoxels ? 1 : kStiffIterations;
   const double iterations = (halvings == 0 ? kFinestIterations : kFineIterations) *
                             std::lerp(1, most, ramp(smoothness, kSupple, kStiff));
-  return fine_dense_level(static_cast<int>(std::lround(iterations)) * (options.best ? 2 : 1), smoothness,
-                          grid);
+  DenseLevel level =
+      fine_dense_level(static_cast<int>(std::lround(iterations)) * (options.best ? 2 : 1), smoothness, grid);
+  double& sigma = level.regulariser.field_mm;
+  if (options.symmetric)
+    sigma =
+        std::max(kSymmetricFieldSigma * sigma, halvings <= 1 ? kInvertibleFieldSigma * grid.spacing[0] : 0);
+  return level;
 }
 
 std::string level_title(const char* part, std::size_t levels, int halvings) {
@@ -83,7 +90,6 @@ struct DenseTerms {
     if (!options.symmetric) return level;
     level.iterations = static_cast<int>(std::lround(kSymmetricIterations * level.iterations));
     level.step_voxels /= 2;  // Each side takes half of it.
-    level.regulariser.field_mm *= kSymmetricFieldSigma;
     return level;
   }
 };
@@ -410,9 +416,9 @@ class Deformation {
     const bool has_labels = inputs_.labels.has_value();
     for (int halvings = static_cast<int>(grids.size()) - 1; halvings >= 0; --halvings) {
       LevelSummary& record = summary.levels.emplace_back();
-      const DenseLevel level =
-          fine_level(halvings, grids[halvings], smoothness, best_.match.correlation, options_);
-      DenseFields reached = run_dense_level(levels[halvings], fields, terms_.fill(level, options_),
+      const DenseLevel level = terms_.fill(
+          fine_level(halvings, grids[halvings], smoothness, best_.match.correlation, options_), options_);
+      DenseFields reached = run_dense_level(levels[halvings], fields, level,
                                             level_title("fine", grids.size(), halvings), context_, record);
       const DetailScores found = scores_of(reached);
       const double misfit = inputs_.misfit(after(reached, best_.route));
