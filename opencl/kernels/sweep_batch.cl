@@ -53,7 +53,7 @@ VW_FUNCTION int cell_on_axis(float position, int length, float* fraction) {
   return first;
 }
 
-VW_FUNCTION void find_cell(int4 size, float x, float y, float z, Cell* cell) {
+VW_FUNCTION void cell_at(int4 size, float x, float y, float z, Cell* cell) {
   const int plane = DIM == 3 ? cell_on_axis(z, size.z, &cell->tz) : 0;
   cell->at =
       (plane * size.y + cell_on_axis(y, size.y, &cell->ty)) * size.x + cell_on_axis(x, size.x, &cell->tx);
@@ -75,19 +75,25 @@ VW_FUNCTION float read_cell(const Cell* cell, __global const float* voxels) {
   return DIM == 3 ? blend(lower, read_square(cell, voxels + cell->at + cell->next_plane), cell->tz) : lower;
 }
 
-VW_FUNCTION void read_field(VoxelBatch s, const float* shift, __global const float* layers, float* vector) {
-  Cell cell;
-  find_cell(s.size, (float)s.x + shift[0], (float)s.y + shift[1], (float)s.z + shift[2], &cell);
-  VW_UNROLL for (int axis = 0; axis < DIM; ++axis) vector[axis] = read_cell(&cell, layers + axis * s.size.w);
+VW_FUNCTION void find_cell(VoxelBatch s, const float* shift, Cell* cell) {
+  cell_at(s.size, (float)s.x + shift[0], (float)s.y + shift[1], (float)s.z + shift[2], cell);
+}
+
+VW_FUNCTION void read_field(VoxelBatch s, const Cell* cell, __global const float* layers, float* vector) {
+  VW_UNROLL for (int axis = 0; axis < DIM; ++axis) vector[axis] = read_cell(cell, layers + axis * s.size.w);
 }
 
 VW_FUNCTION void find_in(const SweepSource* source, const float* at, Cell* cell) {
-  find_cell((int4)(source->size[0], source->size[1], source->size[2], 0), at[0], at[1], at[2], cell);
+  cell_at((int4)(source->size[0], source->size[1], source->size[2], 0), at[0], at[1], at[2], cell);
 }
 
-VW_FUNCTION float read_in(const SweepSource* source, const Cell* cell, __global const float* array,
-                          int channel) {
-  return read_cell(cell, array + channel * source->size[0] * source->size[1] * source->size[2]);
+VW_FUNCTION void read_in(const SweepSource* source, const Cell* cell, __global const float* array,
+                         int channels, float* values) {
+  VW_UNROLL for (int channel = 0; channel < 3; ++channel) {
+    if (channel < channels)
+      values[channel] =
+          read_cell(cell, array + channel * source->size[0] * source->size[1] * source->size[2]);
+  }
 }
 
 VW_FUNCTION float nearest_in(const SweepSource* source, const float* at, __global const float* array) {
@@ -177,7 +183,7 @@ VW_FUNCTION void end_tally(Tally* t, int sums, int maxima, int histograms, __loc
 #define LAYERS(number) layers##number
 
 /// The program defines each sweep's number of sums, maxima and histograms.
-#define ENTRY(name, arguments)                                                                               \
+#define ENTRY(name, locate, fetch, arguments)                                                                \
   KERNEL name(uint first, uint end, int4 size, int each, SweepSettings settings, Output layers0,             \
               Output layers1, Output layers2, Output layers3, Output layers4, Output layers5, Output totals, \
               __global uint* counts) {                                                                       \
@@ -190,6 +196,9 @@ VW_FUNCTION void end_tally(Tally* t, int sums, int maxima, int histograms, __loc
     const int stop = part * each + min(each, size.w - part * each);                                          \
     for (int at = part * each + item(); at < stop; at += GROUP) {                                            \
       const VoxelBatch s = voxel_at(size, at);                                                               \
+      Landing l[1];                                                                                          \
+      locate;                                                                                                \
+      fetch;                                                                                                 \
       name##_at arguments;                                                                                   \
     }                                                                                                        \
     end_tally(t, name##_sums, name##_maxima, name##_histograms, scratch,                                     \

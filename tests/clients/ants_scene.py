@@ -1,5 +1,6 @@
 """A pair of NIfTI files whose true mapping is known, for the tests of the stand-ins for ANTs."""
 
+import functools
 import subprocess
 
 import nibabel
@@ -31,10 +32,20 @@ def true_index(at):
     return at * [1.03, 0.98, 1] + [1, -0.5, 0.7] + bump * [1.5, -1.5, 1]
 
 
-def save_pair(folder):
+def head(at):
+    """A textured ball on a dark background."""
+    radius = np.linalg.norm(2 * at / SHAPE - 1, axis=-1)
+    return blobs(1.3 * at, 1.3 * np.array(SHAPE)) / (1 + (radius / 0.8) ** 16)
+
+
+@functools.cache
+def pair():
     at = voxels(SHAPE)
-    images = {"fixed": blobs(true_index(at), SHAPE), "moving": blobs(at, SHAPE)}
-    return [save(folder / f"{name}.nii.gz", data.astype("f4")) for name, data in images.items()]
+    return {"fixed": head(true_index(at)), "moving": head(at)}
+
+
+def save_pair(folder):
+    return [save(folder / f"{name}.nii.gz", data.astype("f4")) for name, data in pair().items()]
 
 
 def to_lps(index):
@@ -43,7 +54,7 @@ def to_lps(index):
 
 def landmarks():
     """Fixed points, and their true moving ones."""
-    index = np.random.default_rng(2).uniform(0.25, 0.75, (50, 3)) * SHAPE
+    index = np.random.default_rng(2).uniform(0.3, 0.7, (50, 3)) * SHAPE
     return to_lps(index), to_lps(true_index(index))
 
 

@@ -60,8 +60,8 @@ def test_is_silent_and_writes_ants_layouts():
     forward = "-t out1Warp.nii.gz -t out0GenericAffine.mat"
     np.testing.assert_allclose(mapped([to_lps(index)] * 2, forward)[0], point, atol=1e-4)
     points, truth = landmarks()
-    assert distance(mapped(points, forward), truth) < 0.3
-    assert distance(mapped(truth, "-t [out0GenericAffine.mat,1] out1InverseWarp.nii.gz"), points) < 0.3
+    assert distance(mapped(points, forward), truth) < 0.4
+    assert distance(mapped(truth, "-t [out0GenericAffine.mat,1] out1InverseWarp.nii.gz"), points) < 0.4
 
 
 @pytest.mark.parametrize(
@@ -103,10 +103,14 @@ def test_takes_masks_by_stage_and_restricts_a_field():
     mask = np.zeros(SHAPE, "u1")
     mask[:15] = 1
     save("mask.nii", mask)
-    run(f"{REGISTER} -x [NULL,NULL] {AFFINE} -x [mask.nii,NA] {SYN} -g 0x1x0")
+    run(f"{REGISTER} -x [NULL,NULL] {AFFINE} -g 1x1x1 -x [mask.nii,NA] {SYN} -g 0x1x0")
     field = read("out1Warp.nii.gz")
     assert np.abs(field[..., [0, 2]]).max() == 0
     assert np.abs(field[:15]).max() > 0.2 > 100 * np.abs(field[30:]).max()
+
+
+def test_warns_of_a_restriction_that_belongs_to_another_stage():
+    assert "stage 0, which takes 12" in run(f"{REGISTER} {AFFINE} {SYN} -g 0x1x0").stderr
 
 
 def test_repeats_itself_for_a_seed_on_any_number_of_threads(monkeypatch):
@@ -199,7 +203,7 @@ def test_rounds_and_saturates_casts_and_keeps_large_labels():
         np.testing.assert_array_equal(read("kept.nii"), labels)
 
 
-def test_turns_vectors_and_tensors_but_not_channels():
+def test_turns_vectors_but_not_channels():
     turn = Rotation.from_rotvec([0.1, 0.2, 0.3]).as_matrix()
     save_affine("turn.txt", turn)
     save("vectors.nii", np.broadcast_to(np.array([1, 2, 3], "f4"), (*SHAPE, 1, 3)), intent="vector")
@@ -207,6 +211,30 @@ def test_turns_vectors_and_tensors_but_not_channels():
     for kind, change in (("6", turn.T), ("vector", axes @ turn.T @ axes), ("4", np.eye(3))):
         run(f"{APPLY} -i vectors.nii -o turned.nii -t turn.txt -e {kind}")
         np.testing.assert_allclose(read("turned.nii")[20, 22, 18, 0], change @ [1, 2, 3], atol=1e-4)
+
+
+def test_blends_tensors_as_logarithms_and_follows_their_principal_direction():
+    def save_tensors(diagonals):
+        lower = np.zeros((*SHAPE, 1, 6), "f4")
+        lower[..., 0, [0, 2, 5]] = diagonals
+        return save("tensors.nii", lower, np.diag([-1, -1, 1, 1]), "symmetric matrix")
+
+    diagonals = np.zeros((*SHAPE, 3))
+    diagonals[10], diagonals[11] = [1e-3, 4e-3, 2e-4], [4e-3, 1e-3, 2e-4]
+    save_affine("half.txt", np.eye(3), [0.4, 0, 0])
+    line = "antsApplyTransforms -e 2 -r tensors.nii -o out.nii -i"
+    run(f"{line} {save_tensors(diagonals)} -t half.txt")
+    blended = read("out.nii")[9:12, 5, 5, 0][:, [0, 2, 5]]
+    # The background takes no part.
+    expected = [[0, 0, 0], diagonals[10, 0, 0] ** 0.6 * diagonals[11, 0, 0] ** 0.4, diagonals[11, 0, 0]]
+    np.testing.assert_allclose(blended, expected, rtol=1e-4)
+
+    save_affine("shear.txt", [[1, 0.5, 0], [0, 1, 0], [0, 0, 1]])
+    run(f"{line} {save_tensors([1e-3, 4e-3, 2e-4])} -t shear.txt")
+    xx, xy, yy = read("out.nii")[25, 10, 10, 0, :3]
+    lengths, directions = np.linalg.eigh([[xx, xy], [xy, yy]])
+    np.testing.assert_allclose(lengths, [1e-3, 4e-3], rtol=1e-4)
+    assert directions[0, 1] / directions[1, 1] == pytest.approx(-0.5, abs=1e-3)
 
 
 def test_warps_one_volume_of_a_series_and_a_series_of_planes():

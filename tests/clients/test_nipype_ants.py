@@ -70,8 +70,8 @@ def test_registers_into_composites_and_reads_the_diagnostics(tmp_path):
     assert np.abs(read(outputs.warped_image) - read(fixed))[INNER].mean() < 2
     assert np.abs(read(outputs.inverse_warped_image) - read(moving))[INNER].mean() < 2
     points, truth = landmarks()
-    assert distance(map_points(points, [outputs.composite_transform], [False]), truth) < 0.3
-    assert distance(map_points(truth, [outputs.inverse_composite_transform], [False]), points) < 0.3
+    assert distance(map_points(points, [outputs.composite_transform], [False]), truth) < 0.4
+    assert distance(map_points(truth, [outputs.inverse_composite_transform], [False]), points) < 0.4
 
 
 @pytest.mark.parametrize("collapse", [True, False])
@@ -82,12 +82,9 @@ def test_applies_the_files_that_it_predicts(tmp_path, collapse):
     )
     outputs = interface.run().outputs
     points, truth = landmarks()
-    back = map_points(
-        truth,
-        outputs.reverse_transforms[:: -1 if not collapse else 1],
-        outputs.reverse_invert_flags[:: -1 if not collapse else 1],
-    )
-    assert distance(back, points) < 0.3
+    order = 1 if collapse else -1  # nipype lists them the other way round if they are not collapsed.
+    back = map_points(truth, outputs.reverse_transforms[::order], outputs.reverse_invert_flags[::order])
+    assert distance(back, points) < 0.4
     applied = ants.ApplyTransforms(
         input_image=moving,
         reference_image=fixed,

@@ -74,6 +74,21 @@ def test_a_dense_stage_follows_a_linear_one(flat_pair):
     assert errors[1] < errors[0] / 2
 
 
+def test_stages_of_ants_add_one_link_that_the_folder_holds(flat_pair):
+    pair = flat_pair
+    affine = voxwarp.AntsStage("affine", sampler="regular", sampled_share=0.5)
+    syn = voxwarp.AntsStage("syn", [voxwarp.AntsMetric("local_correlation", radius=3), "mattes"], step=0.2)
+    with warnings.catch_warnings(action="ignore", category=voxwarp.VoxwarpWarning):
+        linear = voxwarp.register(pair.fixed, pair.moving, parameters=affine).transform
+        bent = voxwarp.register(pair.fixed, pair.moving, parameters=[affine, syn], out="out").transform
+        resumed = voxwarp.register(pair.fixed, pair.moving, parameters=syn, initial=linear).transform
+    assert pair.error(bent) < pair.error(linear) / 2
+    assert pair.error(voxwarp.load_transform("out")) == pytest.approx(pair.error(bent), abs=1e-3)
+    assert pair.error(resumed) == pytest.approx(pair.error(bent), abs=0.05)
+    with pytest.raises(voxwarp.InputError, match="every level"):
+        voxwarp.register(pair.fixed, pair.moving, parameters=voxwarp.AntsStage(iterations=[5]))
+
+
 def moving_frames(dimension):
     geometry = voxwarp.Geometry((44, 40, 30)[:dimension])
     points, shifts = points_of(geometry), [-1.5, 0.5, 1.0]
@@ -186,6 +201,10 @@ def calls_of(pair):
         (
             lambda **dense: voxwarp.register(**pairs, parameters=voxwarp.DenseStage(**dense)),
             vars(voxwarp.DenseStage()),
+        ),
+        (
+            lambda **ants: voxwarp.register(**pairs, parameters=voxwarp.AntsStage(**ants)),
+            vars(voxwarp.AntsStage()),
         ),
         (
             transform.warp,

@@ -48,16 +48,24 @@ HWY_INLINE V near(const VoxelBatch<kDim>& s, const float* layers, int axis, int 
 }
 
 template <int kDim>
-HWY_INLINE void read_field(const VoxelBatch<kDim>& s, const V* shift, const float* layers, V* vector) {
-  Cells<kDim> cell;
-  cell.locate(s.shape, {s.index[0] + shift[0], s.index[1] + shift[1], s.index[2] + shift[2]});
+HWY_INLINE void read_cells(const VolumeView& shape, const Cells<kDim>& cell, const float* first,
+                           std::int64_t pitch, int channels, V* values) {
   if (cell.are_in_a_row()) {
-    VW_UNROLL for (int axis = 0; axis < kDim; ++axis) vector[axis] =
-        cell.read_in_a_row(s.shape, layers + axis * s.pitch);
+    VW_UNROLL for (int i = 0; i < channels; ++i) values[i] = cell.read_in_a_row(shape, first + i * pitch);
   } else {
-    VW_UNROLL for (int axis = 0; axis < kDim; ++axis) vector[axis] =
-        cell.read(s.shape, layers + axis * s.pitch);
+    VW_UNROLL for (int i = 0; i < channels; ++i) values[i] = cell.read(shape, first + i * pitch);
   }
+}
+
+template <int kDim>
+HWY_INLINE void find_cell(const VoxelBatch<kDim>& s, const V* shift, Cells<kDim>* cell) {
+  cell->locate(s.shape, {s.index[0] + shift[0], s.index[1] + shift[1], s.index[2] + shift[2]});
+}
+
+template <int kDim>
+HWY_INLINE void read_field(const VoxelBatch<kDim>& s, const Cells<kDim>* cell, const float* layers,
+                           V* vector) {
+  read_cells(s.shape, *cell, layers, s.pitch, kDim, vector);
 }
 
 HWY_INLINE VolumeView view_of(const SweepSource* source) {
@@ -73,9 +81,10 @@ HWY_INLINE void find_in(const SweepSource* source, const V* at, Cells<kDim>* cel
 }
 
 template <int kDim>
-HWY_INLINE V read_in(const SweepSource* source, const Cells<kDim>* cell, const float* array, int channel) {
+HWY_INLINE void read_in(const SweepSource* source, const Cells<kDim>* cell, const float* array, int channels,
+                        V* values) {
   const VolumeView view = view_of(source);
-  return cell->read(view, array + channel * view.plane * view.size[2]);
+  read_cells(view, *cell, array, view.plane * view.size[2], channels, values);
 }
 
 HWY_INLINE V nearest_in(const SweepSource* source, const V* at, const float* array) {
@@ -86,6 +95,11 @@ HWY_INLINE V nearest_in(const SweepSource* source, const V* at, const float* arr
     offset = offset * hn::Set(di, source->size[axis]) + hn::ConvertTo(di, held);
   }
   return hn::GatherIndex(df, array, offset);
+}
+
+/// The nearest whole numbers, of values from 0 to 2^23.
+HWY_INLINE VI rounded_whole(V value) {
+  return hn::BitCast(di, biased_whole(value) - hn::Set(du, kWholeBias));
 }
 
 /// Transposes each square of four lanes by four vectors.
@@ -103,7 +117,7 @@ HWY_INLINE void transpose_squares(Tag tag, Vector* rows) {
 
 HWY_INLINE void look_up(const float* table, V entry, V* four) {
   alignas(32) std::int32_t offsets[kLanes];
-  hn::Store(hn::ShiftLeft<2>(hn::ConvertTo(di, entry)), di, offsets);
+  hn::Store(hn::ShiftLeft<2>(rounded_whole(entry)), di, offsets);
   VW_UNROLL for (int i = 0; i < 4; ++i) {
     four[i] = hn::LoadDup128(df, table + offsets[i]);
     if (kLanes == 8)
@@ -139,9 +153,9 @@ HWY_INLINE void note_largest(Tally* t, int slot, V value) {
 
 HWY_INLINE void count_in(Tally* t, int histogram, V cell, const V* weights) {
   constexpr hn::FixedTag<std::uint32_t, 4> words;
-  const VI first = hn::ShiftLeft<2>(hn::ConvertTo(di, cell));
+  const VI first = hn::ShiftLeft<2>(rounded_whole(cell));
   VI whole[4];
-  VW_UNROLL for (int i = 0; i < 4; ++i) whole[i] = hn::ConvertTo(di, weights[i] + all(0.5F));
+  VW_UNROLL for (int i = 0; i < 4; ++i) whole[i] = rounded_whole(weights[i]);
   CellRun& run = t->runs[histogram];
   if (hn::AllTrue(di, first == hn::Set(di, hn::GetLane(first)))) {
     if (HWY_UNLIKELY(hn::GetLane(first) != hn::GetLane(run.cell))) {
@@ -162,6 +176,8 @@ HWY_INLINE void count_in(Tally* t, int histogram, V cell, const V* weights) {
   }
 }
 
+enum class Part { locating, fetching, finishing };
+
 using Operands = decltype(SweepJob::operands);
 
 template <int DIM>
@@ -175,9 +191,17 @@ struct Sweeps {
 #define TOTALS [[maybe_unused]] Tally*
 #define SETTINGS const SweepSettings*
 #define LAYERS(number) operands[number]
-#define ENTRY(name, arguments)                                                           \
-  static HWY_INLINE void name(BATCH s, Tally* t, SETTINGS k, const Operands& operands) { \
-    name##_at arguments;                                                                 \
+#define ENTRY(name, locate, fetch, arguments)                                          \
+  template <Part kPart>                                                                \
+  static HWY_INLINE void name(BATCH s, Tally* t, SETTINGS k, const Operands& operands, \
+                              [[maybe_unused]] Landing* l) {                           \
+    if constexpr (kPart == Part::locating) {                                           \
+      locate;                                                                          \
+    } else if constexpr (kPart == Part::fetching) {                                    \
+      fetch;                                                                           \
+    } else {                                                                           \
+      name##_at arguments;                                                             \
+    }                                                                                  \
   }
 #include "core/portable/sweeps.h"
 #undef HELPER
@@ -189,7 +213,20 @@ struct Sweeps {
 #undef ENTRY
 };
 
-template <int kDim, Sweep kWhat, auto kSweep>
+/// Runs one part of a sweep over a batch for each landing, from `x` on in the row that starts at `row`.
+template <auto kPart, int kDim, class Landing>
+HWY_INLINE void sweep_batches(VoxelBatch<kDim>& s, std::int64_t row, int x, std::span<Landing> landings,
+                              Tally* tally, const SweepSettings* settings, const Operands& operands) {
+  s.at = row + x;
+  s.index[0] = hn::Iota(df, 0) + all(static_cast<float>(x));
+  for (Landing& landing : landings) {
+    kPart(s, tally, settings, operands, &landing);
+    s.at += kLanes;
+    s.index[0] += all(kLanes);
+  }
+}
+
+template <int kDim, Sweep kWhat, auto... kParts>
 void sweep_rows(const SweepJob& job, std::int64_t begin, std::int64_t end, std::uint32_t* counts) {
   constexpr SweepShape kShape = shape_of(kWhat);
   // As copies, these cannot be changed by a store to the layers.
@@ -197,13 +234,14 @@ void sweep_rows(const SweepJob& job, std::int64_t begin, std::int64_t end, std::
   const SweepSettings settings = *job.settings;
   VoxelBatch<kDim> s{job.shape, job.pitch};
   const std::array<int, 3> size = s.shape.size;
+  constexpr int kBatchesAtOnce = 16;
+  typename Sweeps<kDim>::Landing landings[kBatchesAtOnce];
   Tally tally{};
   tally.counts = counts;
   for (std::int64_t row = begin; row < end; ++row) {
     float* totals = job.row_totals + row * kShape.totals();
     if (job.threshold && totals[kShape.sums] <= *job.threshold) continue;
     const std::int64_t y = row % size[1], z = row / size[1];
-    s.index[0] = hn::Iota(df, 0);
     s.index[1] = all(static_cast<float>(y));
     s.index[2] = all(static_cast<float>(z));
     s.neighbour[0][0] = row > 0 ? -1 : 0;
@@ -214,8 +252,11 @@ void sweep_rows(const SweepJob& job, std::int64_t begin, std::int64_t end, std::
     s.neighbour[2][1] = z + 1 < size[2] ? s.shape.plane : 0;
     VW_UNROLL for (V& sum : tally.sum) sum = all(0);
     VW_UNROLL for (V& largest : tally.largest) largest = all(-HUGE_VALF);
-    for (s.at = row * size[0]; s.at < (row + 1) * size[0]; s.at += kLanes, s.index[0] += all(kLanes))
-      kSweep(s, &tally, &settings, operands);
+    for (int x = 0; x < size[0]; x += kBatchesAtOnce * kLanes) {
+      const int batches = std::min(kBatchesAtOnce, (size[0] - x) / kLanes);
+      (sweep_batches<kParts>(s, row * size[0], x, std::span(landings, batches), &tally, &settings, operands),
+       ...);
+    }
     if (job.threshold) continue;
     VW_UNROLL for (int i = 0; i < kShape.sums; ++i) totals[i] = sum_of(tally.sum[i]);
     VW_UNROLL for (int i = 0; i < kShape.maxima; ++i) totals[kShape.sums + i] =
@@ -225,10 +266,13 @@ void sweep_rows(const SweepJob& job, std::int64_t begin, std::int64_t end, std::
 }
 
 inline void sweep(const SweepJob& job, std::int64_t begin, std::int64_t end, std::uint32_t* counts) {
-#define VOXWARP_ROWS(name, ...) \
-  {sweep_rows<2, Sweep::name, Sweeps<2>::name>, sweep_rows<3, Sweep::name, Sweeps<3>::name>},
+#define VOXWARP_PARTS(dimension, name)                                        \
+  sweep_rows<dimension, Sweep::name, Sweeps<dimension>::name<Part::locating>, \
+             Sweeps<dimension>::name<Part::fetching>, Sweeps<dimension>::name<Part::finishing>>
+#define VOXWARP_ROWS(name, ...) {VOXWARP_PARTS(2, name), VOXWARP_PARTS(3, name)},
   static constexpr decltype(&sweep) kRows[][2] = {VOXWARP_SWEEPS(VOXWARP_ROWS)};
 #undef VOXWARP_ROWS
+#undef VOXWARP_PARTS
   kRows[static_cast<int>(job.what)][job.dimension - 2](job, begin, end, counts);
 }
 

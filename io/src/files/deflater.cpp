@@ -49,10 +49,30 @@ void leave_open(Bytes& packed) {
   packed.insert(packed.end(), {0x00, 0x00, 0xff, 0xff});
 }
 
-Bytes compress_piece(std::span<const std::byte> piece, Compression compression) {
-  const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> compressor(
-      libdeflate_alloc_compressor(kLevel), libdeflate_free_compressor);
+using Compressor = std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)>;
+
+Compressor compressor_of(int level) {
+  Compressor compressor(libdeflate_alloc_compressor(level), libdeflate_free_compressor);
   if (!compressor) throw std::bad_alloc();
+  return compressor;
+}
+
+/// Floats whose last digits are all in use, such as a field's, shrink by less than a fifth and take the
+/// longest. Short runs from all over a piece tell whether it is of that kind.
+bool is_worth_packing(std::span<const std::byte> piece, libdeflate_compressor* compressor) {
+  constexpr std::size_t kRuns = 31, kRunBytes = 256, kSampleBytes = kRuns * kRunBytes;
+  if (piece.size() < 8 * kSampleBytes) return true;
+  std::array<std::byte, kSampleBytes> sample;
+  for (std::size_t run = 0; run < kRuns; ++run)
+    std::copy_n(&piece[piece.size() / kRuns * run / 8 * 8], kRunBytes, &sample[run * kRunBytes]);
+  std::array<std::byte, kSampleBytes * 4 / 5> packed;
+  return libdeflate_deflate_compress(compressor, sample.data(), sample.size(), packed.data(), packed.size()) >
+         0;
+}
+
+Bytes compress_piece(std::span<const std::byte> piece, Compression compression) {
+  Compressor compressor = compressor_of(kLevel);
+  if (!is_worth_packing(piece, compressor.get())) compressor = compressor_of(0);
   const auto compress =
       compression == Compression::gzip ? libdeflate_gzip_compress : libdeflate_deflate_compress;
   Bytes packed(libdeflate_gzip_compress_bound(compressor.get(), piece.size()));

@@ -104,7 +104,7 @@ class AntsRegistration : EngineObserver {
         header(*image);
         uses_.push_back({image});
       }
-      return sequence_.push_back({identity, identity, "DerivedInitialMovingTranslation"});
+      return sequence_.push_back({identity, identity, kDerivedName});
     }
     if (start.transform.empty()) return sequence_.push_back({identity, identity, ""});
     Transform given =

@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "core/parallel.h"
 #include "exchange/itk_transform.h"
 
 namespace voxwarp::library {
@@ -101,18 +102,19 @@ void write_ants_transforms(const TransformSequence& sequence, const AntsJob& job
   if (job.composite) {
     write_links("Composite.h5", forward_chain(sequence));
     if (const std::optional<Chain> back = inverse_chain(sequence)) write_links("InverseComposite.h5", *back);
-    return;
   }
   for (std::size_t number = 0; number < sequence.size(); ++number) {
     const NumberedTransform& transform = sequence[number];
-    if (transform.name.empty()) continue;
+    if (transform.name.empty() || (job.composite && transform.name != kDerivedName)) continue;
     if (is_a<LinearLink>(transform.forward)) {
       write_links(fmt::format("{}{}.mat", number, transform.name), {transform.forward});
       continue;
     }
-    write_ants_field(file_named(fmt::format("{}Warp.nii.gz", number)), transform.forward, space);
-    if (transform.inverse)
-      write_ants_field(file_named(fmt::format("{}InverseWarp.nii.gz", number)), *transform.inverse, space);
+    std::vector<fs::path> files{file_named(fmt::format("{}Warp.nii.gz", number))};
+    if (transform.inverse) files.push_back(file_named(fmt::format("{}InverseWarp.nii.gz", number)));
+    parallel_shares(static_cast<int>(files.size()), [&](int which) {
+      write_ants_field(files[which], which == 0 ? transform.forward : *transform.inverse, space);
+    });
   }
 }
 

@@ -6,6 +6,9 @@
 
 namespace voxwarp::library {
 
+/// That of a translation between centres. Unless it is collapsed, it gets its file even beside a composite.
+constexpr const char* kDerivedName = "DerivedInitialMovingTranslation";
+
 /// One transform of the list that takes fixed points to moving points.
 struct NumberedTransform {
   Link forward;

@@ -103,8 +103,8 @@ std::vector<std::string> summary_lines(const Record& record) {
   const auto named = std::span(record.files).first(std::min(kMostNames, record.files.size()));
   const std::size_t others = record.files.size() - named.size();
   if (!named.empty())
-    row("Wrote", fmt::format("{}: {}{}", record.folder.string(), fmt::join(named, ", "),
-                             others > 0 ? fmt::format(" and {} more", others) : ""));
+    row("Wrote", fmt::format("{}{}{}", record.folder.empty() ? "" : record.folder.string() + ": ",
+                             fmt::join(named, ", "), others > 0 ? fmt::format(" and {} more", others) : ""));
   if (const std::optional<LandmarkScores>& scores = record.landmarks) {
     row("Landmarks",
         fmt::format("mean error {:.3g} before and {:.3g} after (median {:.3g}, largest {:.3g}), at {} points",

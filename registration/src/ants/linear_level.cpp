@@ -93,14 +93,15 @@ class LinearObjective {
   std::vector<Comparison> comparisons_;
 };
 
-/// Searches from 0 to twice `guess` for the length of a step. Two lengths that differ by less than
-/// `resolution` cannot be told apart.
+/// Searches from 0 to twice `guess` for the length of a step. Gives 0 if the best is shorter than
+/// `resolution`.
 double golden_section(const std::function<double(double)>& value_at, double guess, double resolution) {
   constexpr int kMostRounds = 21;
   constexpr double kGoldenShare = 0.3819660112501051, kTolerance = 0.2;
   double lower = 0, inner = guess, upper = 2 * guess;
   std::optional<double> inner_value;
-  for (int round = 0; round < kMostRounds && upper - lower > resolution; ++round) {
+  for (int round = 0; round < kMostRounds; ++round) {
+    if (upper < resolution) return 0;
     const bool goes_up = upper - inner > inner - lower;
     const double probe = inner + kGoldenShare * ((goes_up ? upper : lower) - inner);
     if (upper - lower < kTolerance * (inner + probe)) break;
@@ -128,32 +129,39 @@ Footprint linear_footprint(const LevelSizes& sizes) {
 
 LinearLink optimise_linear(Workspace& space, const LinearLink& start, LevelProgress& progress) {
   constexpr double kLargestMomentum = 5;
-  // Kernels hold a position in float, which resolves about this share of a voxel on a large image.
-  constexpr double kResolvedVoxels = 1e-4;
+  // Over a shorter step than this, the rounding of positions and sums can outweigh the metric's change.
+  constexpr double kResolvedVoxels = 1e-3;
   const Level& level = space.level;
   const double resolved_mm = kResolvedVoxels * level.fixed_grid.spacing.head(space.dimension).minCoeff();
   LinearObjective objective(space, start);
   Parameters parameters = Eigen::Map<const Parameters>(start.parameters.data(), std::ssize(start.parameters));
   const Parameters preconditioner = objective.preconditioner(parameters);
   Parameters best = parameters, descent, last_descent, direction;
-  double lowest = std::numeric_limits<double>::infinity(), length = 0;
+  double lowest = std::numeric_limits<double>::infinity(), value = 0, length = 0;
+  // After a search that finds no step, the value and the gradient are known. The next search follows the
+  // gradient itself, and if that finds none either, every later one would be the same.
+  int failed_searches = 0;
   for (int iteration = 0; iteration < level.iterations(); ++iteration) {
-    const double value = objective.value_and_descent(parameters, descent);
-    if (progress.converges(value)) break;
-    descent = descent.cwiseProduct(preconditioner);
-    if (iteration == 0) {
-      const double rate = objective.shift_rate(parameters, descent);
-      length = rate > 0 ? level.stage.step / rate : 1;
-      direction = descent;
-    } else {
-      // Polak and Ribiere's rule, which starts afresh where it is negative or very large.
-      const double momentum = descent.dot(descent - last_descent) / last_descent.squaredNorm();
-      direction = descent + (momentum >= 0 && momentum <= kLargestMomentum ? momentum : 0) * direction;
+    if (failed_searches == 0) {
+      value = objective.value_and_descent(parameters, descent);
+      descent = descent.cwiseProduct(preconditioner);
     }
+    if (progress.converges(value)) break;
+    // Polak and Ribiere's rule, which starts afresh where it is negative or very large.
+    const double momentum =
+        iteration > 0 ? descent.dot(descent - last_descent) / last_descent.squaredNorm() : 0;
+    direction =
+        momentum > 0 && momentum <= kLargestMomentum ? Parameters(descent + momentum * direction) : descent;
     last_descent = descent;
     const double rate = objective.shift_rate(parameters, direction);
-    length = golden_section([&](double tried) { return objective.value(parameters + tried * direction); },
-                            length, resolved_mm / rate);
+    if (failed_searches < 2 && rate > 0 && level.stage.step > 0) {
+      const double guess = std::max(iteration == 0 ? level.stage.step / rate : length, resolved_mm / rate);
+      length = golden_section([&](double tried) { return objective.value(parameters + tried * direction); },
+                              guess, resolved_mm / rate);
+    } else {
+      length = 0;
+    }
+    failed_searches = length > 0 ? 0 : failed_searches + 1;
     parameters += length * direction;
     if (value < lowest) best = parameters;
     lowest = std::min(lowest, value);

@@ -127,7 +127,9 @@ class StageRun {
         pair.fixed_range = host.range(host.hold(pair.fixed), first_.fixed_mask.get());
       pair.moving_range = host.range(host.hold(pair.moving), first_.moving_mask.get());
     }
-    const Timers::Scope timer(context_.log.timers(), fmt::format("level {}", number));
+    const Timers::Scope level_timer(context_.log.timers(), fmt::format("level {}", number));
+    const Timers::Scope timer(context_.log.timers(), "optimisation");
+    summary.metric = last_metric_;  // For a level without iterations.
     LevelProgress progress(level, context_.log, summary);
     const auto work = [&](const Executor& executor) {
       if (stage_.is_linear() && level.iterations() == 0) return;
@@ -142,6 +144,7 @@ class StageRun {
     context_.dispatcher.forget_volumes();
     summary.placed = context_.dispatcher.run(
         level.name, [&](int) { return level_footprint(sizes); }, work);
+    last_metric_ = summary.metric;
     context_.log.observer().level_ended(id, {}, summary);
   }
 
@@ -158,6 +161,7 @@ class StageRun {
   RunContext& context_;
   EarlierTransforms earlier_;
   ImagePtr fixed_mask_, moving_mask_;
+  std::optional<double> last_metric_;
   LinearLink link_;     ///< Of a linear stage.
   SynOutcome reached_;  ///< Of any other.
 };

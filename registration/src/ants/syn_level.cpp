@@ -104,12 +104,18 @@ class SynDescent {
     const auto share = [&](std::size_t number, const Comparison::Updates& found, int side) {
       return found.norms[side] > 1e-30 ? level_.stage.metrics[number].weight / found.norms[side] : 0;
     };
+    // The outermost voxels keep their vectors until those have been smoothed.
+    portable::SweepSettings settings = space_.settings;
+    settings.first -= 1;
+    settings.last += 1;
     for (std::size_t number = 1; number < comparisons.size(); ++number) {
       const Comparison::Updates found =
           comparisons[number].updates(*outward_[0], *outward_[1], *further[0], *further[1]);
-      for (const int side : {0, 1})
-        blend_field(space_, *updates_[side], number == 1 ? share(0, first, side) : 1, further[side].get(),
-                    share(number, found, side));
+      for (const int side : {0, 1}) {
+        settings.own_factor = static_cast<float>(number == 1 ? share(0, first, side) : 1);
+        settings.factor = static_cast<float>(share(number, found, side));
+        space_.sweeper->run(Sweep::blend_field, {updates_[side].get(), further[side].get()}, settings);
+      }
     }
     return first.value;
   }

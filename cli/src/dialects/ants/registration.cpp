@@ -258,23 +258,20 @@ class JobReader {
     return model == AntsModel::affine ? axes * (axes + 1) : axes;
   }
 
-  /// The k-th list belongs to the k-th stage. A single one serves each stage that has as many weights.
+  /// The k-th list belongs to the k-th stage, even if it is the only one.
   void read_restrictions() {
     const std::vector<Value> values = line_.all("restrict-deformation");
     if (values.size() > job_.stages.size()) values.back().refuse("there are more of these than stages");
-    std::vector<bool> is_used(values.size());
-    for (std::size_t number = 0; number < (values.size() == 1 ? job_.stages.size() : values.size());
-         ++number) {
-      const std::size_t own = values.size() == 1 ? 0 : number;
-      const std::vector<double> weights = values[own].numbers(values[own].subject());
-      const bool fits = weights.size() == weight_count(job_.stages[number].model);
-      if (fits) job_.stages[number].restriction = weights;
-      if (fits || std::ranges::count(weights, 1) == std::ssize(weights)) is_used[own] = true;
-    }
-    for (std::size_t own = 0; own < values.size(); ++own) {
-      if (is_used[own]) continue;
-      console_.warning(fmt::format("{} {} has no effect: stage {} takes {} weights", values[own].flag,
-                                   values[own].text, own, weight_count(job_.stages[own].model)));
+    for (std::size_t number = 0; number < values.size(); ++number) {
+      const Value& value = values[number];
+      const std::vector<double> weights = value.numbers(value.subject());
+      const std::size_t count = weight_count(job_.stages[number].model);
+      if (weights.size() == count) {
+        job_.stages[number].restriction = weights;
+      } else if (std::ranges::count(weights, 1) != std::ssize(weights)) {
+        console_.warning(fmt::format("{} {} has no effect: it belongs to stage {}, which takes {} weights",
+                                     value.flag, value.text, number, count));
+      }
     }
   }
 

@@ -19,9 +19,9 @@ For each stage:
   -c, --convergence        100x50, or [100x50,threshold=1e-6,window=10]
   -f, --shrink-factors     2x1
   -s, --smoothing-sigmas   1x0vox or 1x0mm
+  -g, --restrict-deformation   1x0x0: a weight for each parameter, or for each axis of a field
 For all stages, or for each:
   -x, --masks              fixedMask or [fixedMask,movingMask]. NULL is none
-  -g, --restrict-deformation   1x0x0: a weight for each parameter, or for each axis of a field
 For the whole run:
   -d, --dimensionality     2 or 3
   -o, --output             prefix or [prefix,warpedImage,inverseWarpedImage]

@@ -9,15 +9,29 @@
 //   Input, Output, get, put                  as for dense.h
 //   near(s, layers, axis, by)                the first channel's neighbours; anything finite beyond the edge
 //   index_of(s, axis)                        where the batch's voxels are
-//   read_field(s, shift, layers, vector)     linear interpolation of a field where they land
-//   Cell, find_in(source, at, cell), read_in(source, cell, array, channel), nearest_in(source, at, array)
+//   Cell, find_in(source, at, cell)          where positions lie in an array on another grid, holding the
+//   edge read_in(source, cell, array, n, values)  linear interpolation of its first n channels there
+//   nearest_in(source, at, array)
+//   find_cell(s, shift, cell), read_field(s, cell, layers, vector)    the same within the layers
 //   look_up(array, entry, four)              the four floats of an entry of a table
 //   add_up(t, slot, v), note_largest(t, slot, v), count_in(t, histogram, cell, weights)
 //   HELPER(type), SWEEP(name)                the start of a function in which DIM is a constant
 //   BATCH, TOTALS, SETTINGS                  the types of the first parameters
-//   ENTRY(name, arguments)                   what Sweeper::run calls, which has LAYERS(i)
+//   ENTRY(name, locate, fetch, arguments)    what Sweeper::run calls, which has LAYERS(i) and a Landing* l
+//
+// A sweep that interpolates has three parts: it locates its cells, fetches their values, and uses them. The
+// CPU runs each part over many batches, because one long chain of steps would leave it waiting for each load.
 
 #define EACH_AXIS VW_UNROLL for (int axis = 0; axis < DIM; ++axis)
+
+/// What one part of a sweep hands to the next.
+typedef struct {
+  Lanes weight;
+  Lanes values[6];
+  int is_wanted;  ///< Whether any voxel of the batch needs its values.
+  Truth inside;
+  Cell cells[6];
+} Landing;
 
 /// Adds the matrix of `map` times `vector` to `sum`.
 HELPER(void) add_product(const Affine4* map, const Lanes* vector, Lanes* sum) {
@@ -54,58 +68,62 @@ HELPER(void) place_in(const SweepSource* source, const Lanes* position, Lanes* a
   add_product(&source->from_position, position, at);
 }
 
-HELPER(void) read_vectors(const SweepSource* source, const Lanes* position, Input array, Lanes* vector) {
+HELPER(void) find_in_field(SETTINGS k, const Lanes* position, Cell* cell) {
   Lanes at[3];
-  Cell cell;
-  place_in(source, position, at);
-  find_in(source, at, &cell);
-  EACH_AXIS vector[axis] = read_in(source, &cell, array, axis);
+  place_in(&k->field, position, at);
+  find_in(&k->field, at, cell);
 }
 
-HELPER(Lanes) read_image(SETTINGS k, const Lanes* at, Input image) {
-  Cell cell;
-  find_in(&k->image, at, &cell);
-  return read_in(&k->image, &cell, image, 0);
+HELPER(void) find_positions(BATCH s, SETTINGS k, Input shifts, Lanes* position) {
+  EACH_AXIS {
+    position[axis] = k->is_list ? get(s, shifts, axis) : index_of(s, axis);
+    if (k->is_shifted) position[axis] = position[axis] + get(s, shifts, axis);
+  }
 }
 
 /// Finds a batch's positions, and where the earlier transforms take them in the image and in its mask.
 HELPER(void)
 follow(BATCH s, SETTINGS k, Input shifts, Input field, Lanes* position, Lanes* at, Lanes* in_mask) {
-  EACH_AXIS {
-    position[axis] = k->is_list ? get(s, shifts, axis) : index_of(s, axis);
-    if (k->is_shifted) position[axis] = position[axis] + get(s, shifts, axis);
-  }
+  find_positions(s, k, shifts, position);
   place_in(&k->image, position, at);
   VW_UNROLL for (int axis = 0; axis < 3; ++axis) in_mask[axis] = all(0.0f);
   if (k->mask.is_present) place_in(&k->mask, position, in_mask);
   if (!k->field.is_present) return;
   Lanes detour[3];
-  read_vectors(&k->field, position, field, detour);
+  Cell cell;
+  find_in_field(k, position, &cell);
+  read_in(&k->field, &cell, field, DIM, detour);
   add_product(&k->image.from_detour, detour, at);
   add_product(&k->mask.from_detour, detour, in_mask);
 }
 
-/// The image's value, or 0 beyond it. `weight` is 1 where that counts.
-HELPER(Lanes) sample(BATCH s, SETTINGS k, Input shifts, Input image, Input mask, Input field, Lanes* weight) {
+/// The landing's weight is 1 where the image's value counts.
+HELPER(void) locate_samples(BATCH s, SETTINGS k, Input shifts, Input mask, Input field, Landing* l) {
   Lanes position[3], at[3], in_mask[3];
   follow(s, k, shifts, field, position, at, in_mask);
   const Truth on_grid = is_on_grid(s, k, 0.0f);
-  const Truth inside = both(on_grid, is_inside(&k->image, at));
-  *weight = pick(k->needs_overlap ? inside : on_grid, all(1.0f), all(0.0f));
+  l->inside = both(on_grid, is_inside(&k->image, at));
+  l->is_wanted = !holds_nowhere(l->inside);
+  l->weight = pick(k->needs_overlap ? l->inside : on_grid, all(1.0f), all(0.0f));
   if (k->mask.is_present)
-    *weight = pick(is_inside(&k->mask, in_mask), *weight * nearest_in(&k->mask, in_mask, mask), all(0.0f));
-  return holds_nowhere(inside) ? all(0.0f) : pick(inside, read_image(k, at, image), all(0.0f));
+    l->weight =
+        pick(is_inside(&k->mask, in_mask), l->weight * nearest_in(&k->mask, in_mask, mask), all(0.0f));
+  find_in(&k->image, at, l->cells);
+}
+
+/// The value is 0 beyond the image.
+HELPER(void) fetch_samples(SETTINGS k, Input image, Landing* l) {
+  Lanes value = all(0.0f);
+  if (l->is_wanted) read_in(&k->image, l->cells, image, 1, &value);
+  l->values[0] = pick(l->inside, value, all(0.0f));
 }
 
 /// The maxima are those of the values that count, and of their opposites.
-SWEEP(resample)
-(BATCH s, TOTALS t, SETTINGS k, Input shifts, Input image, Input mask, Input field, Output values) {
-  Lanes weight;
-  const Lanes value = sample(s, k, shifts, image, mask, field, &weight);
-  put(s, values, 0, value);
-  if (k->has_weights) put(s, values, 1, weight);
-  note_largest(t, 0, pick(weight > all(0.0f), value, all(-1e30f)));
-  note_largest(t, 1, pick(weight > all(0.0f), all(0.0f) - value, all(-1e30f)));
+SWEEP(resample)(BATCH s, TOTALS t, SETTINGS k, const Landing* l, Output values) {
+  put(s, values, 0, l->values[0]);
+  if (k->has_weights) put(s, values, 1, l->weight);
+  note_largest(t, 0, pick(l->weight > all(0.0f), l->values[0], all(-1e30f)));
+  note_largest(t, 1, pick(l->weight > all(0.0f), all(0.0f) - l->values[0], all(-1e30f)));
 }
 
 /// 1 where both images count.
@@ -145,20 +163,17 @@ HELPER(void) count_sample(TOTALS t, int histogram, Lanes cell, Lanes fraction, L
 }
 
 /// Resamples the moving image into Mattes' joint histogram. With `has_weights`, it also keeps the values.
-SWEEP(resample_and_count)
-(BATCH s, TOTALS t, SETTINGS k, Input shifts, Input image, Input mask, Input field, Output values,
- Input fixed) {
-  const Lanes wanted = get(s, fixed, 1);
-  if (holds_nowhere(wanted > all(0.0f))) return;
-  Lanes weight, unused, fraction;
-  const Lanes value = sample(s, k, shifts, image, mask, field, &weight);
+SWEEP(resample_and_count)(BATCH s, TOTALS t, SETTINGS k, const Landing* l, Output values, Input fixed) {
   if (k->has_weights) {
-    put(s, values, 0, value);
-    put(s, values, 1, weight);
+    put(s, values, 0, l->values[0]);
+    put(s, values, 1, l->weight);
   }
-  const Lanes cell = multiply_add(bin_of(k, 0, get(s, fixed, 0), &unused), all((float)k->bins),
-                                  bin_of(k, 1, value, &fraction));
-  count_sample(t, 0, cell, fraction, weight * wanted);
+  const Lanes weight = l->weight * get(s, fixed, 1);
+  if (holds_nowhere(weight > all(0.0f))) return;
+  Lanes unused, fraction;
+  const Lanes fixed_bin = bin_of(k, 0, get(s, fixed, 0), &unused);
+  const Lanes moving_bin = bin_of(k, 1, l->values[0], &fraction);
+  count_sample(t, 0, multiply_add(fixed_bin, all((float)k->bins), moving_bin), fraction, weight);
 }
 
 /// The joint histogram, and a second one in which the images have changed places.
@@ -276,21 +291,44 @@ SWEEP(weigh_samples)
   put(s, first, 0, forces[0]);
 }
 
-/// Sum 4 a + b is that of the force times the image's slope along its axis a, times the position's coordinate
-/// b, or 1 if b is 3. A slope is the difference across one voxel, or 0 if that leaves the image.
-SWEEP(pull_back)(BATCH s, TOTALS t, SETTINGS k, Input shifts, Input image, Input field, Input forces) {
+/// A slope is the difference across one voxel, or 0 if that leaves the image. The cells are those half a
+/// voxel before and after each sample, along each axis. The last three values take the force where they both
+/// count.
+HELPER(void) locate_slopes(BATCH s, SETTINGS k, Input shifts, Input field, Input forces, Landing* l) {
   const Lanes force = get(s, forces, 0);
-  if (holds_everywhere(force == all(0.0f))) return;
+  l->is_wanted = !holds_everywhere(force == all(0.0f));
+  if (!l->is_wanted) return;
   Lanes position[3], at[3], in_mask[3];
   follow(s, k, shifts, field, position, at, in_mask);
   EACH_AXIS {
-    Lanes before[3] = {at[0], at[1], at[2]};
-    Lanes after[3] = {at[0], at[1], at[2]};
-    before[axis] = at[axis] - all(0.5f);
-    after[axis] = at[axis] + all(0.5f);
+    VW_UNROLL for (int side = 0; side < 2; ++side) {
+      Lanes end[3] = {at[0], at[1], at[2]};
+      end[axis] = at[axis] + all((float)side - 0.5f);
+      find_in(&k->image, end, &l->cells[2 * axis + side]);
+    }
     const Truth fits = both(at[axis] >= all(0.0f), at[axis] < all((float)(k->image.size[axis] - 1)));
-    const Lanes pull =
-        pick(fits, force * (read_image(k, after, image) - read_image(k, before, image)), all(0.0f));
+    l->values[3 + axis] = pick(fits, force, all(0.0f));
+  }
+}
+
+HELPER(void) fetch_slopes(SETTINGS k, Input image, Landing* l) {
+  if (!l->is_wanted) return;
+  EACH_AXIS {
+    Lanes ends[2];
+    VW_UNROLL for (int side = 0; side < 2; ++side)
+        read_in(&k->image, &l->cells[2 * axis + side], image, 1, &ends[side]);
+    l->values[axis] = ends[1] - ends[0];
+  }
+}
+
+/// Sum 4 a + b is that of the force times the image's slope along its axis a, times the position's coordinate
+/// b, or 1 if b is 3.
+SWEEP(pull_back)(BATCH s, TOTALS t, SETTINGS k, const Landing* l, Input shifts) {
+  if (!l->is_wanted) return;
+  Lanes position[3];
+  find_positions(s, k, shifts, position);
+  EACH_AXIS {
+    const Lanes pull = l->values[axis] * l->values[3 + axis];
     VW_UNROLL for (int b = 0; b < DIM; ++b)
         add_up(t, 4 * axis + b, pull * (position[b] - all(lane(k->middle, b))));
     add_up(t, 4 * axis + 3, pull);
@@ -352,23 +390,26 @@ SWEEP(weigh_fit)(BATCH s, TOTALS t, SETTINGS k, Input values, Output weights) {
       pick(is_on_grid(s, k, 1.0f), k->has_weights ? get(s, values, 1) : all(1.0f), all(1e10f)));
 }
 
-/// The field that moves a point by `first`, and then by `factor` times `second`. It may replace `first`.
-SWEEP(compose)(BATCH s, TOTALS t, SETTINGS k, Input first, Input second, Output result) {
+HELPER(void) locate_shifted(BATCH s, Input shifts, Landing* l) {
   Lanes shift[3] = {all(0.0f), all(0.0f), all(0.0f)};
-  Lanes further[3];
-  EACH_AXIS shift[axis] = get(s, first, axis);
-  read_field(s, shift, second, further);
-  EACH_AXIS put(s, result, axis, multiply_add(further[axis], all(k->factor), shift[axis]));
+  EACH_AXIS shift[axis] = get(s, shifts, axis);
+  find_cell(s, shift, l->cells);
+}
+
+/// The field that moves a point by `first`, and then by `factor` times the field that was read where it
+/// landed. It may replace `first`.
+SWEEP(compose)(BATCH s, TOTALS t, SETTINGS k, const Landing* l, Input first, Output result) {
+  EACH_AXIS put(s, result, axis, multiply_add(l->values[axis], all(k->factor), get(s, first, axis)));
 }
 
 /// One round of the fixed-point inversion of Chen et al. (2008). The estimate loses `factor` times its miss,
 /// which is first cut to the length `limit`. The sum and the maximum are those of the misses' lengths.
-SWEEP(improve_inverse)(BATCH s, TOTALS t, SETTINGS k, Input field, Input estimate, Output improved) {
-  Lanes shift[3] = {all(0.0f), all(0.0f), all(0.0f)};
-  Lanes miss[3];
-  EACH_AXIS shift[axis] = get(s, estimate, axis);
-  read_field(s, shift, field, miss);
-  EACH_AXIS miss[axis] = miss[axis] + shift[axis];
+SWEEP(improve_inverse)(BATCH s, TOTALS t, SETTINGS k, const Landing* l, Input estimate, Output improved) {
+  Lanes shift[3], miss[3];
+  EACH_AXIS {
+    shift[axis] = get(s, estimate, axis);
+    miss[axis] = l->values[axis] + shift[axis];
+  }
   const Lanes length = root(squared_length(miss));
   add_up(t, 0, length);
   note_largest(t, 0, length);
@@ -379,29 +420,45 @@ SWEEP(improve_inverse)(BATCH s, TOTALS t, SETTINGS k, Input field, Input estimat
   EACH_AXIS put(s, improved, axis, pick(inner, multiply_add(miss[axis], rate, shift[axis]), all(0.0f)));
 }
 
-/// Takes a field over from another grid. `to_step` converts its vectors.
-SWEEP(regrid)(BATCH s, TOTALS t, SETTINGS k, Input field, Output result) {
-  Lanes position[3], given[3];
-  Lanes vector[3] = {all(0.0f), all(0.0f), all(0.0f)};
+HELPER(void) locate_in_field(BATCH s, SETTINGS k, Landing* l) {
+  Lanes position[3];
   EACH_AXIS position[axis] = index_of(s, axis);
-  read_vectors(&k->field, position, field, given);
-  add_product(&k->to_step, given, vector);
+  find_in_field(k, position, l->cells);
+}
+
+/// Takes a field over from another grid. `to_step` converts its vectors.
+SWEEP(regrid)(BATCH s, TOTALS t, SETTINGS k, const Landing* l, Output result) {
+  Lanes vector[3] = {all(0.0f), all(0.0f), all(0.0f)};
+  add_product(&k->to_step, l->values, vector);
   const Truth on_grid = is_on_grid(s, k, 0.0f);
   EACH_AXIS put(s, result, axis, pick(on_grid, vector[axis], all(0.0f)));
 }
 
-ENTRY(resample, (s, t, k, LAYERS(0), LAYERS(1), LAYERS(2), LAYERS(3), LAYERS(4)))
-ENTRY(resample_and_count, (s, t, k, LAYERS(0), LAYERS(1), LAYERS(2), LAYERS(3), LAYERS(4), LAYERS(5)))
-ENTRY(count_both_ways, (s, t, k, LAYERS(0), LAYERS(1), LAYERS(2)))
-ENTRY(add_moments, (s, t, k, LAYERS(0), LAYERS(1), LAYERS(2)))
-ENTRY(multiply, (s, t, k, LAYERS(0), LAYERS(1), LAYERS(2), LAYERS(3)))
-ENTRY(weigh_samples, (s, t, k, LAYERS(0), LAYERS(1), LAYERS(2), LAYERS(3), LAYERS(4), LAYERS(5)))
-ENTRY(pull_back, (s, t, k, LAYERS(0), LAYERS(1), LAYERS(2), LAYERS(3)))
-ENTRY(find_updates, (s, t, k, LAYERS(0), LAYERS(1), LAYERS(2), LAYERS(3), LAYERS(4), LAYERS(5)))
-ENTRY(blend_field, (s, t, k, LAYERS(0), LAYERS(1)))
-ENTRY(weigh_fit, (s, t, k, LAYERS(0), LAYERS(1)))
-ENTRY(compose, (s, t, k, LAYERS(0), LAYERS(1), LAYERS(2)))
-ENTRY(improve_inverse, (s, t, k, LAYERS(0), LAYERS(1), LAYERS(2)))
-ENTRY(regrid, (s, t, k, LAYERS(0), LAYERS(1)))
+// The operands of the two that resample are the shifts, the image, its mask, the earlier field, and then
+// those of their last part.
+ENTRY(resample, locate_samples(s, k, LAYERS(0), LAYERS(2), LAYERS(3), l), fetch_samples(k, LAYERS(1), l),
+      (s, t, k, l, LAYERS(4)))
+ENTRY(resample_and_count, locate_samples(s, k, LAYERS(0), LAYERS(2), LAYERS(3), l),
+      fetch_samples(k, LAYERS(1), l), (s, t, k, l, LAYERS(4), LAYERS(5)))
+// The shifts, the image, the earlier field and the forces.
+ENTRY(pull_back, locate_slopes(s, k, LAYERS(0), LAYERS(2), LAYERS(3), l), fetch_slopes(k, LAYERS(1), l),
+      (s, t, k, l, LAYERS(0)))
+// The first field, the second, and the result.
+ENTRY(compose, locate_shifted(s, LAYERS(0), l), read_field(s, l->cells, LAYERS(1), l->values),
+      (s, t, k, l, LAYERS(0), LAYERS(2)))
+// The field, the estimate of its inverse, and the improved one.
+ENTRY(improve_inverse, locate_shifted(s, LAYERS(1), l), read_field(s, l->cells, LAYERS(0), l->values),
+      (s, t, k, l, LAYERS(1), LAYERS(2)))
+// The field on the other grid, and the result.
+ENTRY(regrid, locate_in_field(s, k, l), read_in(&k->field, l->cells, LAYERS(0), DIM, l->values),
+      (s, t, k, l, LAYERS(1)))
+// The rest take their operands in the order of their parameters.
+ENTRY(count_both_ways, , , (s, t, k, LAYERS(0), LAYERS(1), LAYERS(2)))
+ENTRY(add_moments, , , (s, t, k, LAYERS(0), LAYERS(1), LAYERS(2)))
+ENTRY(multiply, , , (s, t, k, LAYERS(0), LAYERS(1), LAYERS(2), LAYERS(3)))
+ENTRY(weigh_samples, , , (s, t, k, LAYERS(0), LAYERS(1), LAYERS(2), LAYERS(3), LAYERS(4), LAYERS(5)))
+ENTRY(find_updates, , , (s, t, k, LAYERS(0), LAYERS(1), LAYERS(2), LAYERS(3), LAYERS(4), LAYERS(5)))
+ENTRY(blend_field, , , (s, t, k, LAYERS(0), LAYERS(1)))
+ENTRY(weigh_fit, , , (s, t, k, LAYERS(0), LAYERS(1)))
 
 #undef EACH_AXIS
