@@ -109,6 +109,16 @@ def test_takes_masks_by_stage_and_restricts_a_field():
     assert np.abs(field[:15]).max() > 0.2 > 100 * np.abs(field[30:]).max()
 
 
+def test_rounds_a_mask_and_passes_over_a_level_that_misses_it():
+    mask = np.full(SHAPE, 0.01, "f4")
+    mask[18:22, 18:24, 16:20] = 0.9
+    stage = f"-t SyN[0.1] -m CC[{PAIR},1,1] -c 2x2 -f 20x1 -s 0"
+    assert "the next level goes on" in run(f"{REGISTER} -x {save('mask.nii', mask)} {stage}").stderr
+    field = read("out0Warp.nii.gz")
+    assert field[20, 20, 18].any()
+    assert not field[:8].any()
+
+
 def test_warns_of_a_restriction_that_belongs_to_another_stage():
     assert "stage 0, which takes 12" in run(f"{REGISTER} {AFFINE} {SYN} -g 0x1x0").stderr
 

@@ -1,6 +1,7 @@
 """nipype's three interfaces to ANTs, with the kinds of settings that fMRIPrep gives them."""
 
 import nibabel
+import nitransforms
 import numpy as np
 import pytest
 from ants_scene import INNER, SHAPE, distance, landmarks, read, read_points, save, save_pair, save_points
@@ -72,6 +73,9 @@ def test_registers_into_composites_and_reads_the_diagnostics(tmp_path):
     points, truth = landmarks()
     assert distance(map_points(points, [outputs.composite_transform], [False]), truth) < 0.4
     assert distance(map_points(truth, [outputs.inverse_composite_transform], [False]), points) < 0.4
+    # fMRIPrep reads the composite with nitransforms.
+    affine, field = nitransforms.io.itk.ITKCompositeH5.from_filename(outputs.composite_transform)
+    assert (affine.to_ras().shape, field.shape[:3]) == ((4, 4), SHAPE)
 
 
 @pytest.mark.parametrize("collapse", [True, False])

@@ -39,7 +39,7 @@ AntsStage ants_stage(AntsModel model, AntsMeasure measure) {
           .levels = {{60, 4, 2}, {40, 2, 1}, {15, 1, 0}}};
 }
 
-testdata::Phantom flat_phantom(testdata::Motion motion, double bend_mm = 0, bool other_contrast = false) {
+testdata::Phantom ants_phantom(testdata::Motion motion, double bend_mm = 0, bool other_contrast = false) {
   return testdata::make_phantom({{100, 96, 1}, motion, bend_mm, other_contrast});
 }
 
@@ -51,7 +51,7 @@ TEST(AntsStages, RecoverEachLinearModelByEachMetric) {
                                       {AntsModel::similarity, Motion::rigid},
                                       {AntsModel::affine, Motion::affine}}) {
     for (const AntsMeasure measure : {mattes, local_correlation, mean_squares, global_correlation}) {
-      const testdata::Phantom phantom = flat_phantom(motion, 0, measure == mattes);
+      const testdata::Phantom phantom = ants_phantom(motion, 0, measure == mattes);
       AntsStage stage = ants_stage(model, measure);
       stage.levels.front().iterations = 300;
       EXPECT_LT(error_mm(phantom, AntsRun(pair_of(phantom), {stage}).chain), 0.5)
@@ -79,12 +79,12 @@ TEST(AntsStages, RecoverAnAffineIn3DFromEachSamplerAndRepeatIt) {
 TEST(AntsStages, LeaveARestrictedParameterAlone) {
   AntsStage stage = ants_stage(AntsModel::rigid, AntsMeasure::mean_squares);
   stage.restriction = {0, 1, 0};
-  const Chain found = AntsRun(pair_of(flat_phantom(testdata::Motion::rigid)), {stage}).chain;
+  const Chain found = AntsRun(pair_of(ants_phantom(testdata::Motion::rigid)), {stage}).chain;
   EXPECT_THAT(found.front().parameters(), ElementsAre(0, ::testing::Ne(0), 0));
 }
 
 TEST(AntsStages, UndoABendAndGiveItsInverse) {
-  const testdata::Phantom phantom = flat_phantom(testdata::Motion::affine, 3);
+  const testdata::Phantom phantom = ants_phantom(testdata::Motion::affine, 3);
   const AntsStage affine = ants_stage(AntsModel::affine, AntsMeasure::mattes);
   const double before = error_mm(phantom, AntsRun(pair_of(phantom), {affine}).chain);
   for (const AntsModel model : {AntsModel::syn, AntsModel::bspline_syn}) {
@@ -100,7 +100,7 @@ TEST(AntsStages, UndoABendAndGiveItsInverse) {
 }
 
 TEST(AntsStages, GoOnFromAFieldAndEndOnTheLastLevelsGrid) {
-  const testdata::Phantom phantom = flat_phantom(testdata::Motion::none, 4);
+  const testdata::Phantom phantom = ants_phantom(testdata::Motion::none, 4);
   AntsStage coarse = ants_stage(AntsModel::syn, AntsMeasure::local_correlation), fine = coarse;
   coarse.levels = {{6, 4, 2}};
   fine.levels = {{40, 2, 1}, {0, 2, 0}};
@@ -113,7 +113,7 @@ TEST(AntsStages, EndALevelWhenTheMetricStopsFalling) {
   AntsStage stage = ants_stage(AntsModel::translation, AntsMeasure::mean_squares);
   stage.levels = {{1000, 2, 1}};
   stage.window = 5;
-  const AntsRun run(pair_of(flat_phantom(testdata::Motion::shift)), {stage});
+  const AntsRun run(pair_of(ants_phantom(testdata::Motion::shift)), {stage});
   ASSERT_THAT(run.rows.size(), AllOf(::testing::Gt(5), ::testing::Lt(100)));
   EXPECT_EQ(run.rows[3].convergence, std::numeric_limits<double>::max());
   EXPECT_THAT(run.rows[4].convergence, AllOf(::testing::Ge(stage.threshold), ::testing::Lt(1)));
@@ -160,7 +160,7 @@ TEST(AntsStages, FindCentresOfMassAmongNegativeValues) {
 }
 
 TEST(AntsStages, RefuseWhatMakesNoSense) {
-  const testdata::Phantom phantom = flat_phantom(testdata::Motion::none);
+  const testdata::Phantom phantom = ants_phantom(testdata::Motion::none);
   const auto expect_refusal = [&](const AntsStage& stage, const char* text) {
     EXPECT_THAT([&] { AntsRun(pair_of(phantom), {stage}); }, ThrowsMessage<InputError>(HasSubstr(text)));
   };
@@ -187,7 +187,7 @@ class AntsOnDevice : public OnDevice {
     pair_.fixed_mask = box_mask(phantom_.fixed->grid, {{5, 5, 0}, {90, 80, 1}});
   }
 
-  const testdata::Phantom phantom_ = flat_phantom(testdata::Motion::shift, 2);
+  const testdata::Phantom phantom_ = ants_phantom(testdata::Motion::shift, 2);
   ImagePair pair_ = pair_of(phantom_);
   std::vector<AntsStage> stages_{ants_stage(AntsModel::translation, AntsMeasure::mattes),
                                  ants_stage(AntsModel::bspline_syn, AntsMeasure::mean_squares),
@@ -213,15 +213,18 @@ TEST_F(AntsOnDevice, EndsWhereTheCpuDoesWithinItsPlan) {
 }
 
 TEST_F(AntsOnDevice, GoesOnOnTheCpuIfTheDeviceIsLost) {
-  int commands = 0, fatal = -1;
+  constexpr int kOutOfResources = -5;
+  int launches = 0, sound_launches = std::numeric_limits<int>::max();
   EngineOptions options = roomy();
-  options.opencl.inject = [&](opencl::Command /*command*/, std::int64_t /*bytes*/) {
-    return ++commands == fatal ? -5 : 0;
+  options.opencl.inject = [&](opencl::Command command, std::int64_t /*bytes*/) {
+    launches += command == opencl::Command::launch ? 1 : 0;
+    return launches > sound_launches ? kOutOfResources : 0;
   };
   const AntsRun whole(pair_, stages_, options);
-  fatal = std::exchange(commands, 0) - 100;
+  sound_launches = std::exchange(launches, 0) - 100;
   const AntsRun lost(pair_, stages_, options);
-  EXPECT_EQ(lost.summary.fallbacks.size() + lost.summary.budget_cuts.size(), 1);
+  EXPECT_EQ(lost.summary.fallbacks.size(), 1);
+  EXPECT_TRUE(lost.summary.stages[0].levels[0].placed.on_device);
   EXPECT_EQ(lost.rows.size(), whole.rows.size());
   EXPECT_LT(testdata::mean_distance(map_points(lost.chain, phantom_.fixed_points),
                                     map_points(whole.chain, phantom_.fixed_points)),

@@ -93,7 +93,7 @@ Inspection inspect(const std::filesystem::path& path, Frames4D frames, const Rea
     refuse_input(
         path,
         "is a 4D image, where a 2D or 3D one is needed. The program aligns a series by voxwarp register "
-        "--preset motion, and warps one by voxwarp transform");
+        "--preset motion, and warps one by voxwarp transform or antsApplyTransforms -e 3");
   }
   if (!options.spacing.empty()) override_spacing(path, options.spacing, header);
   if (found.finest_size) coarsen(header.grid, *found.finest_size);

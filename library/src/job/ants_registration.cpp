@@ -22,7 +22,7 @@ class AntsRegistration : EngineObserver {
       const auto grid_from = [&](const std::vector<ImageInput>& list, bool is_mask) {
         const ImageInput* input = list.empty() ? nullptr : &list[pair < list.size() ? pair : 0];
         if (is_mask && input != nullptr && input->empty()) input = nullptr;
-        uses_.push_back({.input = input, .is_mask = is_mask});
+        uses_.push_back({input});
         return input != nullptr ? std::optional(header(*input).grid) : std::nullopt;
       };
       grids_.push_back({*grid_from(job.fixed, false), *grid_from(job.moving, false),
@@ -34,9 +34,7 @@ class AntsRegistration : EngineObserver {
   void run() {
     if (!run_.start(outline(), {}, this)) return;
     run_.read([&] { return load_images(uses_, true); });
-    std::vector<ImagePair> pairs;
-    for (std::size_t at = 0; at < kRoles * grids_.size(); at += kRoles)
-      pairs.push_back({uses_[at].image, uses_[at + 1].image, uses_[at + 2].mask, uses_[at + 3].mask});
+    std::vector<ImagePair> pairs = loaded_pairs();
     for (const Centring& centring : centrings_) join_centres(centring);
     uses_.clear();
 
@@ -134,6 +132,23 @@ class AntsRegistration : EngineObserver {
       if (const auto* linear = std::get_if<LinearLink>(&link->shape))
         sequence_.back().inverse = {affine_link(inverse_linear_part({*link}), dimension_, linear->centre)};
     }
+  }
+
+  /// ANTs casts a mask to bytes. Here that rounds, so a voxel is inside from one half up.
+  std::vector<ImagePair> loaded_pairs() const {
+    std::map<const Image*, std::shared_ptr<const Mask>> masks{{nullptr, nullptr}};
+    const auto mask_of = [&](const Image* image) {
+      if (masks.contains(image)) return masks[image];
+      Image inside(image->grid);
+      std::ranges::transform(image->voxels.span(), inside.voxels.data(),
+                             [](float value) { return value >= 0.5F ? 1.0F : 0.0F; });
+      return masks[image] = std::make_shared<Mask>(inside);
+    };
+    std::vector<ImagePair> pairs;
+    for (std::size_t at = 0; at < kRoles * grids_.size(); at += kRoles)
+      pairs.push_back({uses_[at].image, uses_[at + 1].image, mask_of(uses_[at + 2].image.get()),
+                       mask_of(uses_[at + 3].image.get())});
+    return pairs;
   }
 
   void join_centres(const Centring& centring) {

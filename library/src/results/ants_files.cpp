@@ -97,7 +97,8 @@ void write_ants_transforms(const TransformSequence& sequence, const AntsJob& job
     return fs::path(run.record().files.emplace_back(job.prefix + name));
   };
   const auto write_links = [&](const std::string& name, const Chain& chain) {
-    exchange::write_ants_transform(file_named(name), chain, dimension, job.composite, job.single_precision);
+    exchange::write_ants_transform(file_named(name), chain, dimension, name.ends_with(".h5"),
+                                   job.single_precision);
   };
   if (job.composite) {
     write_links("Composite.h5", forward_chain(sequence));

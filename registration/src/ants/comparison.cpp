@@ -154,6 +154,10 @@ void Comparison::aim(bool is_moving, const Affine& map, const Layers* shifts) {
   const ImagePtr& mask = is_moving ? level.moving_mask : level.fixed_mask;
   settings_.image = source_on((is_moving ? pair_.moving : pair_.fixed)->grid, onward);
   settings_.mask = mask ? source_on(mask->grid, onward) : portable::SweepSource{};
+  // A shrunk grid puts points just halfway between a mask's voxels. Whatever the rounding, they take the
+  // upper.
+  constexpr float kTieVoxels = 1.0F / 2048;
+  settings_.mask.from_position.column[3] += kTieVoxels;
   settings_.field = is_moving && level.earlier.detour ? source_on(level.earlier.detour->grid, to_point)
                                                       : portable::SweepSource{};
   settings_.is_shifted = shifts != nullptr ? 1 : 0;

@@ -55,10 +55,15 @@ void LevelProgress::restart() {
 
 bool LevelProgress::converges(double value) {
   if (!std::isfinite(value)) {
-    throw RegistrationError(
-        fmt::format("{}: no sample lies inside both images and their masks; give an initial transform that "
-                    "makes them overlap",
-                    level_.name));
+    summary_.stop_reason = "no sample lies inside both images and their masks";
+    const std::string problem = fmt::format("{}: {}", level_.name, summary_.stop_reason);
+    // A small mask can fall between the voxels of a coarse level.
+    const std::span later = std::span(level_.stage.levels).subspan(level_.id.level + 1);
+    if (std::ranges::none_of(later, [](const AntsStage::Level& level) { return level.iterations > 0; }))
+      throw RegistrationError(
+          problem + "; check the masks, or give an initial transform that makes the images overlap");
+    log_.warn(problem + ", so the next level goes on from here");
+    return true;
   }
   summary_.metric = value;
   fall_ = window_.add(value);

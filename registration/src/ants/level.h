@@ -63,7 +63,8 @@ class LevelProgress {
   LevelProgress(const Level& level, RunLog& log, LevelSummary& summary);
 
   void restart();
-  /// Takes an iteration's value, and says whether the level has converged with it.
+  /// Takes an iteration's value, and says whether the level ends with it. The value is infinite if no sample
+  /// counted, which throws RegistrationError unless a later level can go on.
   bool converges(double value);
   /// Reports that iteration, once its step has been taken.
   void report(double step);

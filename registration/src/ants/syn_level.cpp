@@ -26,7 +26,9 @@ class SynDescent {
     const std::unique_ptr<Regulariser> of_update = make_regulariser(space_, Smoothed::update);
     const std::unique_ptr<Regulariser> of_total = make_regulariser(space_, Smoothed::total);
     for (int iteration = 0; iteration < level_.iterations(); ++iteration) {
-      const bool is_last = progress.converges(find_updates(comparisons, further));
+      const double value = find_updates(comparisons, further);
+      const bool is_last = progress.converges(value);
+      if (!std::isfinite(value)) break;
       for (const int side : {0, 1}) {
         const bool is_masked = (side == 0 ? space_.fixed_mask : space_.moving_mask) != nullptr;
         const double longest =

@@ -43,16 +43,19 @@ ImageType image_type(const CommandLine& line) {
       "physical-vector");
 }
 
-PixelType output_type(const CommandLine& line) {
+PixelType output_type(const CommandLine& line, Console& console) {
   constexpr std::pair<std::string_view, PixelType> kTypes[] = {
       {"char", PixelType::int8}, {"uchar", PixelType::uint8},   {"short", PixelType::int16},
       {"int", PixelType::int32}, {"float", PixelType::float32}, {"double", PixelType::float64}};
   const std::optional<Value> value = line.last("output-data-type");
-  if (!value || value->is("default")) return line.is_on("float") ? PixelType::float32 : PixelType::float64;
   for (const auto& [name, type] : kTypes) {
-    if (value->is(name)) return type;
+    if (value && value->is(name)) return type;
   }
-  value->refuse("give char, uchar, short, int, float, double or default");
+  if (value && !value->is("default"))
+    console.warning(
+        fmt::format("{} {} has no effect; the types are char, uchar, short, int, float and double",
+                    value->flag, value->text));
+  return line.is_on("float") ? PixelType::float32 : PixelType::float64;
 }
 
 StoredImage header_in(int dimension, const ImageInput& image) {
@@ -78,7 +81,6 @@ void add_image(const CommandLine& line, int dimension, TransformJob& job) {
   const ImageType type = image_type(line);
   job.image = image_named(line.required("input").text);
   job.warp = warp_settings(line);
-  job.pixel_type = output_type(line);
   if (const std::optional<Value> outside = line.last("default-value"))
     job.warp.outside = outside->number(outside->text);
   if (const std::optional<Value> index = line.last("time-index")) {
@@ -137,7 +139,10 @@ void apply_transforms(const Words& words, Console& console) {
       if (const AppliedTransform listed = listed_transform(value); !listed.transform.empty())
         job.transforms.push_back(listed);
     }
-    if (!job.displacement) add_image(line, dimension, job);
+    if (!job.displacement) {
+      job.pixel_type = output_type(line, console);
+      add_image(line, dimension, job);
+    }
     make_context(line).run(job, &console);
   }
   if (is_verbose) console.line("Wrote " + output.subject());
