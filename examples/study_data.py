@@ -99,7 +99,7 @@ def heads():
     for number, name in enumerate(("control0", "control1", "patient0", "patient1")):
         own = moved(points, 10 + number, 3, 3, 1.0)
         if name.startswith("patient"):  # The ventricles are wider.
-            own[..., 0] *= 1 - 0.25 * np.exp(-(np.sum((own / (26, 40, 26)) ** 2, axis=-1) ** 2))
+            own[..., 0] *= 1 - 0.3 * np.exp(-(np.sum((own / (40, 48, 32)) ** 2, axis=-1) ** 2))
         write_nifti(f"{name}.nii", noisy(head(own)[0], 12, number), 3.5)
 
     coarse = points_of((44, 52, 42), 4.2)

@@ -218,5 +218,6 @@ def register(
         image = source.restore(
             placed(array if transform._core.casts_rays else source.as_own(array), geometry, source.colour)
         )
-    page, inverse = result.report() if report else None, result.inverse and Transform(result.inverse)
+    page = result.report() if report else None
+    inverse = None if result.inverse is None else Transform(result.inverse)
     return Result(image, transform, summary, Overlay(result.preview), result, page, inverse)

@@ -8,7 +8,7 @@ from steps import SOURCE, commands, help_text, run
 PAGE = SOURCE / "packaging/voxwarp.1.in"
 # The names, what they take, and the text, which follows a long entry on the next line.
 ENTRY = re.compile(
-    r"^  (\S+)(?: (\S+))??(?: \.\.\.| x \d)?( REQUIRED)?(?: (?:Needs|Excludes):(?: -\S+)+)*"
+    r"^  (\S+)(?: (\S+(?: MOVING)?))??(?: \.\.\.| x \d)?( REQUIRED)?(?: (?:Needs|Excludes):(?: -\S+)+)*"
     r"(?:\s{2,}|(?<=^.{29}) )(.*)",
     re.MULTILINE,
 )
