@@ -94,8 +94,14 @@ KERNEL measure(uint first, uint end, uint chunk, int counting, __global const Me
   Sums sums = no_sums();
   float4 index = zero4();
   const uint draw = NEXT_DRAW(iterate);
-  if (slot < end &&
-      draw_sample(&c->sampling, cells, &c->fixed_mask, fixed_mask, draw, chunk + slot, &index)) {
+  const Volume fixed_volume = VOLUME_OF(fixed);
+  const Volume moving_volume = VOLUME_OF(moving);
+  const bool drawn =
+      slot < end && draw_sample(&c->sampling, cells, &c->fixed_mask, fixed_mask, draw, chunk + slot, &index);
+  bool bent = false;
+  float4 at = zero4();
+  float4 displacement = zero4();
+  if (drawn) {
     const Steps chain = {steps, CHAINED ? c->step_count : 0, points, &c->per_mm, SPLINES_ONLY};
     const Jet shift = chain_shift(&chain, DIM, BENDING == kCurvedBending ? 2 : 0, false, index);
     const Jet input = place_jet(&c->active.input, &c->per_mm, index, &shift);
@@ -106,8 +112,8 @@ KERNEL measure(uint first, uint end, uint chunk, int counting, __global const Me
     } else {
       own.value = change.column[0] * u.x + change.column[1] * u.y + change.column[2] * u.z + change.column[3];
     }
-    const float4 at = place(&c->base, index, shift.value) + map_vector(&c->to_moving, own.value);
-    const bool bent = in_mask(&c->moving_mask, moving_mask, at);
+    at = place(&c->base, index, shift.value) + map_vector(&c->to_moving, own.value);
+    bent = in_mask(&c->moving_mask, moving_mask, at);
     records.inputs[slot] = (float4)(u.xyz, bent ? 1.0f : 0.0f);
     sums.part[0].x = 1.0f;
     sums.part[0].z = bent ? 1.0f : 0.0f;
@@ -116,15 +122,21 @@ KERNEL measure(uint first, uint end, uint chunk, int counting, __global const Me
       sums.part[0].w = bend(c, &shift, &input, &own, records, slot, &bound);
       sums.part[2].w = bound;
     }
+    if (GEOMETRIC) displacement = place(&c->displaced, index, shift.value) + own.value;
+    if (SIMILAR && !GEOMETRIC && bent) {
+      fetch_soon(&fixed_volume, DIM, index);
+      fetch_soon(&moving_volume, DIM, at);
+    }
+  }
+  // A CPU then maps all samples of the group before it reads the first one's voxels, which are on their way.
+  if (CPU_FORM) barrier(CLK_LOCAL_MEM_FENCE);
 
-    const Volume fixed_volume = VOLUME_OF(fixed);
-    const Volume moving_volume = VOLUME_OF(moving);
+  if (drawn) {
     float4 gradient = zero4();
     float f = 0.0f;
     if (GEOMETRIC && bent) {
       const float4 target = c->sampling.kind == kListed ? cells[c->sampling.count + chunk + slot] : zero4();
-      gradient =
-          geometric_term(similarity->kind, place(&c->displaced, index, shift.value) + own.value - target);
+      gradient = geometric_term(similarity->kind, displacement - target);
       sums.part[0].y = 1.0f;
       sums.part[1].y = gradient.w;
       sums.part[2].y = largest3(gradient);

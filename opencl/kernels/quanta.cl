@@ -2,7 +2,7 @@
 
 VW_FUNCTION int4 in_quanta(float4 amount) { return convert_int4(amount + copysign((float4)(0.5f), amount)); }
 
-#if WIDE_ATOMICS
+#if WIDE_ATOMICS && defined(cl_khr_int64_base_atomics)
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 
 /// With 64-bit atomics, `low` holds x and y, and `high` holds z. No result is needed, so nothing waits for

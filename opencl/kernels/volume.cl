@@ -44,6 +44,18 @@ VW_FUNCTION bool on_volume(const Volume* v, float4 at) {
   return at.x >= -0.5f && at.x < end.x && at.y >= -0.5f && at.y < end.y && at.z >= -0.5f && at.z < end.z;
 }
 
+/// Asks a CPU's caches for the rows around a position on a volume that is held whole. OpenCL's own prefetch()
+/// does nothing on PoCL, and a GPU has other work-items to run while one waits.
+VW_FUNCTION void fetch_soon(const Volume* v, int dim, float4 at) {
+#if CPU_FORM && defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+  if (!on_volume(v, at)) return;
+  const int4 first = convert_int4(at);
+  const int4 next = min(first + 1, v->shape.size - 1);
+  VW_UNROLL for (int row = 0; row < 2 * (dim - 1); ++row) __builtin_prefetch((
+      const void*)(size_t)(row_of(v, row % 2 == 0 ? first.y : next.y, row < 2 ? first.z : next.z) + first.x));
+#endif
+}
+
 /// The nearest voxel in w and, if asked for, central differences in x, y and z.
 VW_FUNCTION float4 nearest(const Volume* v, bool differences, float4 at) {
   const int4 last = v->shape.size - 1;

@@ -52,7 +52,7 @@ Device::Device(const DeviceInfo& info, DeviceOptions options)
     : info_(as_presented(info, options)),
       options_(std::move(options)),
       queue_(info_, options_, counts_),
-      memory_(queue_, info_.limits, counts_),
+      memory_(queue_, info_, counts_),
       programs_(queue_, info_, options_, counts_) {}
 
 Kernel Device::kernel(const Program& program, const char* name) {

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "core/footprint.h"
+#include "core/platform/memory.h"
 
 namespace voxwarp::opencl {
 
@@ -37,7 +38,7 @@ void Memory::free_down_to(std::int64_t bytes) {
   }
 }
 
-cl::Buffer Memory::allocate(std::int64_t bytes, std::int64_t counted, const void* host) {
+cl::Buffer Memory::allocate(std::int64_t bytes, std::int64_t counted, cl_mem_flags access, const void* host) {
   // Spares are held to the scale of the job, so that a large device stays free for other programs.
   constexpr std::int64_t kAlwaysSpare = 64 << 20;
   const std::int64_t peak = std::max(counts_.peak_bytes, counts_.live_bytes + bytes);
@@ -52,12 +53,21 @@ cl::Buffer Memory::allocate(std::int64_t bytes, std::int64_t counted, const void
   const std::shared_ptr<void> undo(nullptr, [&](void*) { counts_.live_bytes -= counted; });
   queue_.issue(Command::allocate, "a buffer", [&](const cl::CommandQueue&, cl::Event*) {
     cl_int error = CL_SUCCESS;
-    buffer = cl::Buffer(queue_.context(),
-                        host != nullptr ? CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR : CL_MEM_READ_WRITE, bytes,
+    buffer = cl::Buffer(queue_.context(), access | (host != nullptr ? CL_MEM_USE_HOST_PTR : 0), bytes,
                         const_cast<void*>(host), &error);
     return error;
   });
   return buffer;
+}
+
+Memory::Block Memory::new_block(std::int64_t capacity, std::int64_t counted) {
+  std::shared_ptr<void> pages;
+  // A runtime on the CPU would take small pages, and then spend a metric's time on finding them.
+  if (on_host_ && capacity >= static_cast<std::int64_t>(kHugePageBytes)) {
+    const auto array = std::make_shared<HostArray<std::byte>>(capacity);
+    pages.reset(array->data(), [&queue = queue_, array](void*) { queue.keep(array); });
+  }
+  return {pages, allocate(capacity, counted, CL_MEM_READ_WRITE, pages.get()), capacity};
 }
 
 Buffer Memory::start_use(Blocks::iterator block, std::int64_t bytes, bool planned) {
@@ -86,8 +96,7 @@ Buffer Memory::take(std::int64_t bytes, bool planned) {
   if (best == blocks_.end()) {
     const auto rounded = std::max(kSmall / 4, static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(bytes)));
     const std::int64_t capacity = bytes < kLarge && rounded <= largest ? rounded : bytes;
-    cl::Buffer buffer = allocate(capacity, planned ? bytes : 0, nullptr);
-    best = blocks_.insert(blocks_.end(), {std::move(buffer), capacity});
+    best = blocks_.insert(blocks_.end(), new_block(capacity, planned ? bytes : 0));
   }
   return start_use(best, bytes, planned);
 }
@@ -101,7 +110,7 @@ std::optional<Buffer> Memory::take_unplanned(std::int64_t bytes) {
 }
 
 Buffer Memory::lend(const void* host, std::int64_t bytes, std::shared_ptr<const void> owner) {
-  const auto buffer = std::make_shared<cl::Buffer>(allocate(bytes, bytes, host));
+  const auto buffer = std::make_shared<cl::Buffer>(allocate(bytes, bytes, CL_MEM_READ_ONLY, host));
   count(bytes);
   lent_ += bytes;
   const auto end_use = [this, bytes, kept = buffer, owner = std::move(owner)](const cl::Buffer*) mutable {

@@ -25,12 +25,13 @@ class Buffer {
 
 class Memory {
  public:
-  Memory(Queue& queue, const Limits& limits, DeviceCounts& counts)
+  Memory(Queue& queue, const DeviceInfo& info, DeviceCounts& counts)
       : queue_(queue),
         counts_(counts),
-        unified_(limits.unified_memory),
-        largest_(limits.buffer_limit()),
-        budget_(limits.budget()),
+        unified_(info.limits.unified_memory),
+        on_host_(unified_ && info.kind == DeviceKind::cpu),
+        largest_(info.limits.buffer_limit()),
+        budget_(info.limits.budget()),
         unplanned_(budget_) {}
 
   /// With any contents.
@@ -56,6 +57,7 @@ class Memory {
     bool is_idle() const { return use.expired(); }
     bool is_mirror() const { return !source.expired(); }
 
+    std::shared_ptr<void> pages;  ///< Of the host, if the buffer lies over them.
     cl::Buffer buffer;
     std::int64_t capacity = 0;
     std::int64_t bytes = 0;    ///< As last asked for.
@@ -66,7 +68,8 @@ class Memory {
   using Blocks = std::list<Block>;
 
   Buffer take(std::int64_t bytes, bool planned);
-  cl::Buffer allocate(std::int64_t bytes, std::int64_t counted, const void* host);
+  cl::Buffer allocate(std::int64_t bytes, std::int64_t counted, cl_mem_flags access, const void* host);
+  Block new_block(std::int64_t capacity, std::int64_t counted);
   Buffer start_use(Blocks::iterator block, std::int64_t bytes, bool planned);
   void count(std::int64_t bytes);
   /// Frees idle blocks until no more than this is held, or none is left.
@@ -77,7 +80,7 @@ class Memory {
 
   Queue& queue_;
   DeviceCounts& counts_;
-  bool unified_;
+  bool unified_, on_host_;
   std::int64_t largest_, budget_;
   std::int64_t unplanned_;  ///< What the plan leaves of the budget.
   std::int64_t lent_ = 0;
