@@ -205,6 +205,12 @@ constexpr double kCoarsestFineLevel = 1.4;
 /// At each level, and at the last, which costs more than all the others.
 constexpr int kFineIterations = 20;
 constexpr int kFinestIterations = 15;
+/// The radius of local correlation. A supple field can match a small window by chance, so it gets a larger
+/// one: on two people's brains, Dice rises from 0.809 at 3 to 0.820 at 7. Its last level has then settled
+/// sooner.
+constexpr double kStiffWindow = 5;
+constexpr double kSuppleWindow = 7;
+constexpr int kSuppleFinestIterations = 10;
 /// A stiff field takes shorter steps, and so this many times as many.
 constexpr double kStiffIterations = 1.6;
 /// A symmetric level moves two fields in each iteration, and takes this share of the iterations to stay

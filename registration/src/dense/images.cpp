@@ -1,17 +1,49 @@
 #include "dense/images.h"
 
 #include <cmath>
+#include <map>
 
 #include "core/algebra.h"
 #include "core/parallel.h"
 #include "cpu/cpu_backend.h"
 
 namespace voxwarp {
+
+struct CoarseViews {
+  /// Not yet applied to the image. A blur that drops no voxels is cheaper as part of the next filter that
+  /// does.
+  std::array<AxisFilter, 3> blur;
+  std::map<double, ImagePtr> by_spacing;
+};
+
 namespace {
 
 constexpr const char* kPreparing = "the dense stage's images";
 
 std::int64_t whole_rows(std::int64_t length) { return divide_up(length, kAlgebraRow) * kAlgebraRow; }
+
+/// `second` after `first`, which has no stride. Only the outermost voxels can tell it from the two.
+AxisFilter joined_filters(const AxisFilter& first, AxisFilter second) {
+  std::vector<float> taps(first.taps.size() + second.taps.size() - 1);
+  for (std::size_t i = 0; i < first.taps.size(); ++i) {
+    for (std::size_t j = 0; j < second.taps.size(); ++j) taps[i + j] += first.taps[i] * second.taps[j];
+  }
+  second.taps = std::move(taps);
+  second.first += first.first;
+  return second;
+}
+
+ImagePtr shrunk_to(const PreparedImage& side, double spacing, RunContext& context) {
+  constexpr std::size_t kMostViews = 3;
+  Filter filter = shrinking_to(side.image->grid, spacing);
+  if (!side.coarse_views) return filtered(side.image, filter, kPreparing, context);
+  std::map<double, ImagePtr>& views = side.coarse_views->by_spacing;
+  if (views.contains(spacing)) return views.at(spacing);
+  if (views.size() == kMostViews) views.erase(std::prev(views.end()));
+  for (int axis = 0; axis < 3; ++axis)
+    filter.axes[axis] = joined_filters(side.coarse_views->blur[axis], filter.axes[axis]);
+  return views[spacing] = filtered(side.image, filter, kPreparing, context);
+}
 
 /// An image on the dense grid. A voxel equals `outside` exactly if, and only if, it lies off the image.
 struct SeenImage {
@@ -21,10 +53,8 @@ struct SeenImage {
 
 SeenImage on_dense_grid(const PreparedImage& side, const Chain& chain, const Grid& grid,
                         RunContext& context) {
-  const ImagePtr source = filtered(
-      side.image,
-      shrinking_to(side.image->grid, grid.spacing[0] * mean_scale(linear_part(chain).matrix, grid.dimension)),
-      kPreparing, context);
+  const ImagePtr source =
+      shrunk_to(side, grid.spacing[0] * mean_scale(linear_part(chain).matrix, grid.dimension), context);
   const bool on_voxels =
       chain.empty() &&
       source->grid.spacing.head(grid.dimension).isApprox(grid.spacing.head(grid.dimension), 1e-6) &&
@@ -71,6 +101,17 @@ std::vector<Grid> dense_grids(const Grid& fixed, const Box& object, std::int64_t
     grid.origin = grid.to_point({first});
     grid.spacing.head(fixed.dimension) *= 2;
   }
+}
+
+PreparedImage coarsened(PreparedImage side, double spacing, RunContext& context) {
+  const Filter filter = shrinking_to(side.image->grid, spacing);
+  side.coarse_views = std::make_shared<CoarseViews>();
+  if (filter.grid.size == side.image->grid.size) {
+    side.coarse_views->blur = filter.axes;
+  } else {
+    side.image = filtered(side.image, filter, "validation", context);
+  }
+  return side;
 }
 
 DenseImages dense_images(const PreparedImage& fixed, const PreparedImage& moving, const Chain& chain,

@@ -23,6 +23,10 @@ struct DenseImages {
 std::vector<Grid> dense_grids(const Grid& fixed, const Box& object, std::int64_t most_voxels,
                               std::optional<int> count = std::nullopt);
 
+/// An image with no detail finer than `spacing`, which dense_images() will be given many times. It keeps what
+/// those calls share.
+PreparedImage coarsened(PreparedImage side, double spacing, RunContext& context);
+
 /// The finest level, where the moving image is seen through `chain`, and the fixed one through `to_fixed`.
 DenseImages dense_images(const PreparedImage& fixed, const PreparedImage& moving, const Chain& chain,
                          const Grid& grid, RunContext& context, const Chain& to_fixed = {});

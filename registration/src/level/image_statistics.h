@@ -38,11 +38,14 @@ inline double mean_scale(const Mat3& matrix, int dimension) {
   return std::pow(std::abs(determinant(matrix)), 1.0 / dimension);
 }
 
+struct CoarseViews;
+
 /// One side of a pair, with its statistics.
 struct PreparedImage {
   std::shared_ptr<const Image> image;
   std::shared_ptr<const Mask> mask;
   ImageStatistics statistics;
+  std::shared_ptr<CoarseViews> coarse_views;  ///< Only after coarsened(), of dense/images.h.
 
   double extent() const { return extent_of(statistics.object, image->grid); }
 };

@@ -52,10 +52,14 @@ DenseLevel fine_level(int halvings, const Grid& grid, double smoothness, double 
   // Images that nearly match have little way left to go, which is worth heeding where steps are costly.
   constexpr std::int64_t kCostlyVoxels = 1'000'000;
   const double most = correlation > kCopyCorrelation && grid.count() > kCostlyVoxels ? 1 : kStiffIterations;
-  const double iterations = (halvings == 0 ? kFinestIterations : kFineIterations) *
-                            std::lerp(1, most, ramp(smoothness, kSupple, kStiff));
+  const double stiffness = ramp(smoothness, kSupple, kStiff);
+  const double iterations = halvings == 0
+                                ? std::lerp(kSuppleFinestIterations, kFinestIterations * most, stiffness)
+                                : kFineIterations * std::lerp(1, most, stiffness);
   DenseLevel level =
       fine_dense_level(static_cast<int>(std::lround(iterations)) * (options.best ? 2 : 1), smoothness, grid);
+  level.channels.front().radius =
+      static_cast<int>(std::lround(std::lerp(kSuppleWindow, kStiffWindow, stiffness)));
   double& sigma = level.regulariser.field_mm;
   if (options.symmetric)
     sigma =

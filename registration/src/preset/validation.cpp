@@ -93,7 +93,7 @@ Validator::Validator(const PresetInputs& inputs, const Chain& linear, RunContext
       thick_axes(fixed) == 3 ? std::pow(kValidationVoxels3D, 3) : std::pow(kValidationVoxels2D, 2);
   grid_ = dense_grids(fixed, statistics.object, std::llround(voxels), 1).front();
   const auto shrink = [&](PreparedImage& side, double spacing) {
-    side.image = filtered(side.image, shrinking_to(side.image->grid, spacing / 1.3), "validation", context);
+    side = coarsened(side, spacing / 1.3, context);
   };
   for (PreparedPair& pair : pairs_) {
     shrink(pair.fixed, grid_.spacing[0]);
