@@ -22,7 +22,7 @@ class ChooseDevice : public ::testing::Test {
 
   /// The outline of the default preset for two 1 mm heads, and of one slice.
   static std::vector<Operation> preset_on(const Grid& grid) {
-    return outline_preset({grid, grid}, {}, {}).operations();
+    return outline_preset(std::array{PairGrids{grid, grid}}, {}, {}).operations();
   }
   static std::vector<Operation> heads() { return preset_on({3, {181, 217, 181}}); }
   static std::vector<Operation> slices() { return preset_on({2, {181, 217, 1}}); }

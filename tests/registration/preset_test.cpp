@@ -216,7 +216,7 @@ TEST(Unfolding, CuresAFoldAndLeavesTheRest) {
   const Chain chain{{FieldLink{field}}};
   ASSERT_LT(least_jacobian(chain, grid), 0);
   EngineObserver observer;
-  EXPECT_EQ(unfold(*field, Mat3::Identity(), observer), 1);
+  EXPECT_EQ(unfold(*field, Mat3::Identity(), observer).strength, 1);
   EXPECT_GT(least_jacobian(chain, grid), 0);
   EXPECT_EQ(field->vectors[0][0], 0.5F);
   EXPECT_GT(field->vectors[grid.count() / 2][0], 2);
@@ -233,7 +233,7 @@ TEST(Unfolding, WeakensAHopelessFieldUntilEvenItsFacesHold) {
                           static_cast<float>(-2 * x[1]), 0};
   }
   EngineObserver observer;
-  EXPECT_LT(unfold(*field, Mat3::Identity(), observer), 0.5);
+  EXPECT_LT(unfold(*field, Mat3::Identity(), observer).strength, 0.5);
   EXPECT_GT(least_jacobian({{FieldLink{field}}}, grid), 0);
 }
 
