@@ -14,14 +14,22 @@ KERNEL write_field(uint first, uint end, int4 size, __global const Step* step, _
   VW_UNROLL for (int axis = 0; axis < 3; ++axis) put(s, layers, axis, lane(shift, axis));
 }
 
-/// Gives each vector twice: as a field holds it, and in the three floats that go to the host.
-KERNEL read_field_out(uint first, uint end, int4 size, Input layers, __global const Affine4* to_mm,
-                      __global float4* vectors, __global float* triples) {
+/// Gives each vector twice: as a field holds it, and as three numbers for the host. If `steps` is 0, those
+/// are floats in millimetres. Otherwise the displacement is rounded to that many steps a voxel, which they
+/// count in 16 bits; the least number says that it did not fit.
+KERNEL read_field_out(uint first, uint end, float steps, int4 size, Input layers,
+                      __global const Affine4* to_mm, __global float4* vectors, __global float* triples) {
   const uint at = first + (uint)get_global_id(0);
   if (at >= end) return;
   const VoxelBatch s = batch_at(size, at);
-  const float4 vector = map_vector(
-      to_mm, (float4)(get(s, layers, 0), get(s, layers, 1), DIM == 3 ? get(s, layers, 2) : 0.0f, 0.0f));
+  float4 shift = (float4)(get(s, layers, 0), get(s, layers, 1), DIM == 3 ? get(s, layers, 2) : 0.0f, 0.0f);
+  if (steps != 0.0f) {
+    const float4 counts = rint(shift * steps);
+    VW_UNROLL for (int axis = 0; axis < 3; ++axis)((__global short*)triples)[3 * at + axis] =
+        (short)(int)(fabs(lane(counts, axis)) <= 32767.0f ? lane(counts, axis) : -32768.0f);
+    shift = counts / steps;
+  }
+  const float4 vector = map_vector(to_mm, shift);
   vectors[at] = vector;
-  vstore3(vector.xyz, at, triples);
+  if (steps == 0.0f) vstore3(vector.xyz, at, triples);
 }

@@ -2,10 +2,20 @@
 
 enum { kImage, kDisplacement, kDeterminant, kJacobian };
 
-/// With `packs`, an image's voxels are rounded, and given as 16-bit codes that count from `least_packed`. The
-/// last code says that a value did not fit. If `whole.w` is set, results also go to their place in `mirror`,
-/// which holds a whole image or field of that size. `window` is as windowed() takes it, and its w says
-/// whether there is one.
+/// The codes of a voxel that lies outside the image, and of a value that 16 bits cannot carry.
+enum { kOutsideCode = 65534, kUnpackedCode = 65535 };
+
+/// Applies an IntensityWindow, whose centre, scale and limit are followed by the step to which values are
+/// rounded.
+VW_FUNCTION float windowed(float4 window, float default_value, float value) {
+  const float scaled = min(max((value - window.x) * window.y, -window.z), window.z);
+  const float rounded = rint(scaled / window.w) * window.w;
+  return rounded == default_value ? rounded + window.w : rounded;
+}
+
+/// With `packs`, an image's voxels are given as 16-bit codes that count from `least_packed`: in whole
+/// numbers, or in the steps of the window. If `whole.w` is set, results also go to their place in `mirror`,
+/// which holds a whole image or field of that size. A window of zeros is none.
 KERNEL resample(uint first, uint end, int4 start, int4 size, int packs, float least_packed, int4 whole,
                 __global float* mirror, __global const Placement* output, __global const Affine4* per_mm,
                 __global const Inversion* inversion, __global const Step* steps, int step_count,
@@ -28,15 +38,20 @@ KERNEL resample(uint first, uint end, int4 start, int4 size, int packs, float le
   if (OUTPUT == kImage) {
     const Volume volume = VOLUME_OF(moving);
     float value = default_value;
-    if (on_volume(&volume, mapped.value)) {
+    const bool inside = on_volume(&volume, mapped.value);
+    if (inside) {
       const float4 held = min(max(mapped.value, 0.0f), convert_float4(volume.shape.size - 1));
       value = WEIGHTED != 0 ? weighted_value(&volume, mapped.value, tap_reach, tap_scale)
                             : interpolate(&volume, DIM, ORDER, HOLD_EDGE ? held : mapped.value).w;
       if (window.w != 0.0f) value = windowed(window, default_value, value);
     }
     if (packs != 0) {
-      const float code = trunc(value + copysign(0.49999997f, value)) - least_packed;
-      ((__global ushort*)out)[id] = (ushort)(code >= 0.0f && code < 65535.0f ? code : 65535.0f);
+      const float code =
+          (window.w != 0.0f ? rint(value / window.w) : trunc(value + copysign(0.49999997f, value))) -
+          least_packed;
+      ((__global ushort*)out)[id] = (ushort)(!inside                                      ? kOutsideCode
+                                             : code >= 0.0f && code < (float)kOutsideCode ? (int)code
+                                                                                          : kUnpackedCode);
     } else {
       out[id] = value;
     }

@@ -74,10 +74,14 @@ class DeviceAlgebra : public Algebra {
     const Buffer to_mm = device_.upload_one(to_affine4(grid.index_to_point()));
     const Buffer vectors = device_.buffer(count_ * kFloat4Bytes);
     Kernel kernel = device_.kernel(program_, "read_field_out");
-    kernel.bind(2, to_int4(size_, count_), voxels, to_mm, vectors, triples);
-    kernel.run(count_, 2);
+    kernel.bind(3, to_int4(size_, count_), voxels, to_mm, vectors, triples);
     const auto field = std::make_shared<Field>(grid);
-    receive_vectors(device_, triples, *field);
+    const auto comes_home = [&](float steps) {
+      kernel.bind(2, steps);
+      kernel.run(count_, 2);
+      return receive_vectors(device_, triples, steps, *field);
+    };
+    if (!is_worth_narrowing(device_, count_) || !comes_home(kFieldSteps)) comes_home(0);
     device_.memory().remember(field, vectors);
     return field;
   }

@@ -10,20 +10,28 @@
 namespace voxwarp::opencl {
 namespace {
 
-/// The code of a value that 16 bits cannot carry: as in kernels/resample.cl.
-constexpr std::uint16_t kUnpacked = 0xFFFF;
+/// As in kernels/resample.cl.
+constexpr std::uint16_t kOutsideCode = 0xFFFE, kUnpackedCode = 0xFFFF;
 
-/// The value that code 0 stands for, if results are worth sending as 16-bit codes.
+/// What one code is worth. A device rounds the values of a window to this, which 16 bits then carry exactly.
+/// A power of two keeps that arithmetic exact.
+float code_step(const ResampleSpec& spec) {
+  return spec.window ? std::ldexp(1.0F, std::ilogb(spec.window->limit) - 14) : 1;
+}
+
+/// The number of steps that code 0 stands for, if results are worth sending as 16-bit codes.
 std::optional<float> packing_for(const ResampleSpec& spec, const Device& device) {
-  if (spec.output != ResampleOutput::image || size_of(spec.stored_as) > 2 ||
-      device.info().limits.unified_memory || spec.default_value != std::round(spec.default_value))
+  if (spec.output != ResampleOutput::image || device.info().limits.unified_memory ||
+      (size_of(spec.stored_as) > 2 && !spec.window))
     return std::nullopt;
   // A spline overshoots below 0, and the caller counts what it has to clip.
   return spec.stored_as == PixelType::uint16 ? -4096.0F : -32768.0F;
 }
 
-portable::float4 window_argument(const std::optional<IntensityWindow>& window) {
-  return window ? portable::make4(window->centre, window->scale, window->limit, 1) : portable::zero4();
+portable::float4 window_argument(const ResampleSpec& spec) {
+  const std::optional<IntensityWindow>& window = spec.window;
+  return window ? portable::make4(window->centre, window->scale, window->limit, code_step(spec))
+                : portable::zero4();
 }
 
 /// In whole voxels, of an interpolator that weighs a box.
@@ -56,10 +64,12 @@ class DeviceResampler : public Resampler {
                               "resample")),
         volume_argument_(kernel_.bind(kFixedArguments, constants_[0], constants_[1], constants_[2],
                                       constants_[3], layout_.mapping.steps().size(), constants_[4],
-                                      spec.default_value, window_argument(spec.window), layout_.tap_reach,
+                                      spec.default_value, window_argument(spec), layout_.tap_reach,
                                       layout_.tap_scale, out_)),
         size_(spec.grid.size),
         mirrored_bytes_(spec.output == ResampleOutput::displacement ? kFloat4Bytes : kFloatBytes),
+        code_step_(code_step(spec)),
+        default_value_(spec.default_value),
         least_packed_(tiled_ ? std::nullopt : packing_for(spec, device)) {
     if (tiled_) {
       image_ = on(moving_).on_host();
@@ -105,12 +115,17 @@ class DeviceResampler : public Resampler {
     if (std::ssize(codes_) < count) codes_ = HostArray<std::uint16_t>(count);
     device_.read(out_, codes_.data(), count * 2);
     std::atomic<bool> all_fit = true;
-    parallel_for(count, [&, least = *least_packed_](std::int64_t begin, std::int64_t end) {
-      const auto codes =
-          Eigen::Array<std::uint16_t, Eigen::Dynamic, 1>::Map(codes_.data() + begin, end - begin);
-      Eigen::ArrayXf::Map(values + begin, end - begin) = codes.cast<float>() + least;
-      if (codes.maxCoeff() == kUnpacked) all_fit = false;
-    });
+    const auto widen = [&, least = *least_packed_, step = code_step_, outside = default_value_](
+                           std::int64_t begin, std::int64_t end) {
+      const std::uint16_t* codes = codes_.data();
+      std::uint16_t highest = 0;
+      for (std::int64_t i = begin; i < end; ++i) {
+        values[i] = codes[i] == kOutsideCode ? outside : (static_cast<float>(codes[i]) + least) * step;
+        highest = std::max(highest, codes[i]);
+      }
+      if (highest == kUnpackedCode) all_fit = false;
+    };
+    parallel_for(count, widen);
     if (!all_fit) least_packed_.reset();
     return all_fit;
   }
@@ -159,14 +174,13 @@ class DeviceResampler : public Resampler {
     if (made_ != tile) make(tile);
     made_.reset();
     if (least_packed_) {
-      if (read_packed(tile.count(),
-                      values + (within.start[2] * region.size[1] + within.start[1]) * region.size[0]))
-        return;
-      return read_tile(tile, region, values);
+      float* first = values + (within.start[2] * region.size[1] + within.start[1]) * region.size[0];
+      if (!read_packed(tile.count(), first)) return read_tile(tile, region, values);
+    } else {
+      within.start[0] *= channels_;
+      within.size[0] *= channels_;
+      device_.read_box(out_, values, {region.size[0] * channels_, region.size[1], region.size[2]}, within);
     }
-    within.start[0] *= channels_;
-    within.size[0] *= channels_;
-    device_.read_box(out_, values, {region.size[0] * channels_, region.size[1], region.size[2]}, within);
     if (mirror_ && (voxels_read_ += tile.count()) == product(size_))
       device_.memory().remember(mirrored_, *mirror_);
   }
@@ -185,6 +199,7 @@ class DeviceResampler : public Resampler {
   cl_uint volume_argument_;
   Index3 size_;
   std::int64_t mirrored_bytes_;  ///< Of a voxel.
+  float code_step_, default_value_;
   std::optional<float> least_packed_;
   HostArray<std::uint16_t> codes_;
   std::optional<Box> made_;  ///< What `out_` holds or is about to, if that has not been read.

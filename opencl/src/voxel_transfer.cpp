@@ -1,5 +1,6 @@
 #include "voxel_transfer.h"
 
+#include <atomic>
 #include <mutex>
 
 #include "core/parallel.h"
@@ -7,7 +8,6 @@
 namespace voxwarp::opencl {
 namespace {
 
-/// Below this many voxels, saving bytes costs more than it gains.
 constexpr std::int64_t kFewVoxels = 1 << 16;
 constexpr std::int64_t kVoxelsAtOnce = 1 << 22;
 
@@ -46,7 +46,7 @@ void send_codes(Device& device, std::span<const float> values, float least, cons
 Buffer send_narrowly(Device& device, std::span<const float> voxels) {
   Buffer buffer = device.buffer(std::ssize(voxels) * kFloatBytes);
   std::int64_t done = 0;
-  while (!device.info().limits.unified_memory && std::ssize(voxels) - done >= kFewVoxels) {
+  while (is_worth_narrowing(device, std::ssize(voxels) - done)) {
     const std::int64_t count = std::min(kVoxelsAtOnce, (std::ssize(voxels) - done) / 3 * 2);
     const std::span<const float> piece = voxels.subspan(done, count);
     const std::optional<std::array<float, 2>> range = whole_range(piece);
@@ -63,7 +63,25 @@ Buffer send_narrowly(Device& device, std::span<const float> voxels) {
   return buffer;
 }
 
+/// Reads `field` in pieces of three Numbers a voxel, and makes each vector by `convert`.
+template <class Number, class Convert>
+void receive_triples(Device& device, const Buffer& triples, Field& field, Convert convert) {
+  constexpr std::int64_t kEach = kVoxelsAtOnce / 4, kTripleBytes = 3 * sizeof(Number);
+  HostArray<std::array<Number, 3>> piece(std::min(kEach, field.grid.count()));
+  for (std::int64_t done = 0; done < field.grid.count(); done += kEach) {
+    const std::int64_t count = std::min(kEach, field.grid.count() - done);
+    device.read(triples, piece.data(), count * kTripleBytes, done * kTripleBytes);
+    parallel_for(count, [&](std::int64_t begin, std::int64_t end) {
+      std::transform(piece.data() + begin, piece.data() + end, &field.vectors[done + begin], convert);
+    });
+  }
+}
+
 }  // namespace
+
+bool is_worth_narrowing(const Device& device, std::int64_t voxels) {
+  return !device.info().limits.unified_memory && voxels >= kFewVoxels;
+}
 
 Buffer send_voxels(Device& device, const ImagePtr& image, std::span<const float> voxels) {
   constexpr std::uintptr_t kPageBytes = 4096;
@@ -99,16 +117,22 @@ Buffer send_points(Device& device, const Mapping& mapping) {
   return buffer;
 }
 
-void receive_vectors(Device& device, const Buffer& triples, Field& field) {
-  HostArray<float> piece(3 * std::min(kVoxelsAtOnce / 4, field.grid.count()));
-  for (std::int64_t done = 0; done < field.grid.count(); done += kVoxelsAtOnce / 4) {
-    const std::int64_t count = std::min(kVoxelsAtOnce / 4, field.grid.count() - done);
-    device.read(triples, piece.data(), 3 * count * kFloatBytes, 3 * done * kFloatBytes);
-    parallel_for(count, [&](std::int64_t begin, std::int64_t end) {
-      for (std::int64_t i = begin; i < end; ++i)
-        field.vectors[done + i] = {piece[3 * i], piece[3 * i + 1], piece[3 * i + 2], 0};
+bool receive_vectors(Device& device, const Buffer& triples, float steps, Field& field) {
+  if (steps == 0) {
+    receive_triples<float>(device, triples, field, [](const auto& mm) {
+      return Field::Vector{mm[0], mm[1], mm[2], 0};
     });
+    return true;
   }
+  const portable::Affine4 to_mm = to_affine4(field.grid.index_to_point());
+  std::atomic<bool> all_fit = true;
+  receive_triples<std::int16_t>(device, triples, field, [&](const auto& counts) {
+    if (std::ranges::min(counts) == std::numeric_limits<std::int16_t>::min()) all_fit = false;
+    const portable::float4 mm =
+        portable::map_vector(&to_mm, portable::make4(counts[0], counts[1], counts[2], 0) / steps);
+    return Field::Vector{mm[0], mm[1], mm[2], 0};
+  });
+  return all_fit;
 }
 
 void amend_mirror(Device& device, const Field& field, std::span<const std::int64_t> offsets) {

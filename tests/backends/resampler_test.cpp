@@ -261,7 +261,8 @@ TEST_P(Resampling, AWindowScalesValuesAndLeavesTheDefaultToVoxelsOutside) {
     spec.default_value = -1.5F;
     const std::vector<float> seen = read_region(*backend().resampler(spec, {}), spec, grid.box());
     for (std::size_t i = 0; i < plain.size(); ++i) {
-      ASSERT_NEAR(seen[i], std::clamp((plain[i] - 50) * 0.1F, -1.5F, 1.5F), 1e-5);
+      ASSERT_NEAR(seen[i], std::clamp((plain[i] - 50) * 0.1F, -1.5F, 1.5F),
+                  1e-4);  // A device rounds to 6e-5.
       ASSERT_EQ(seen[i] == spec.default_value, plain[i] == -1000);
     }
   }

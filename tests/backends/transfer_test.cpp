@@ -121,6 +121,44 @@ TEST_F(Transfers, AFieldThatTheDeviceMadeStaysThereAndFollowsItsChanges) {
   EXPECT_NEAR(traffic(&opencl::DeviceCounts::bytes_up, read_back), 16, 0.01);
 }
 
+TEST_F(Transfers, AWindowComesInTwoBytesWithItsOutsideExact) {
+  ResampleSpec spec{grid_,
+                    {random_linear(LinearKind::euler, grid_, random_)},
+                    ResampleOutput::image,
+                    device_->hold(noise_image(grid_, random_)),
+                    {InterpolatorKind::linear},
+                    -1000};
+  const std::vector<float> plain = read_region(*device_->resampler(spec, {}), spec, grid_.box());
+  spec.window = {50, 0.01F, 1.5F};
+  for (const float outside : {0.1F, 0.25F}) {
+    spec.default_value = outside;
+    std::vector<float> seen;
+    EXPECT_EQ(traffic(&opencl::DeviceCounts::bytes_down,
+                      [&] { seen = read_region(*device_->resampler(spec, {}), spec, grid_.box()); }),
+              2);
+    for (std::size_t i = 0; i < plain.size(); ++i) {
+      ASSERT_EQ(seen[i] == outside, plain[i] == -1000);
+      ASSERT_NEAR(seen[i], plain[i] == -1000 ? outside : (plain[i] - 50) * 0.01F, 1e-4);
+    }
+  }
+}
+
+TEST_F(Transfers, ALevelsFieldComesInSixBytesUnlessItReachesTooFar) {
+  const std::unique_ptr<Algebra> algebra = device_->algebra(3, grid_.size);
+  const LayersPtr layers = algebra->make(3);
+  std::vector<float> shifts(grid_.count());
+  for (const double reach : {30.0, 40.0}) {
+    for (float& shift : shifts) shift = static_cast<float>(random_.uniform(-reach, reach));
+    algebra->write(*layers, 1, shifts.data());
+    FieldPtr field;
+    EXPECT_EQ(
+        traffic(&opencl::DeviceCounts::bytes_down, [&] { field = algebra->read_field(*layers, grid_); }),
+        reach < 32 ? 6 : 18);
+    for (std::size_t i = 0; i < shifts.size(); ++i)
+      ASSERT_NEAR(field->vectors[i][1], shifts[i], reach < 32 ? 5e-4 : 0);
+  }
+}
+
 TEST_F(Transfers, GradientsAreTheSameWithoutWideAtomics) {
   reference::MetricProblem problem = metric_problem(3, {21, 19, 17}, random_);
   problem.spec.active = random_spline(3, problem.fixed->grid, random_);

@@ -17,7 +17,7 @@ HWY_INLINE void fetch_ahead(const ResampleJob& job, const Triple& at) {
   }
 }
 
-/// portable::windowed, if the job has a window.
+/// Applies the job's window, if it has one, and moves a value that would equal the default.
 HWY_INLINE V through_window(const ResampleJob& job, V values) {
   if (!job.window) return values;
   const V limit = all(job.window->limit);

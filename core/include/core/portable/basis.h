@@ -40,13 +40,6 @@ VW_FUNCTION Taps spline_taps(int order, real position) {
   return taps;
 }
 
-/// Applies the IntensityWindow of core/backend.h, whose centre, scale and limit are the first three lanes.
-VW_FUNCTION float windowed(float4 window, float default_value, float value) {
-  const float limit = lane(window, 2);
-  const float scaled = min(max((value - lane(window, 0)) * lane(window, 1), -limit), limit);
-  return scaled == default_value ? scaled + limit * 2.4e-7f : scaled;
-}
-
 /// Reflects an index about the centres of the first and last voxel until it lies on the axis.
 VW_FUNCTION int mirror(int index, int length) {
   if (index >= 0 && index < length) return index;
