@@ -3,6 +3,7 @@
 #include <Eigen/Geometry>
 
 #include "core/parallel.h"
+#include "core/portable/base.h"
 #include "dense/fields.h"
 
 namespace voxwarp::preset {
@@ -28,15 +29,16 @@ ShiftSlope as_slope(const Mat3& matrix) {
   const Index3& size = field.grid.size;
   std::int64_t next[3], offset = 0, stride = 1;
   float t[3];
-  for (int axis = 0; axis < 3; stride *= size[axis++]) {
+  VW_UNROLL for (int axis = 0; axis < 3; ++axis) {
     const float held = at[axis] > 0 ? std::min(at[axis], static_cast<float>(size[axis] - 1)) : 0;
     const auto first = static_cast<std::int64_t>(held);
     t[axis] = held - static_cast<float>(first);
     next[axis] = first + 1 < size[axis] && at[axis] >= 0 ? stride : 0;
     offset += first * stride;
+    stride *= size[axis];
   }
   Shift rows[4], along[4];
-  for (int row = 0; row < 4; ++row) {
+  VW_UNROLL for (int row = 0; row < 4; ++row) {
     const Field::Vector* first = &field.vectors[offset + row % 2 * next[1] + row / 2 * next[2]];
     along[row] = Shift::Map(first[next[0]].data()) - Shift::Map(first->data());
     rows[row] = Shift::Map(first->data()) + t[0] * along[row];
@@ -55,6 +57,11 @@ Shift step_back(const Field& field, const ShiftSlope& to_voxels, const Shift& ta
   constexpr int kMostTrials = 24;
   // A correction this short leaves an error of about its square, so it needs no check.
   constexpr float kShortCorrection = 0.15F;
+  // So does one step of plain iteration after a miss this small, which spares most voxels the slope.
+  constexpr float kSmallMiss = 0.03F;
+  ShiftSlope unused;
+  const Shift first_miss = step + to_voxels * read_with_slope(field, target + step, unused);
+  if (first_miss.squaredNorm() < kSmallMiss * kSmallMiss) return step - first_miss;
   Shift best = step, correction = Shift::Zero();
   float least_square = HUGE_VALF;
   for (int trial = 0; trial < kMostTrials; ++trial, step = best - correction) {
@@ -98,20 +105,22 @@ Link HalfFields::joined(const Grid& grid, const Affine& enter, const Chain& befo
   const std::int64_t rows = grid.size[1] * grid.size[2], batch = divide_up(1 << 20, grid.size[0]);
   for (std::int64_t first = 0; first < rows; first += batch) {
     context_.log.observer().progress("the field", static_cast<double>(first) / static_cast<double>(rows));
-    parallel_for(std::min(batch, rows - first), [&](std::int64_t begin, std::int64_t end) {
-      for (std::int64_t row = first + begin; row < first + end; ++row) {
-        const Shift start = as_shift(to_index(to_vector({0, row % grid.size[1], row / grid.size[1]}))),
-                    along = as_shift(to_index.matrix.col(0));
-        Shift step = Shift::Zero();  // Each voxel starts from its neighbour's.
-        ShiftSlope unused;
-        for (std::int64_t x = 0; x < grid.size[0]; ++x) {
-          const Shift target = start + static_cast<float>(x) * along;
-          step = step_back(back, to_voxels, target, step);
-          Shift::Map(field->vectors[row * grid.size[0] + x].data()) =
-              to_result * (to_mm * step + read_with_slope(on, target + step, unused));
-        }
-      }
-    });
+    parallel_for(
+        std::min(batch, rows - first), [&](std::int64_t begin, std::int64_t end) __attribute__((flatten)) {
+          for (std::int64_t row = first + begin; row < first + end; ++row) {
+            const Shift start = as_shift(to_index(to_vector({0, row % grid.size[1], row / grid.size[1]}))),
+                        along = as_shift(to_index.matrix.col(0));
+            Shift step = Shift::Zero(), change = Shift::Zero();  // Each voxel goes on as its neighbours have.
+            ShiftSlope unused;
+            for (std::int64_t x = 0; x < grid.size[0]; ++x) {
+              const Shift target = start + static_cast<float>(x) * along;
+              const Shift last = std::exchange(step, step_back(back, to_voxels, target, step + change));
+              change = x > 0 && (step - last).squaredNorm() < 1 ? Shift(step - last) : Shift::Zero();
+              Shift::Map(field->vectors[row * grid.size[0] + x].data()) =
+                  to_result * (to_mm * step + read_with_slope(on, target + step, unused));
+            }
+          }
+        });
   }
   timer.reset();
   take_out_folds(field, linear.matrix, context_);
