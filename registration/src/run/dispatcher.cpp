@@ -27,6 +27,7 @@ void Dispatcher::start(const DeviceRequest& request, std::span<const Operation> 
       fall_back("the whole job", device_reason_);
     return;
   }
+  device_->trim_spares(options_.kept_bytes);  // The last run may have ended in an error.
   counts_at_start_ = device_->counts();
   limits_ = planning_limits(device_->info().limits, options_, ahead);
   device_->prepare(programs_of(ahead));
