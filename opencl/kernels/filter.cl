@@ -40,8 +40,8 @@ VW_FUNCTION void store_lanes(Span value, int begin, int end, __global float* to)
 
 /// RUN successive outputs of adjacent lines, from `output` on. Without a stride, each input is read once for
 /// all.
-VW_FUNCTION void filter_run(Pass pass, __global const float* restrict padded_taps, int length, int output,
-                            uint inner, __global const float* restrict lines, Span* sums) {
+VW_FUNCTION void filter_run(Pass pass, __global const float* padded_taps, int length, int output, uint inner,
+                            __global const float* lines, Span* sums) {
   VW_UNROLL for (int j = 0; j < RUN; ++j) sums[j] = 0.0f;
   const int start = pass.first + output * pass.stride;
   if (pass.stride == 1) {

@@ -77,7 +77,7 @@ VW_FUNCTION VoxelBatch batch_at(int4 size, uint at) {
 
 /// The last pass of a smoothing, along z, which an operator does for its own voxel of its first operand.
 /// `due` holds the offset of the first tap, the number of taps, where they start, and the number of channels.
-VW_FUNCTION void smooth_along_z(VoxelBatch s, int4 due, __global const float* restrict taps, Input unsmoothed,
+VW_FUNCTION void smooth_along_z(VoxelBatch s, int4 due, __global const float* taps, Input unsmoothed,
                                 Output smoothed) {
   VW_ROLLED for (int channel = 0; channel < due.w; ++channel) {
     float sum = 0.0f;
