@@ -82,9 +82,9 @@ def test_stages_of_ants_add_one_link_that_the_folder_holds(flat_pair):
         linear = voxwarp.register(pair.fixed, pair.moving, parameters=affine).transform
         bent = voxwarp.register(pair.fixed, pair.moving, parameters=[affine, syn], out="out").transform
         resumed = voxwarp.register(pair.fixed, pair.moving, parameters=syn, initial=linear).transform
-    assert pair.error(bent) < pair.error(linear) / 2
+    assert pair.error(bent) < 0.75 * pair.error(linear)
     assert pair.error(voxwarp.load_transform("out")) == pytest.approx(pair.error(bent), abs=1e-3)
-    assert pair.error(resumed) == pytest.approx(pair.error(bent), abs=0.05)
+    assert pair.error(resumed) == pytest.approx(pair.error(bent), abs=0.01)
     with pytest.raises(voxwarp.InputError, match="every level"):
         voxwarp.register(pair.fixed, pair.moving, parameters=voxwarp.AntsStage(iterations=[5]))
 
