@@ -98,11 +98,16 @@ class FieldDescent {
     return cost;
   }
 
+  /// Takes the other side's force off its own.
+  void subtract(const FieldDescent& other) {
+    algebra_.apply(Operator::add_scaled, {force_.get(), other.force_.get()},
+                   portable::make4(-1, static_cast<float>(grid_.dimension), 0, 0));
+  }
+
   /// Takes the opposite of the other side's force in place of one of its own.
   void oppose(const FieldDescent& other) {
-    const auto channels = static_cast<float>(grid_.dimension);
-    for (Layers* term : {force_.get(), other.force_.get()})
-      algebra_.apply(Operator::add_scaled, {force_.get(), term}, portable::make4(-1, channels, 0, 0));
+    subtract(*this);
+    subtract(other);
   }
 
   void step(int iteration) {
@@ -185,19 +190,25 @@ DenseFields run_dense_level(std::span<const DenseImages> pairs, const DenseField
     double cost = 0;
     for (int i = 0; i < level.iterations; ++i) {
       context.log.observer().progress(name, static_cast<double>(i) / level.iterations);
-      // The two sides find the force in turn, and step in opposite ways. If each followed its own, they would
-      // also drift together, toward wherever the images happen to match.
-      FieldDescent& leader = backward && i % 2 == 1 ? *backward : forward;
-      FieldDescent* other = !backward ? nullptr : i % 2 == 1 ? &forward : &*backward;
+      // The two sides share one force, and step in opposite ways. If each followed its own, they would also
+      // drift together, toward wherever the images happen to match.
+      const bool leads_backward = backward && start.takes_turns && i % 2 == 1;
+      FieldDescent& leader = leads_backward ? *backward : forward;
+      FieldDescent* other = !backward ? nullptr : leads_backward ? &forward : &*backward;
       if (other != nullptr) leader.follow(*other);
       const bool measures = i % 3 == 0 || i + 1 == level.iterations;
       if (const double found = leader.evaluate(measures); measures) summary.metric = cost = found;
       summary.curve.push_back(static_cast<float>(cost));
+      if (other != nullptr && !start.takes_turns) {
+        other->follow(leader);
+        other->evaluate(false);
+        leader.subtract(*other);
+      }
       if (other != nullptr) other->oppose(leader);
       leader.step(i);
       if (other != nullptr) other->step(i);
     }
-    reached = {forward.result(), backward ? backward->result() : nullptr, symmetric};
+    reached = {forward.result(), backward ? backward->result() : nullptr, symmetric, start.takes_turns};
   };
   context.log.observer().progress(name, 0);
   context.dispatcher.forget_volumes();

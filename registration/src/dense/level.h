@@ -11,6 +11,9 @@ struct DenseFields {
   FieldPtr to_moving;
   FieldPtr to_fixed;       ///< Null unless the stage is symmetric.
   bool symmetric = false;  ///< Both images are deformed, and meet halfway.
+  /// The two sides of a symmetric stage find the force in turn, for half the work. Exchanging the images then
+  /// gives the inverse only nearly.
+  bool takes_turns = false;
 };
 
 /// `held_bytes` is the host memory that stays in use meanwhile.

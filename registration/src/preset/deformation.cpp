@@ -319,7 +319,7 @@ class Deformation {
     const Stopwatch clock;
     const std::vector<Grid> grids = coarse_grids(grid_, object_);
     const std::vector<std::vector<DenseImages>> levels = seen_on(grids, start, false);
-    DenseFields fields{.symmetric = options_.symmetric};
+    DenseFields fields{.symmetric = options_.symmetric, .takes_turns = true};
     for (int halvings = static_cast<int>(grids.size()) - 1; halvings >= 0; --halvings) {
       LevelSummary& record = summary.levels.emplace_back();
       fields = run_dense_level(levels[halvings], fields,
@@ -416,7 +416,7 @@ class Deformation {
     };
     DetailScores scores = scores_of({});
     StageSummary summary{.name = "dense", .left_out = true};
-    DenseFields fields{.symmetric = options_.symmetric};
+    DenseFields fields{.symmetric = options_.symmetric, .takes_turns = true};
     const bool has_labels = inputs_.labels.has_value();
     for (int halvings = static_cast<int>(grids.size()) - 1; halvings >= 0; --halvings) {
       LevelSummary& record = summary.levels.emplace_back();
