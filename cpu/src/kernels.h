@@ -142,10 +142,10 @@ struct Kernels {
   void (*combine_four)(const float* const* rows, std::span<const float> taps, float* const* out,
                        std::int64_t width);
   /// Filters `count` lines along their length, with taps as for combine_four. The lines start `pitch` floats
-  /// apart on whole vectors, with kLineMargin floats before and after each. With `repeats`, it fills those
-  /// margins itself. Meanwhile it fetches as many floats from the address `ahead`, which may lie anywhere.
-  void (*filter_lines)(float* lines, std::int64_t pitch, int count, bool repeats, std::span<const float> taps,
-                       float* out, std::int64_t width, std::uintptr_t ahead);
+  /// apart on whole vectors, with kLineMargin floats before and after each, which it fills from the ends.
+  /// Meanwhile it fetches as many floats from the address `ahead`, which may lie anywhere.
+  void (*filter_lines)(float* lines, std::int64_t pitch, int count, std::span<const float> taps, float* out,
+                       std::int64_t width, std::uintptr_t ahead);
   /// Deals `pairs` pairs of values into two rows, which must have room for whole vectors.
   void (*deal_pairs)(const float* in, std::int64_t pairs, float* even, float* odd);
   /// Filters, in place, `width` lines that lie side by side in rows of kStrip floats. `scratch` is as large.

@@ -1,7 +1,7 @@
 #include "tiled_filter.h"
 
-#include "along_row.h"
 #include "core/parallel.h"
+#include "filter_rows.h"
 
 namespace voxwarp::cpu {
 namespace {
@@ -21,9 +21,6 @@ class TileWorker {
         planes_(axes_[2].is_identity() ? 0 : kTilePlanes * plane_floats_),
         lines_(kRowsAtOnce * line_floats_) {
     std::ranges::fill(lines_.span(), 0.0F);
-    for (std::int64_t i = 1; axes_[0].edge != Edge::repeat && i <= -axes_[0].first; ++i) {
-      for (const std::int64_t x : {-i, size_[0] - 1 + i}) edges_.push_back({x, axes_[0].source(x, size_[0])});
-    }
   }
 
   /// A tile is whole rows of some planes. It serves for all channels.
@@ -88,10 +85,7 @@ class TileWorker {
     } else {
       kernels_.combine_four(rows, axes_[1].taps, lines.data(), size_[0]);
     }
-    for (const auto& edge : edges_) {
-      for (float* line : lines) line[edge[0]] = line[edge[1]];
-    }
-    kernels_.filter_lines(lines[0], line_floats_, count, edges_.empty(), axes_[0].taps, out, size_[0], ahead);
+    kernels_.filter_lines(lines[0], line_floats_, count, axes_[0].taps, out, size_[0], ahead);
   }
 
   const Kernels& kernels_;
@@ -99,8 +93,6 @@ class TileWorker {
   Index3 size_;
   std::int64_t plane_floats_, line_floats_;
   HostArray<float> planes_, lines_;
-  /// For mirrored edges: a place beside a line, and the voxel that fills it.
-  std::vector<std::array<std::int64_t, 2>> edges_;
   Box tile_;
   std::int64_t top_ = 0, bottom_ = 0;  ///< The tile's rows, with their halo.
   std::vector<std::int64_t> row_offsets_, plane_offsets_;
@@ -111,8 +103,9 @@ class TileWorker {
 
 bool TiledFilter::suits(const Filter& filter) {
   return filter.grid.size[0] >= kNarrowestRow && std::ranges::all_of(filter.axes, [](const AxisFilter& axis) {
-           return axis.stride == 1 && std::ssize(axis.taps) == 1 - 2 * axis.first &&
-                  axis.taps.size() <= kMostTapsAtOnce && !recurses(axis);
+           return axis.stride == 1 && axis.edge == Edge::repeat &&
+                  std::ssize(axis.taps) == 1 - 2 * axis.first && axis.taps.size() <= kMostTapsAtOnce &&
+                  !recurses(axis);
          });
 }
 

@@ -13,7 +13,8 @@ class TiledFilter {
   /// Takes the rows of the result from `begin` to before `end`, counted through all planes.
   using UseRows = std::function<void(std::int64_t begin, std::int64_t end)>;
 
-  /// Whether the filter keeps the size, and its taps are few enough.
+  /// Whether the filter keeps the size, repeats the edge, and has few enough taps. A spline's prefilter
+  /// mirrors, and so has the same digits whether or not it may overwrite its image.
   static bool suits(const Filter& filter);
 
   TiledFilter(const Kernels& kernels, const Filter& filter) : kernels_(kernels), filter_(filter) {}

@@ -130,13 +130,13 @@ HWY_INLINE V weigh_along(const float* at, const V* taps, std::integer_sequence<i
 }
 
 template <int kReach = 0>
-void filter_lines(float* lines, std::int64_t pitch, int count, bool repeats, std::span<const float> taps,
-                  float* out, std::int64_t width, std::uintptr_t ahead) {
+void filter_lines(float* lines, std::int64_t pitch, int count, std::span<const float> taps, float* out,
+                  std::int64_t width, std::uintptr_t ahead) {
   if constexpr (2 * kReach + 1 < kMostTapsAtOnce) {
     if (taps.size() > 2 * kReach + 1)
-      return filter_lines<kReach + 1>(lines, pitch, count, repeats, taps, out, width, ahead);
+      return filter_lines<kReach + 1>(lines, pitch, count, taps, out, width, ahead);
   }
-  for (float* line = lines; repeats && line != lines + count * pitch; line += pitch) {
+  for (float* line = lines; line != lines + count * pitch; line += pitch) {
     for (int i = 0; i < kReach; i += kLanes) {
       hn::StoreU(all(line[0]), df, line - kLanes - i);
       hn::StoreU(all(line[width - 1]), df, line + width + i);
