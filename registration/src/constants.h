@@ -138,6 +138,14 @@ constexpr double kLandmarkLeftAtLast = 0.25;
 constexpr double kLandmarkScale = 0.25;
 /// The images may leave guidance this much less well met, since it was drawn by hand or by another program.
 constexpr double kGuidanceSlack = 0.08;
+/// Images that match beyond doubt have the last word on a linear result, if the landmarks then miss by no
+/// more than a voxel and this many times their own scatter. A few clicks are far less precise than all the
+/// voxels.
+constexpr double kLandmarkLeeway = 2;
+/// A landmark is named as a likely mistake if it misses by this many times the median, and by this share of
+/// the extent.
+constexpr double kStrayLandmark = 5;
+constexpr double kStrayLandmarkShare = 0.1;
 
 // Validation
 

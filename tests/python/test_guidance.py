@@ -96,6 +96,33 @@ def test_images_mend_what_careless_landmarks_leave():
         assert error(result.transform, truth) < 0.2
 
 
+@pytest.mark.parametrize("preset", ["similarity", "affine"])
+def test_a_few_careless_landmarks_do_not_stretch_a_clear_match(preset):
+    def truth(points):
+        return np.add(turned(points, 70), (3, 1))
+
+    marks = np.array([[-25, -20], [25, -20], [20, 25], [-22, 22]])
+    for seed in range(3):
+        clicked = truth(marks) + np.random.default_rng(seed).normal(0, 2, (4, 2))
+        result = voxwarp.register(
+            seen(tissue, truth), seen(tissue), preset, fixed_points=marks, moving_points=clicked
+        )
+        assert error(result.transform, truth) < 0.2
+
+
+def test_an_exchanged_pair_of_landmarks_is_overruled_and_named():
+    def truth(points):
+        return np.add(turned(points, 70), (3, 1))
+
+    marks = np.array([turned(np.array([30, 0]), 45 * number) for number in range(8)])
+    exchanged = truth(marks)[[4, 1, 2, 3, 0, 5, 6, 7]]
+    with pytest.warns(voxwarp.VoxwarpWarning, match="1, 5; check that both lists"):
+        result = voxwarp.register(
+            seen(disc, truth), seen(disc), "rigid", fixed_points=marks, moving_points=exchanged
+        )
+    assert error(result.transform, truth) < 0.5
+
+
 @pytest.mark.parametrize("symmetric", [False, True])
 def test_landmarks_bend_where_the_images_show_nothing(symmetric):
     def swirl(points):

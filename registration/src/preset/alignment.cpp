@@ -1,6 +1,6 @@
 #include "preset/alignment.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <Eigen/Geometry>
 
@@ -116,6 +116,39 @@ Pose pose_by_search(const PresetInputs& inputs, const PresetOptions& options, Pr
   return findings.took_mirror ? *found->mirror : found->best;
 }
 
+/// Whether a match leaves no doubt, and the landmarks lie as near to its chain as their scatter explains.
+bool outweighs_landmarks(const PresetInputs& inputs, const Chain& chain, const EdgeMatch& match) {
+  const PreparedImage& moving = inputs.first().moving;
+  const Grid& grid = moving.image->grid;
+  if (inputs.landmarks.fixed.empty() || inputs.labels ||
+      match.significance < kDecisiveSignificance * chance_significance(thick_axes(grid)))
+    return false;
+  return distances_under(chain, inputs.landmarks).mean() <=
+         typical(grid.spacing, grid) +
+             kLandmarkLeeway * landmark_scatter(inputs.landmarks, grid.dimension, moving.extent());
+}
+
+/// Names the landmarks that a linear result misses by far more than the others.
+void warn_of_stray_landmarks(const PresetInputs& inputs, const Chain& chain, RunLog& log) {
+  constexpr std::size_t kMostNamed = 10;
+  if (inputs.landmarks.fixed.empty()) return;
+  const Eigen::ArrayXd distances = distances_under(chain, inputs.landmarks);
+  std::vector<double> sorted(distances.begin(), distances.end());
+  std::ranges::sort(sorted);
+  const double median = sorted[sorted.size() / 2];
+  const double limit =
+      std::max(kStrayLandmark * median, kStrayLandmarkShare * inputs.first().moving.extent());
+  std::vector<Eigen::Index> strays;
+  for (Eigen::Index i = 0; i < distances.size() && strays.size() < kMostNamed; ++i) {
+    if (distances[i] > limit) strays.push_back(i + 1);
+  }
+  if (strays.empty()) return;
+  log.warn(fmt::format(
+      "the linear result misses these landmarks, counted from 1, by up to {:.3g}, and most others by "
+      "under {:.3g}: {}; check that both lists have them in the same order",
+      sorted.back(), median, fmt::join(strays, ", ")));
+}
+
 /// The pose that the images' edges give, from a search or from a linear initial chain. Guidance has the last
 /// word: it gives a start of its own, and rules out any pose that meets it clearly less well.
 Pose first_pose(const PresetInputs& inputs, const Chain& initial, const PresetOptions& options,
@@ -141,12 +174,16 @@ Pose first_pose(const PresetInputs& inputs, const Chain& initial, const PresetOp
 
   const auto misfit = [&](const Affine& map) { return inputs.misfit({{}, followed_by({}, map, grid)}); };
   const double bearable = misfit(guided) + kGuidanceSlack;
+  const auto is_bearable = [&](const Pose& pose) {
+    return misfit(pose.map) <= bearable ||
+           outweighs_landmarks(inputs, followed_by({}, pose.map, grid), pose.match);
+  };
   Pose best = pose_at(edges, guided);
-  if (const Pose near = refine_pose(edges, guided, freedom, log); misfit(near.map) <= bearable) best = near;
+  if (const Pose near = refine_pose(edges, guided, freedom, log); is_bearable(near)) best = near;
   if (fit.is_determined || !initial.empty()) return best;
   PresetFindings of_search = findings;
   const Pose found = pose_by_search(inputs, options, of_search, log);
-  if (misfit(found.map) > bearable || found.match.significance < best.match.significance) return best;
+  if (!is_bearable(found) || found.match.significance < best.match.significance) return best;
   findings = of_search;
   return found;
 }
@@ -176,6 +213,12 @@ Affine refine_linearly(const PresetInputs& inputs, const Chain& initial, const A
                        const StageOptions& stage, RunContext& context, StageSummary& summary,
                        EdgeMatch& match) {
   const Grid& grid = inputs.first().fixed.image->grid;
+  if (!inputs.landmarks.fixed.empty() && !inputs.labels) {
+    PresetInputs images = inputs;
+    images.landmarks = {};
+    Affine by_images = refine_linearly(images, initial, map, stage, context, summary, match);
+    if (outweighs_landmarks(inputs, followed_by(initial, by_images, grid), match)) return by_images;
+  }
   constexpr std::array kNames{"translation", "rigid", "similarity", "affine"};
   const Route start{{}, followed_by(initial, map, grid)};
   StageResult result = fit_by_best_measure(
@@ -217,6 +260,7 @@ Affine align_linearly(const PresetInputs& inputs, const Chain& initial, const Pr
   map = refine_linearly(inputs, initial, map, stage_after(inputs, map * linear_part(initial), options),
                         context, summary, match);
   context.log.add_stage(std::move(summary));
+  warn_of_stray_landmarks(inputs, followed_by(initial, map, grid), context.log);
   // The search has not seen what became of its pose.
   if (!is_linear(initial) || !options.free_axes.empty()) findings.significance = match.significance;
   if (initial.empty() && options.free_axes.empty()) map = settled_across(laid_flat(map, grid, moving), grid);

@@ -2,15 +2,16 @@
 
 #include <Eigen/Geometry>
 
+#include "core/portable/sampling.h"
 #include "warp/rasters.h"
 
 namespace voxwarp::preset {
 namespace {
 
-Vec3 centroid_of(const std::vector<Point>& points) {
+Vec3 centroid_of(const std::vector<Point>& points, const Eigen::ArrayXd& weights) {
   Vec3 sum = Vec3::Zero();
-  for (const Point& point : points) sum += point.mm;
-  return sum / static_cast<double>(points.size());
+  for (Eigen::Index i = 0; i < weights.size(); ++i) sum += weights[i] * points[i].mm;
+  return sum;
 }
 
 /// The rotation R with the greatest sum of m' R f, from the sum of f m'. It is the leading eigenvector of
@@ -147,21 +148,19 @@ class LandmarkLevel {
   std::vector<double> densities_;
 };
 
-}  // namespace
-
-LandmarkFit fit_landmarks(const Landmarks& landmarks, Freedom freedom, int dimension, double extent,
-                          bool allow_mirror) {
+/// By least squares, with weights that add up to 1.
+LandmarkFit weighted_fit(const Landmarks& landmarks, const Eigen::ArrayXd& weights, Freedom freedom,
+                         int dimension, double extent, bool allow_mirror) {
   // Landmarks that are spread over less than this share of the extent say too little of a turn.
   constexpr double kLeastSpread = 0.03;
-  const Vec3 from = centroid_of(landmarks.fixed), onto = centroid_of(landmarks.moving);
-  const auto count = static_cast<double>(landmarks.fixed.size());
+  const Vec3 from = centroid_of(landmarks.fixed, weights), onto = centroid_of(landmarks.moving, weights);
   Mat3 cross = Mat3::Zero(), theirs = Mat3::Zero();
   double our_square = 0;
-  for (std::size_t i = 0; i < landmarks.fixed.size(); ++i) {
+  for (Eigen::Index i = 0; i < weights.size(); ++i) {
     const Vec3 f = landmarks.fixed[i].mm - from, m = landmarks.moving[i].mm - onto;
-    cross += f * m.transpose() / count;
-    theirs += m * m.transpose() / count;
-    our_square += f.squaredNorm() / count;
+    cross += f * m.transpose() * weights[i];
+    theirs += m * m.transpose() * weights[i];
+    our_square += f.squaredNorm() * weights[i];
   }
   // Between them, these three give the spread along the widest axis, the next, and the narrowest.
   const double least = std::pow(kLeastSpread * extent, 2), line = theirs.trace(),
@@ -177,6 +176,54 @@ LandmarkFit fit_landmarks(const Landmarks& landmarks, Freedom freedom, int dimen
   }
   if (freedom != Freedom::rigid) matrix.topLeftCorner(dimension, dimension) *= std::sqrt(line / our_square);
   return {{matrix, onto - matrix * from}, dimension == 2 || spans_plane};
+}
+
+}  // namespace
+
+Eigen::ArrayXd distances_under(const Chain& chain, const Landmarks& landmarks) {
+  const std::vector<Point> reached = map_points(chain, landmarks.fixed);
+  return Eigen::ArrayXd::NullaryExpr(
+      std::ssize(reached), [&](Eigen::Index i) { return (reached[i].mm - landmarks.moving[i].mm).norm(); });
+}
+
+LandmarkFit fit_landmarks(const Landmarks& landmarks, Freedom freedom, int dimension, double extent,
+                          bool allow_mirror) {
+  // Weiszfeld's reweighting minimises the sum of the distances, in which a wrong pair counts for little.
+  // Within this share of the extent, all pairs count alike.
+  constexpr double kNear = 0.02;
+  constexpr int kStarts = 64, kRounds = 30;
+  const auto count = static_cast<std::uint32_t>(landmarks.fixed.size());
+  const auto fitted = [&](const Eigen::ArrayXd& weights) {
+    return weighted_fit(landmarks, weights / weights.sum(), freedom, dimension, extent, allow_mirror);
+  };
+  const auto distances = [&](const LandmarkFit& fit) {
+    return distances_under({{affine_link(fit.map, dimension)}}, landmarks);
+  };
+  LandmarkFit best = fitted(Eigen::ArrayXd::Ones(count));
+  if (!best.is_determined) return best;
+  // Wrong pairs can turn that fit so far that reweighting would not bring it back. Some three of them are
+  // right.
+  for (int start = 0; start < kStarts; ++start) {
+    const auto drawn = portable::random4(start, 0, 0, 0);
+    Eigen::ArrayXd chosen = Eigen::ArrayXd::Zero(count);
+    for (const std::uint32_t number : {drawn.x, drawn.y, drawn.z}) chosen[number % count] = 1;
+    const LandmarkFit fit = fitted(chosen);
+    if (fit.is_determined && distances(fit).sum() < distances(best).sum()) best = fit;
+  }
+  for (int round = 0; round < kRounds; ++round) {
+    const LandmarkFit fit = fitted(distances(best).max(kNear * extent).inverse());
+    if (fit.is_determined) best = fit;
+  }
+  return best;
+}
+
+double landmark_scatter(const Landmarks& landmarks, int dimension, double extent) {
+  const Affine map = fit_landmarks(landmarks, Freedom::similarity, dimension, extent, true).map;
+  // The fit has absorbed as many of the errors as it has parameters.
+  const double numbers = static_cast<double>(landmarks.fixed.size()) * dimension,
+               parameters = dimension == 2 ? 4 : 7;
+  return distances_under({{affine_link(map, dimension)}}, landmarks).mean() *
+         std::sqrt(numbers / std::max(numbers - parameters, 1.0));
 }
 
 FieldPtr field_through(const Landmarks& landmarks, const Grid& grid, double left_voxels, int free_axes) {
