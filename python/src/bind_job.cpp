@@ -173,7 +173,7 @@ void bind_other_jobs(nb::module_& module) {
       .def(
           "set_values",
           [](TransformJob& job, const Values& values) {
-            job.warp.values = std::make_from_tuple<ValueKind>(values);
+            job.warp.values = {std::get<0>(values), std::get<1>(values), std::get<2>(values)};
           },
           "values"_a);
   nb::class_<TemplateJob>(module, "TemplateJob")

@@ -19,6 +19,7 @@ def programs():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", str(folder), prepend=os.pathsep)
         patch.setenv("PATH", str(folder.parent / "ants"), prepend=os.pathsep)
+        patch.setenv("PATH", str(BUILD / "bin"), prepend=os.pathsep)
         patch.delenv("ANTSPATH", raising=False)
         patch.setenv("ELASTIX_PATH", str(folder))  # pyelastix tries /usr/bin before PATH.
         patch.setenv("VOXWARP_DEVICE", "cpu")

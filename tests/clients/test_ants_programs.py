@@ -178,6 +178,22 @@ def test_refuses_by_name_and_writes_nothing(flags, text):
     assert sorted(os.listdir()) == ["fixed.nii.gz", "moving.nii.gz"]
 
 
+def test_takes_a_volume_of_one_plane_for_a_picture():
+    plane = read("fixed.nii.gz")[:, :, 18:19]
+    save("one.nii.gz", plane)
+    save("shifted.nii.gz", np.roll(plane, 2, axis=0))
+    run(
+        "antsRegistration -d 2 -o [p,warped.nii.gz] -r [one.nii.gz,shifted.nii.gz,0] -t Translation[0.1] "
+        "-m MeanSquares[one.nii.gz,shifted.nii.gz] -c 100 -f 1 -s 0"
+    )
+    assert loadmat("p0GenericAffine.mat")["AffineTransform_double_2_2"][4:, 0] == pytest.approx(
+        [3, 0], abs=0.1
+    )
+    run("antsApplyTransforms -d 2 -i shifted.nii.gz -r one.nii.gz -t p0GenericAffine.mat -o again.nii.gz")
+    assert read("again.nii.gz").shape == plane.shape[:2]
+    np.testing.assert_allclose(read("again.nii.gz"), read("warped.nii.gz"), atol=1e-3 * plane.max())
+
+
 def test_prints_a_size_and_its_help():
     assert run("PrintHeader fixed.nii.gz 2").stdout == "40x44x36\n"
     assert "--reference-image" in run("antsApplyTransforms --help").stdout

@@ -72,9 +72,10 @@ def test_landmarks_and_labels_are_warped_and_scored(voxwarp):
     said = voxwarp(*JOB, *LABELS, *LANDMARKS)
     assert "mean error 8 before" in said
     assert "mean Dice 0.625 before and 1.000 after, over 2 labels" in said
+    touching = {"mean": 0, "percentile_95": 0}
     assert summary()["labels"]["each"] == [
-        {"label": -3, "before": 0.75, "after": 1},
-        {"label": 2**60 + 1, "before": 0.5, "after": 1},
+        {"label": -3, "before": 0.75, "after": 1, "surface": touching},
+        {"label": 2**60 + 1, "before": 0.5, "after": 1, "surface": touching},
     ]
     assert summary()["landmarks"]["before"] == {"mean": 8, "median": 8, "largest": 8}
     assert summary()["landmarks"]["after"]["largest"] < 0.1
@@ -90,7 +91,7 @@ def test_landmarks_and_labels_are_warped_and_scored(voxwarp):
     write_image("fixed_labels.mha", np.full((10, 10), -3, "i8"), origin=40)
     Path("moving.csv").write_text("x,y\n58,60\n")
     assert "only the first 1 are paired" in voxwarp(*JOB, *LABELS, *LANDMARKS)
-    assert summary()["labels"]["each"] == [{"label": -3, "before": 1, "after": 2 * 60 / 160}]
+    assert summary()["labels"]["each"] == [{"label": -3, "before": 1, "after": 2 * 60 / 160, "surface": None}]
 
 
 def test_bad_landmarks_and_labels_are_refused_before_the_run(voxwarp):
@@ -100,7 +101,7 @@ def test_bad_landmarks_and_labels_are_refused_before_the_run(voxwarp):
     write_image("fixed_labels.mha", np.zeros((9, 9), "i8"))
     assert "fixed_labels.mha: holds no labels" in voxwarp(*JOB, *LABELS, status=1)
     write_image("fixed_labels.mha", np.arange(400 * 400).reshape(400, 400))
-    assert "at most 100000 labels" in voxwarp(*JOB, *LABELS, status=1)
+    assert "labels have at most 100000" in voxwarp(*JOB, *LABELS, status=1)
     write_image("moving_labels.mha", np.ones((9, 9, 9), "i8"))
     assert "the labels are 3D" in voxwarp(*JOB, *LABELS, status=1)
     os.remove("moving.csv")

@@ -98,7 +98,7 @@ Inspection inspect(const std::filesystem::path& path, Frames4D frames, const Rea
   if (!options.spacing.empty()) override_spacing(path, options.spacing, header);
   if (found.finest_size) coarsen(header.grid, *found.finest_size);
   if (options.grid) {
-    if (options.grid->size != header.grid.size || options.grid->dimension != header.grid.dimension)
+    if (options.grid->size != header.grid.size || options.grid->dimension > header.grid.dimension)
       refuse_input(path, "was given a geometry of another size than its own");
     header.grid = *options.grid;
   }

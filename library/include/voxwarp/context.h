@@ -23,9 +23,10 @@ enum class Device {
 
 struct ContextSettings {
   Device device = Device::automatic;
-  std::optional<int>
-      device_index;            ///< With `opencl`: its number in `voxwarp devices`. Default: the most capable.
-  bool allow_fallback = true;  ///< If not, any move from OpenCL to the CPU is a DeviceError.
+  /// Its number in `voxwarp devices`; with `automatic`, that of the GPU to consider. Default: the most
+  /// capable.
+  std::optional<int> device_index;
+  bool allow_fallback = true;      ///< If not, any move from OpenCL to the CPU is a DeviceError.
   std::int64_t device_memory = 0;  ///< The most bytes to use there; 0 for no cap.
   int threads = 0;                 ///< The most to use; 0 for one a core. Results do not depend on it.
   /// The host memory in which the last fixed image's pyramids, and the last warped image's coefficients, are
@@ -95,7 +96,7 @@ class VOXWARP_EXPORT Context {
   Result run(const ProjectionJob& job, Observer* observer = nullptr);
   Result run(const ReportJob& job, Observer* observer = nullptr);
   /// It has no folder to lock, and replaces each of its files in one step.
-  Result run(const AntsJob& job, Observer* observer = nullptr);
+  Result run_ants(const AntsJob& job, Observer* observer = nullptr);
 
   /// Checks a job as run() does and plans it, but reads no voxel and writes nothing.
   DryRun dry_run(const Job& job);

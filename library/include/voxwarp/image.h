@@ -63,7 +63,7 @@ struct ReadSettings {
   std::optional<bool> colour = {};
   /// Default: as the file declares, unless the job's dialect or its transform counts in ITK's reading.
   std::optional<Calibration> calibration = {};
-  /// In place of a file's, whose size it must have.
+  /// In place of a file's, whose size it must have. A volume of one plane may be given a 2D one.
   std::optional<Geometry> geometry = {};
 };
 

@@ -249,7 +249,7 @@ class AntsRegistration : EngineObserver {
 
 namespace voxwarp {
 
-Result Context::run(const AntsJob& job, Observer* observer) {
+Result Context::run_ants(const AntsJob& job, Observer* observer) {
   return library::Run::perform(*this, "register", observer, nullptr,
                                [&](library::Run& run) { library::AntsRegistration(job, run).run(); });
 }

@@ -24,6 +24,13 @@ FrameLayout FrameLayout::of_series(const io::ImageHeader& header, bool use_direc
   return {{header.grid, header.time}, seen.frame(), seen.time(), use_direction_cosines, true, header.space};
 }
 
+void FrameLayout::use_part(const Grid& part) {
+  Grid& whole = stated.stated;
+  whole.origin = whole.to_point(frame.to_index(part.origin));
+  std::copy_n(part.size.begin(), part.dimension, whole.size.begin());
+  frame = part;
+}
+
 StackChain stacks_of(Chain chain) {
   StackChain stacks(chain.size());
   for (std::size_t link = 0; link < chain.size(); ++link)

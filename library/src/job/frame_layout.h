@@ -15,8 +15,13 @@ struct FrameLayout {
   static FrameLayout of_series(const io::ImageHeader& header, bool use_direction_cosines,
                                const std::string& name);
 
-  /// A frame's grid, with its direction whether or not that is heeded.
-  Grid stated_frame() const { return is_series ? stated.frame() : stated.stated; }
+  /// A frame's grid, with its direction whether or not that is heeded. The planes of a tilted stack have no
+  /// direction in two dimensions.
+  Grid stated_frame() const {
+    return !is_series ? stated.stated : stated.is_upright() ? stated.frame() : frame;
+  }
+  /// Takes other voxels of the lattice of `frame`, each of which lies where the file would have put it.
+  void use_part(const Grid& part);
 
   SeriesGrid stated;
   Grid frame;  ///< Without its direction, unless `directed`.

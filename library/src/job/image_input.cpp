@@ -206,6 +206,21 @@ void WarpSource::cast_labels(PixelType type) {
   header.pixel_type = type;
 }
 
+bool WarpSource::has_large_values() const {
+  constexpr std::int64_t kWholeInFloat = 1 << 24;
+  if (input.file.empty() || header.channels != 1 || size_of(stored_type) < 4 ||
+      stored_type == PixelType::float32)
+    return false;
+  // Labels have fewer values than this. Whole numbers are worth a refusal if they have more, but others are
+  // not.
+  if (!is_integer(stored_type) && header.voxel_count() >= kWholeInFloat) return false;
+  return std::ranges::any_of(voxels(), [](const auto& image) {
+    return std::ranges::any_of(image->voxels.span(), [](float value) {
+      return std::abs(value) >= static_cast<float>(kWholeInFloat);
+    });
+  });
+}
+
 Frames WarpSource::voxels() const {
   Frames all;
   for (const Channels& channels : frames) append(all, channels);

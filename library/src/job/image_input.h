@@ -54,6 +54,9 @@ struct WarpSource {
   /// Gives such labels another pixel type. Throws InputError if that would change one.
   void cast_labels(PixelType type);
 
+  /// Whether a loaded file of one channel has values beyond the whole numbers that float can tell apart, and
+  /// could be loaded as labels instead.
+  bool has_large_values() const;
   /// Every channel of every frame.
   Frames voxels() const;
 

@@ -204,6 +204,10 @@ WarpJob Resampling::frame_job(Chain chain, const WarpSource* source, std::int64_
   job.other_channels.assign(channels.begin() + 1, channels.end());
   job.labels = source->labels;
   job.directed = directed_values(*source, layout.frame);
+  if (options.fills_with_background && source->are_labels) {
+    job.options.default_value = 0;
+    job.options.fills_with_background = false;
+  }
   if (const io::LoadedLabels* exact = exact_values(*source, options)) {
     job.moving = std::make_shared<const Image>(source->layout.frame, exact->ranks->voxels.data());
     job.labels = exact->values;

@@ -52,10 +52,11 @@ Grid sampling_grid(const ListedTransform& item, const Bounds& reach, const Grid&
   constexpr std::int64_t kAffordableVoxels = 1 << 24;
   const int n = output.dimension;
   const Grid own = item.grid ? item.grid->frame() : item.file.grid.value_or(output);
-  const Vec3 sides = reach.upper - reach.lower;
+  Vec3 sides = reach.upper - reach.lower;
+  if (n == 2) sides[2] = 0;
   const auto most = static_cast<double>(std::max(kAffordableVoxels, output.count()));
   double spacing = own.spacing.head(n).minCoeff();
-  while ((sides.head(n).array() / spacing + 1).prod() > most) spacing *= 1.1;
+  while ((sides.array() / spacing + 1).prod() > most) spacing *= 1.1;
   Grid grid{.dimension = n};
   grid.spacing.head(n).setConstant(spacing);
   const Vec3 margin = kMarginShare * sides.array() + kMarginVoxels * spacing;
@@ -274,9 +275,7 @@ Grid grid_around(const FrameLayout& image, const TransformList& list, const Fram
     const Bounds own = centres_of(grid.frame.box());
     voxels = {voxels.lower.cwiseMin(own.lower), voxels.upper.cwiseMax(own.upper)};
   }
-  Grid grown = part_of_lattice(grid.frame, voxels);
-  grown.direction = grid.stated_frame().direction;
-  return grown;
+  return part_of_lattice(grid.frame, voxels);
 }
 
 }  // namespace voxwarp::library

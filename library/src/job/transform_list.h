@@ -85,8 +85,8 @@ class ListOnGrid {
   std::vector<Part> parts_;  ///< In the order of the chain.
 };
 
-/// `grid`, with as many more voxels around it as it takes to hold all that the list brings of `image`. If it
-/// `shrinks`, it holds no more than that.
+/// The frame of `grid`, with as many more voxels around it as it takes to hold all that the list brings of
+/// `image`. If it `shrinks`, it holds no more than that.
 Grid grid_around(const FrameLayout& image, const TransformList& list, const FrameLayout& grid, bool shrinks);
 
 }  // namespace voxwarp::library

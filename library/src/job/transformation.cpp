@@ -123,6 +123,8 @@ class Transformation {
 
   /// Refuses an image of another dimension than the transforms'.
   FrameLayout layout_of(const io::ImageHeader& header, const std::string& name, bool directed) const {
+    if (is_series() && list_.dimension() == 3 && header.grid.dimension == 3 && !header.time)
+      throw InputError(name + ": is one volume, and the transform is the motion of a series of them");
     FrameLayout layout = is_series() ? FrameLayout::of_series(header, directed, name)
                                      : FrameLayout::of_image(header, directed);
     if (layout.frame.dimension == list_.dimension()) return layout;
@@ -184,8 +186,7 @@ class Transformation {
     const bool has_grid = layout_.has_value();
     if (!has_grid && (job_.uncropped || job_.header_only))
       use_grid(source_->layout.stated_frame(), source_->header.space, input_name(job_.image));
-    if (job_.uncropped)
-      use_grid(grid_around(source_->layout, list_, *layout_, !has_grid), layout_->space, keys().file);
+    if (job_.uncropped) layout_->use_part(grid_around(source_->layout, list_, *layout_, !has_grid));
     if (layout_ && job_.like.empty()) {
       // Where the transform file records no unit, the image's stands for both spaces.
       if (!layout_->space.unit_mm) layout_->space.unit_mm = source_->header.space.unit_mm;
@@ -195,6 +196,10 @@ class Transformation {
       throw InputError(fmt::format("{}: the series has {} frames, and the transform's output has {}",
                                    input_name(job_.image), source_->layout.time.count, layout_->time.count));
     }
+    // The motion goes by the number of a frame, so the frames keep the times that the image gives them.
+    if (is_series() && layout_->stated.fourth && source_->header.time && !job_.image.file.empty() &&
+        job_.dialect != Dialect::elastix && job_.like.empty() && job_.points.empty())
+      layout_->stated.fourth = source_->header.time;
   }
 
   const FrameLayout& layout_for(const std::string& user) {
@@ -216,7 +221,12 @@ class Transformation {
     if (!job_.format.empty()) result_.format = job_.format.substr(job_.format.starts_with('.') ? 1 : 0);
     if (!job_.file.empty()) result_.format = job_.file.extension().string().substr(1);
     if (!source_) return;
-    if (first().is_itk) warp.pixel_type = source_->header.pixel_type;
+    if (first().is_itk) {
+      warp.pixel_type = source_->header.pixel_type;
+      // Such a file says nothing of the outside, but a preset's further down the list does.
+      warp.fills_with_background = std::ranges::any_of(
+          list_.items(), [](const auto& item) { return item.file.result.warp.fills_with_background; });
+    }
     if (job_.pixel_type || &first() != &last()) warp.internal_type = PixelType::float32;
     if (job_.pixel_type) {
       warp.pixel_type = *job_.pixel_type;
@@ -233,10 +243,24 @@ class Transformation {
       throw UsageError("--header-only needs linear transforms of pairs, since a header holds no more");
   }
 
+  /// Whether the job only copies values, some of which float has rounded, into a type that could hold them.
+  bool needs_exact_values() const {
+    const bool copies = job_.header_only || (job_.warp.interpolator && keeps_labels(*job_.warp.interpolator));
+    if (!copies || job_.mean || source_->are_labels || !source_->has_large_values()) return false;
+    const PixelType stored = source_->stored_type, wanted = job_.pixel_type.value_or(stored);
+    return wanted == stored || wanted == PixelType::float64 ||
+           (wanted == PixelType::int64 && is_integer(stored));
+  }
+
   /// The result's pixel type is certain only after this.
   void load_source() {
     WarpOptions& warp = result_.warp;
-    run_.read([&] { return source_->load(job_.header_only ? PixelType::float32 : warp.internal_type); });
+    run_.read([&] {
+      Warnings warnings = source_->load(job_.header_only ? PixelType::float32 : warp.internal_type);
+      if (!needs_exact_values()) return warnings;
+      source_->are_labels = true;
+      return source_->load(PixelType::float32);
+    });
     if (job_.frame) source_->frames = {source_->frames.at(*job_.frame)};
     if (source_->are_labels) {
       if (job_.pixel_type) source_->cast_labels(*job_.pixel_type);
@@ -314,6 +338,7 @@ class Transformation {
     header.space.planes_are_times = false;
     ImageOutput made(stem, FrameLayout::of_image(header, layout_->directed), ResampleOutput::image, result_,
                      chooser, &frame);
+    made.resampling.layout.frame = layout_->frame;
     made.resampling.layout.time = is_series() ? layout_->time : source_->layout.time;
     follow_list(made.resampling);
     return made;

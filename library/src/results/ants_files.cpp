@@ -24,7 +24,8 @@ NumberedTransform merged(const NumberedTransform& first, const NumberedTransform
             "GenericAffine"};
   }
   const Grid& grid = grid_of_field(first.forward);
-  NumberedTransform whole{{FieldLink{engine.field_of({first.forward, second.forward}, grid)}}, {}, "Warp"};
+  const Link forward{FieldLink{engine.field_of({first.forward, second.forward}, grid)}};
+  NumberedTransform whole{forward, {}, "Warp"};
   if (first.inverse) whole.inverse = {FieldLink{engine.field_of({*second.inverse, *first.inverse}, grid)}};
   return whole;
 }

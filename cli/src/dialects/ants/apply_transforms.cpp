@@ -65,21 +65,10 @@ StoredImage header_in(int dimension, const ImageInput& image) {
                                header.geometry.dimension, dimension));
 }
 
-/// Whether an image may have values that float would round, and the output can hold them all.
-bool needs_exact_labels(const StoredImage& image, PixelType output) {
-  // An image may have no more labels than this.
-  constexpr std::size_t kMostLabels = (1 << 24) - 1;
-  if (image.channels > 1 || image.type == PixelType::float32) return false;
-  if (image.type == PixelType::float64)
-    return output == image.type && image.geometry.voxel_count() <= kMostLabels;
-  const bool is_wide = image.type == PixelType::int32 || image.type == PixelType::uint32 ||
-                       image.type == PixelType::int64 || image.type == PixelType::uint64;
-  return is_wide && (output == PixelType::float64 || output == image.type);
-}
-
 void add_image(const CommandLine& line, int dimension, TransformJob& job) {
   const ImageType type = image_type(line);
-  job.image = image_named(line.required("input").text);
+  const bool has_more_axes = type == ImageType::time_series || type == ImageType::five_dimensional;
+  job.image = image_named(line.required("input").text, has_more_axes ? 3 : dimension);
   job.warp = warp_settings(line);
   if (const std::optional<Value> outside = line.last("default-value"))
     job.warp.outside = outside->number(outside->text);
@@ -88,8 +77,7 @@ void add_image(const CommandLine& line, int dimension, TransformJob& job) {
     job.frame = index->integer(index->text);
   }
   if (type == ImageType::scalar) {
-    const StoredImage header = header_in(dimension, job.image);
-    job.labels = keeps_labels(*job.warp.interpolator) && needs_exact_labels(header, *job.pixel_type);
+    header_in(dimension, job.image);
   } else if (type == ImageType::vector || type == ImageType::physical_vector) {
     job.warp.values.content = Content::vectors;
     if (type == ImageType::physical_vector) job.warp.values.frame = Geometry().direction;
@@ -129,10 +117,11 @@ void apply_transforms(const Words& words, Console& console) {
   } else {
     if (has_brackets && !output.name.empty() && !output.is("DisplacementField"))
       output.refuse("only Linear, DisplacementField or CompositeTransform may stand before the brackets");
-    TransformJob job{.like = image_named(line.required("reference-image").text),
-                     .displacement = has_brackets && (second || !output.name.empty()),
-                     .file = output.subject(),
-                     .dialect = Dialect::ants};
+    TransformJob job;
+    job.like = image_named(line.required("reference-image").text, dimension);
+    job.displacement = has_brackets && (second || !output.name.empty());
+    job.file = output.subject();
+    job.dialect = Dialect::ants;
     // The identity comes first, so that the output takes nothing over from a file of voxwarp's or elastix's.
     job.transforms.push_back({identity_in(dimension)});
     for (const Value& value : line.all("transform")) {

@@ -109,7 +109,7 @@ void read_levels(const Value& convergence, const Value& shrinking, const Value& 
     stage.levels.push_back({iterations[level], factors[level], sigmas[level]});
 }
 
-AntsStart start_of(const Value& value) {
+AntsStart start_of(const Value& value, int dimension) {
   if (value.parameters.size() != 3) {
     const AppliedTransform listed = listed_transform(value);
     return {listed.transform, listed.inverse};
@@ -119,8 +119,8 @@ AntsStart start_of(const Value& value) {
     value.refuse(
         "give two images, and then 0 for their grids' centres, 1 for their centres of mass, or 2 for their "
         "origins");
-  return {.fixed = image_named(value.parameters[0]),
-          .moving = image_named(value.parameters[1]),
+  return {.fixed = image_named(value.parameters[0], dimension),
+          .moving = image_named(value.parameters[1], dimension),
           .centres = static_cast<AntsStart::Centres>(centres)};
 }
 
@@ -133,7 +133,8 @@ class JobReader {
     }
     job_.dimension = dimension_of(line.required("dimensionality"));
     read_outputs();
-    for (const Value& value : line.all("initial-moving-transform")) job_.initial.push_back(start_of(value));
+    for (const Value& value : line.all("initial-moving-transform"))
+      job_.initial.push_back(start_of(value, job_.dimension));
     line.required("transform");
     const std::vector<Value> transforms = line.all("transform");
     job_.stages.assign(transforms.size(), shared_settings());
@@ -212,7 +213,8 @@ class JobReader {
     if (known != pairs_.end()) return static_cast<int>(known - pairs_.begin());
     pairs_.push_back(names);
     const std::array lists{&job_.fixed, &job_.moving, &job_.fixed_masks, &job_.moving_masks};
-    for (std::size_t role = 0; role < lists.size(); ++role) lists[role]->push_back(image_named(names[role]));
+    for (std::size_t role = 0; role < lists.size(); ++role)
+      lists[role]->push_back(names[role].empty() ? ImageInput() : image_named(names[role], job_.dimension));
     return static_cast<int>(pairs_.size()) - 1;
   }
 
@@ -332,7 +334,7 @@ void register_images(const Words& words, Console& console) {
   const AntsJob job = JobReader(line, console).job();
   const bool is_verbose = line.is_on("verbose");
   Diagnostics diagnostics(job);
-  const Result result = make_context(line).run(job, is_verbose ? &diagnostics : &console);
+  const Result result = make_context(line).run_ants(job, is_verbose ? &diagnostics : &console);
   const RunSummary& summary = result.summary;
   if (line.is_on("profile")) {
     for (const std::string& text : result.profile()) console.line(text);

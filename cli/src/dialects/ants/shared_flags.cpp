@@ -83,9 +83,15 @@ std::vector<Transform> loaded_transforms(const CommandLine& line, int dimension)
   return transforms;
 }
 
-ImageInput image_named(const std::string& file) {
+ImageInput image_named(const std::string& file, int dimension) {
   ImageInput image(file);
   image.reading.calibration = Calibration::itk;
+  if (dimension == 3) return image;
+  // Where a picture is wanted, ITK takes a volume of one plane for one, and forgets its direction.
+  const Geometry own = StoredImage::read_header(image.file, image.reading).geometry;
+  if (own.dimension == 3 && own.size[2] == 1)
+    image.reading.geometry = {
+        2, own.size, {own.spacing[0], own.spacing[1], 1}, {own.origin[0], own.origin[1], 0}};
   return image;
 }
 

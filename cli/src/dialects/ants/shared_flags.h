@@ -19,8 +19,8 @@ Transform identity_in(int dimension);
 /// Those of --transform, in their order, without identities.
 std::vector<Transform> loaded_transforms(const CommandLine& line, int dimension);
 
-/// A file that is read as ITK reads it.
-ImageInput image_named(const std::string& file);
+/// A file that is read as ITK reads it into an image of this dimension.
+ImageInput image_named(const std::string& file, int dimension);
 
 /// A whole number from the environment, if the variable is set and not empty.
 std::optional<int> integer_variable(const char* name);
