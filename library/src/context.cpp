@@ -107,12 +107,11 @@ EngineOptions engine_options_of(const ContextSettings& settings) {
       settings.device_index.value_or(0) < 0) {
     throw InputError("a context's threads, device_index, device_memory and kept_bytes cannot be negative");
   }
-  DeviceRequest device;
-  if (settings.device != Device::automatic) {
-    device = {settings.device == Device::cpu ? DeviceRequest::Kind::cpu : DeviceRequest::Kind::opencl,
-              DeviceType::any, settings.device_index};
-  }
-  return {.device = device,
+  using Kind = DeviceRequest::Kind;
+  const Kind kind = settings.device == Device::automatic ? Kind::automatic
+                    : settings.device == Device::cpu     ? Kind::cpu
+                                                         : Kind::opencl;
+  return {.device = {kind, DeviceType::any, settings.device_index},
           .allow_fallback = settings.allow_fallback,
           .device_memory = settings.device_memory,
           .opencl = {.cache_folder = settings.program_cache, .profile = settings.profile},

@@ -11,7 +11,8 @@ namespace voxwarp {
 std::vector<OpenclDevice> opencl_devices() {
   std::vector<OpenclDevice> devices;
   for (const opencl::DeviceInfo& device : opencl::list_devices().devices)
-    devices.push_back({device.index, device.name, device.kind == opencl::DeviceKind::gpu});
+    devices.push_back({device.index, device.name, device.kind == opencl::DeviceKind::gpu,
+                       device.limits.unified_memory, device.platform});
   return devices;
 }
 

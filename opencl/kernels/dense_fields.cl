@@ -14,6 +14,12 @@ KERNEL write_field(uint first, uint end, int4 size, __global const Step* step, _
   VW_UNROLL for (int axis = 0; axis < 3; ++axis) put(s, layers, axis, lane(shift, axis));
 }
 
+/// With the same roundings as map_vector() on the host, so that a field and its mirror have the same digits.
+VW_FUNCTION float4 map_vector_unfused(__global const Affine4* map, float4 v) {
+#pragma OPENCL FP_CONTRACT OFF
+  return map->column[0] * v.x + map->column[1] * v.y + map->column[2] * v.z;
+}
+
 /// Gives each vector twice: as a field holds it, and as three numbers for the host. If `steps` is 0, those
 /// are floats in millimetres. Otherwise the displacement is rounded to that many steps a voxel, which they
 /// count in 16 bits; the least number says that it did not fit.
@@ -29,7 +35,7 @@ KERNEL read_field_out(uint first, uint end, float steps, int4 size, Input layers
         (short)(int)(fabs(lane(counts, axis)) <= 32767.0f ? lane(counts, axis) : -32768.0f);
     shift = counts / steps;
   }
-  const float4 vector = map_vector(to_mm, shift);
+  const float4 vector = map_vector_unfused(to_mm, shift);
   vectors[at] = vector;
   if (steps == 0.0f) vstore3(vector.xyz, at, triples);
 }

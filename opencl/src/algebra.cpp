@@ -1,7 +1,6 @@
 #include "core/algebra.h"
 
 #include <numeric>
-#include <ranges>
 
 #include "filter_pass.h"
 #include "objects.h"
@@ -120,7 +119,7 @@ class DeviceAlgebra : public Algebra {
     cl_uint index = kernel.bind(2, to_int4(size_, count_), constants);
     int channels = 0;
     const DeviceLayers& first = on_device(**operands.begin());
-    for (const Layers* layers : operands | std::views::drop(stays_at_own_voxels(what, 0) ? 1 : 0))
+    for (const Layers* layers : std::span(operands).subspan(stays_at_own_voxels(what, 0) ? 1 : 0))
       buffer_of(*layers);
     if (const auto due = std::exchange(first.due, std::nullopt)) {
       const cl_int4 fields = due->pass->fields();

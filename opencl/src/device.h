@@ -111,6 +111,8 @@ class Device {
   /// All of `from`, to `offset` bytes into `to`.
   void copy(const Buffer& from, const Buffer& to, std::int64_t offset);
   void finish() { queue_.finish(); }
+  void flush() { queue_.flush(); }
+  void drain() noexcept { queue_.drain(); }
 
  private:
   friend class Kernel;

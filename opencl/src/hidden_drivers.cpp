@@ -85,11 +85,11 @@ std::vector<std::string> advice_on_hidden_drivers() {
 }
 
 bool may_have_gpu() {
-  // NVIDIA's and AMD's own nodes, those of all other drivers of Linux, that of WSL, and those of phones'
-  // chips.
+  // NVIDIA's and AMD's own nodes, the first for computing of all other drivers of Linux, that of WSL, and
+  // those of phones' chips.
   std::error_code ignored;
-  return std::ranges::any_of(std::array{"/dev/nvidiactl", "/dev/kfd", "/dev/dri", "/dev/dxg", "/dev/mali0",
-                                        "/dev/kgsl-3d0", "/dev/nvmap"},
+  return std::ranges::any_of(std::array{"/dev/nvidiactl", "/dev/kfd", "/dev/dri/renderD128", "/dev/dxg",
+                                        "/dev/mali0", "/dev/kgsl-3d0", "/dev/nvmap"},
                              [&](const char* node) { return fs::exists(node, ignored); });
 }
 

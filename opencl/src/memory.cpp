@@ -158,6 +158,7 @@ bool Memory::give_up_spares() {
 }
 
 void Memory::trim_spares(std::int64_t bytes) {
+  keeps_spares_ = true;  // The programs that held the memory may have ended before the next run.
   blocks_.remove_if([](const Block& block) { return block.is_idle() && !block.is_mirror(); });
   free_down_to(counts_.live_bytes + bytes);
 }

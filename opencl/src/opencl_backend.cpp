@@ -17,6 +17,7 @@ class OpenclBackend : public DeviceBackend {
   void allow(std::int64_t planned, std::int64_t budget) override { device_.memory().allow(planned, budget); }
   bool give_up_spares() override { return device_.memory().give_up_spares(); }
   void trim_spares(std::int64_t bytes) override { device_.memory().trim_spares(bytes); }
+  void drain() noexcept override { device_.drain(); }
 
   void field_changed(const FieldPtr& field, std::optional<std::span<const std::int64_t>> offsets) override {
     offsets ? amend_mirror(device_, *field, *offsets) : device_.memory().forget(field.get());

@@ -27,8 +27,10 @@ CachedProgram cached_program(const DeviceInfo& info, const DeviceOptions& option
 }  // namespace
 
 Target target_of(const DeviceInfo& info) {
-  return {info.limits.group_size(), info.kind == DeviceKind::cpu, info.wide_atomics,
-          info.limits.local_memory};
+  // On a CPU, rusticl runs work-items in lockstep as a GPU would, so a loop in one work-item is very slow
+  // there.
+  const bool takes_turns = info.kind == DeviceKind::cpu && info.platform != "rusticl";
+  return {info.limits.group_size(), takes_turns, info.wide_atomics, info.limits.local_memory};
 }
 
 DeviceInfo as_presented(DeviceInfo info, const DeviceOptions& options) {
@@ -76,7 +78,9 @@ void ProgramStore::build_once(const Program& program, Entry& entry) {
   std::call_once(entry.once, [&] {
     const std::scoped_lock lock(building_);
     try {
+      const Stopwatch clock;
       entry.attempt = build(program);
+      entry.attempt.seconds = clock.seconds();
     } catch (const std::bad_alloc&) {
       entry.attempt.error = CL_OUT_OF_HOST_MEMORY;
     }
@@ -95,7 +99,7 @@ void ProgramStore::prepare(std::span<const ProgramVariant> variants) {
   }
   if (wanted.empty()) return;
   stopping_ = false;
-  builder_ = std::thread([this, wanted = std::move(wanted)] {
+  builder_ = std::make_unique<std::thread>([this, wanted = std::move(wanted)] {
     for (const auto& [program, entry] : wanted) {
       if (!stopping_) build_once(program, *entry);
     }
@@ -104,7 +108,9 @@ void ProgramStore::prepare(std::span<const ProgramVariant> variants) {
 
 void ProgramStore::stop() {
   stopping_ = true;
-  if (builder_.joinable()) is_forked() ? builder_.detach() : builder_.join();
+  // A forked child does not have the thread, and its handle may stand for another one there.
+  if (is_forked()) std::ignore = builder_.release();
+  if (builder_) std::exchange(builder_, nullptr)->join();
 }
 
 ProgramStore::Built& ProgramStore::get(const Program& program) {
@@ -117,7 +123,10 @@ ProgramStore::Built& ProgramStore::get(const Program& program) {
     return CL_SUCCESS;
   });
   entry.built.program = entry.attempt.program;
-  counts_.programs_compiled += entry.attempt.compiled ? 1 : 0;
+  if (entry.attempt.compiled) {
+    ++counts_.programs_compiled;
+    counts_.compile_seconds += entry.attempt.seconds;
+  }
   counts_.build_seconds += clock.seconds();
   return entry.built;
 }

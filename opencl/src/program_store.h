@@ -38,6 +38,7 @@ class ProgramStore {
     cl_int error = CL_SUCCESS;
     std::string complaint;
     bool compiled = false;  ///< From source, as opposed to loaded from the cache.
+    double seconds = 0;
   };
   struct Entry {
     std::once_flag once;
@@ -57,7 +58,7 @@ class ProgramStore {
   std::map<std::string, Entry> entries_;  ///< Only the calling thread adds to it.
   std::mutex building_;                   ///< Not every driver's compiler is safe to enter twice.
   std::atomic<bool> stopping_ = false;
-  std::thread builder_;
+  std::unique_ptr<std::thread> builder_;
 };
 
 }  // namespace voxwarp::opencl

@@ -59,9 +59,13 @@ Queue::Queue(const DeviceInfo& info, const DeviceOptions& options, DeviceCounts&
   });
 }
 
-Queue::~Queue() {
+Queue::~Queue() { drain(); }
+
+void Queue::drain() noexcept {
   if (!is_empty()) queue_.finish();
 }
+
+void Queue::flush() { check(queue_.flush(), Command::launch, "the queued kernels"); }
 
 void Queue::check(cl_int error, Command command, const char* what) {
   if (error == CL_SUCCESS) return;

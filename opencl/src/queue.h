@@ -25,6 +25,10 @@ class Queue {
   void issue(Command command, const char* what, const Action& action);
   void check(cl_int error, Command command, const char* what);
   void finish();
+  /// Has the device start on what is queued. Some drivers would hold it back until the host waits.
+  void flush();
+  /// Like finish(), but a failure is left for the next read to find.
+  void drain() noexcept;
 
   /// Keeps host memory alive until all commands so far have ended.
   void keep(std::shared_ptr<const void> memory);

@@ -89,7 +89,9 @@ class DeviceResampler : public Resampler {
   }
 
   void read_ahead(const Box& region) override {
-    if (!tiled_ && region.count() * channels_ * kFloatBytes <= out_.bytes()) make(region);
+    if (tiled_ || region.count() * channels_ * kFloatBytes > out_.bytes()) return;
+    make(region);
+    device_.flush();
   }
 
   void mirror(const std::shared_ptr<const void>& image_or_field) override {

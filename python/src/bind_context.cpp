@@ -128,7 +128,9 @@ void bind_context(nb::module_& module) {
   nb::class_<OpenclDevice>(module, "OpenclDevice")
       .def_ro("index", &OpenclDevice::index)
       .def_ro("name", &OpenclDevice::name)
-      .def_ro("is_gpu", &OpenclDevice::is_gpu);
+      .def_ro("is_gpu", &OpenclDevice::is_gpu)
+      .def_ro("is_integrated", &OpenclDevice::is_integrated)
+      .def_ro("platform", &OpenclDevice::platform);
   module.def("default_program_cache",
              [] { return nb::steal<nb::str>(PyUnicode_DecodeFSDefault(default_program_cache().c_str())); });
   module.def("opencl_devices", opencl_devices, nb::call_guard<nb::gil_scoped_release>());

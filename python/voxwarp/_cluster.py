@@ -53,12 +53,19 @@ class ClusterOptions(TypedDict, total=False):
 
 @functools.cache
 def devices_here(wanted: str) -> list[str]:
-    """auto stands for all of this host's GPUs, and opencl for those, or else for its other devices."""
+    """auto and opencl stand for all of this host's devices of the best kind.
+
+    Under auto, each task still decides whether its GPU repays the work.
+    """
     if wanted not in ("auto", "opencl"):
         return wanted.split(",")
     found = _core.opencl_devices()
-    usable = [device for device in found if device.is_gpu] or (found if wanted == "opencl" else [])
-    return [f"opencl:{device.index}" for device in usable] if len(usable) > 1 else [wanted]
+    gpus = [device for device in found if device.is_gpu]
+    best = [gpu for gpu in gpus if not gpu.is_integrated] or (gpus or found if wanted == "opencl" else [])
+    # Where two drivers list a card, the one that lists the most cards stands for both.
+    platforms = [device.platform for device in best]
+    best = [device for device in best if device.platform == max(platforms, key=platforms.count)]
+    return [f"{wanted}:{device.index}" for device in best] if len(best) > 1 else [wanted]
 
 
 @dataclass(frozen=True)

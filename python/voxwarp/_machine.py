@@ -27,13 +27,13 @@ class Where(NamedTuple):
     device_memory: int = 0
 
     def settings(self) -> _core.ContextSettings:
-        match = re.fullmatch(r"(auto|cpu|opencl)|opencl:([0-9]{1,6})", str(self.device))
+        match = re.fullmatch(r"cpu|(auto|opencl)(?::([0-9]{1,6}))?", str(self.device))
         if not match:
             raise InputError(f"device is {self.device!r}; give auto, cpu, opencl or opencl:N")
         if not is_count(self.device_memory, 0):
             raise InputError(f"device_memory is {self.device_memory!r}; give a number of bytes")
         return _core.ContextSettings(
-            _core.Device[match[1] or "opencl"],
+            _core.Device[match[1] or "cpu"],
             None if match[2] is None else int(match[2]),
             bool(self.allow_fallback),
             int(self.device_memory),

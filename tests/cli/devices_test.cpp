@@ -1,4 +1,5 @@
 #include "cli/fixture.h"
+#include "testdata/parameter_text.h"
 
 namespace voxwarp::testing {
 namespace {
@@ -61,6 +62,9 @@ TEST_F(DeviceFlags, ASecondRuntimeRegistersAndWarpsAsTheCpuDoes) {
   if (succeed("devices", rusticl).out.find("rusticl, driver") == std::string::npos)
     GTEST_SKIP() << "rusticl is not installed";
   const std::string on_device = " --device opencl --no-fallback";
+  // It takes over 10 microseconds a sample, so the stages are short.
+  folder_.write("affine.txt", testdata::affine_parameters({.iterations = 16}, false));
+  folder_.write("bspline.txt", testdata::bspline_parameters({.iterations = 16}));
   for (const std::string method : {"-p affine.txt -p bspline.txt", "--preset deformable"}) {
     succeed(register_ + method + " --device cpu");
     const double expected = landmark_error_mm("out/TransformParameters.1.txt");
@@ -68,7 +72,7 @@ TEST_F(DeviceFlags, ASecondRuntimeRegistersAndWarpsAsTheCpuDoes) {
     EXPECT_NEAR(landmark_error_mm("out/TransformParameters.1.txt"), expected, 0.1) << method;
   }
   const std::string warp =
-      "transform -tp out/TransformParameters.1.txt -in moving.mha --format mha --type float -out ";
+      "transform -tp out/TransformParameters.1.txt -in moving.mha --format mha --type float32 -out ";
   succeed(warp + "here --device cpu");
   succeed(warp + "there" + on_device, rusticl);
   const auto here = io::read_image(folder_ / "here/result.mha").image,

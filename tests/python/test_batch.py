@@ -9,6 +9,7 @@ import threading
 import time
 from contextlib import ExitStack
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -341,6 +342,26 @@ def test_a_process_serves_pair_after_pair_and_a_crash_costs_one(pair, monkeypatc
     while worker.process is not None and time.monotonic() < deadline:
         time.sleep(0.01)
     assert worker.process is None
+
+
+@pytest.mark.parametrize(
+    ("wanted", "kinds", "shared_out"),
+    [
+        ("auto", ["integrated Intel", "card NVIDIA"], ["auto"]),
+        ("auto", ["integrated Intel", "card NVIDIA", "card NVIDIA"], ["auto:1", "auto:2"]),
+        ("auto", ["card ROCm", "card rusticl"], ["auto"]),
+        ("auto", ["cpu PoCL", "cpu PoCL"], ["auto"]),
+        ("opencl", ["cpu PoCL", "card ROCm", "card ROCm", "card rusticl"], ["opencl:1", "opencl:2"]),
+        ("opencl", ["cpu PoCL", "cpu PoCL"], ["opencl:0", "opencl:1"]),
+    ],
+)
+def test_only_a_hosts_best_devices_are_shared_out(monkeypatch, wanted, kinds, shared_out):
+    found = [
+        SimpleNamespace(index=index, is_gpu=kind != "cpu", is_integrated=kind != "card", platform=platform)
+        for index, (kind, platform) in enumerate(map(str.split, kinds))
+    ]
+    monkeypatch.setattr(_cluster._core, "opencl_devices", lambda: found)
+    assert _cluster.devices_here.__wrapped__(wanted) == shared_out
 
 
 def test_tasks_take_the_least_busy_device(monkeypatch, tmp_path):

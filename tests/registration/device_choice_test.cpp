@@ -131,6 +131,23 @@ TEST_F(ChooseDevice, BelievesWhatRunsHaveMeasuredOfBothSides) {
   EXPECT_EQ(chosen(heads()), 2);
 }
 
+TEST_F(ChooseDevice, DoesNotHoldTheWaitsOfABatchsWorkersAgainstALoneRun) {
+  threads_ = 1;
+  measure(&devices_[2], heads(), 100);
+  EXPECT_EQ(chosen(heads()), -1);
+  threads_ = 4;
+  EXPECT_EQ(chosen(heads()), 2);
+}
+
+TEST_F(ChooseDevice, JudgesANamedGpuAsAnyOther) {
+  const auto automatic = [](int index) { return DeviceRequest{.index = index}; };
+  EXPECT_EQ(chosen(long_job(), automatic(3)), 3);
+  EXPECT_EQ(chosen(slices(), automatic(3)), -1);
+  EXPECT_EQ(chosen(long_job(), automatic(1)), -1);
+  EXPECT_EQ(chosen(long_job(), automatic(0)), -1);
+  EXPECT_THAT(reason_, HasSubstr("not a GPU"));
+}
+
 TEST_F(ChooseDevice, PassesOverDevicesThatHaveFailed) {
   history_.retired[2] = "it could not build";
   EXPECT_EQ(chosen({}, {Want::opencl}), 3);

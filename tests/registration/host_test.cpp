@@ -67,6 +67,13 @@ TEST(LaunchPace, ShrinksAtOnceAndRemembersThroughCheapLaunches) {
   EXPECT_LT(launch_many(pace, 1, 1e-8), 2 * opencl::Pace::kTargetSeconds);
 }
 
+TEST(LaunchPace, GrowsAgainWhereEveryLaunchWaitsForOtherPrograms) {
+  opencl::Pace pace;
+  constexpr double kWait = 0.04, kSecondsEach = 1e-8;
+  EXPECT_LT(launch_many(pace, 60, kSecondsEach, kWait), 0.25);
+  EXPECT_GT(pace.work() * kSecondsEach, kWait);
+}
+
 TEST(LaunchPace, KeepsLaunchesWorthTheirOverheadAfterAStall) {
   opencl::Pace pace;
   launch_many(pace, 5, 1e-9, 100);

@@ -43,6 +43,8 @@ class Recovery : public OnDevice {
   template <class Run>
   static void sweep(const Summary& sound, Run run) {
     for (const Command kind : kEveryCommand) {
+      // A device that shares the host's memory may need no command of some kind.
+      if (!sound.device_counts.commands.contains(kind)) continue;
       const std::int64_t count = sound.device_counts.commands.at(kind);
       for (std::int64_t number : std::set<std::int64_t>{1, (count + 1) / 2, count}) {
         SCOPED_TRACE(::testing::Message() << "command " << static_cast<int>(kind) << ", number " << number);
@@ -141,13 +143,14 @@ TEST_F(Recovery, ADeviceThatWasLostIsNotOpenedAgain) {
 TEST_F(Recovery, AForkedProcessLeavesItsParentsDeviceAlone) {
   EngineObserver observer;
   Timers timers;
-  Engine engine(roomy(), {}, observer, timers);
+  const EngineOptions options = roomy();
+  Engine engine(options, {}, observer, timers);
   const WarpJob job = bent_warp({9, 8, 7});
   const float expected = engine.field_of(job.chain, job.grid)->vectors[99][0];
   const pid_t child = fork();
   if (child == 0) {
     alarm(60);
-    engine.restart(roomy().device, {}, observer, timers);
+    engine.restart(options.device, {}, observer, timers);
     const float found = engine.field_of(job.chain, job.grid)->vectors[99][0];
     _exit(std::abs(found - expected) < 1e-4 && engine.summary().fallbacks.size() == 1 ? 0 : 1);
   }

@@ -13,13 +13,13 @@ namespace {
 
 void set_device(const std::string& text, ContextSettings& settings) {
   settings.heeds_device_keys = false;
-  settings.device = text == "auto" ? Device::automatic : text == "cpu" ? Device::cpu : Device::opencl;
+  const std::string kind = text.substr(0, text.find(':'));
+  settings.device = kind == "auto" ? Device::automatic : kind == "cpu" ? Device::cpu : Device::opencl;
   if (text == "auto" || text == "cpu" || text == "opencl") return;
-  constexpr std::string_view kPrefix = "opencl:";
-  if (text.starts_with(kPrefix)) {
+  if (kind == "auto" || kind == "opencl") {
     int index = -1;
     const char* end = text.data() + text.size();
-    if (std::from_chars(text.data() + kPrefix.size(), end, index).ptr == end && index >= 0) {
+    if (std::from_chars(text.data() + kind.size() + 1, end, index).ptr == end && index >= 0) {
       settings.device_index = index;
       return;
     }

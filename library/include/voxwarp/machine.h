@@ -14,6 +14,8 @@ struct OpenclDevice {
   int index = 0;  ///< For ContextSettings::device_index.
   std::string name;
   bool is_gpu = false;
+  bool is_integrated = false;  ///< It shares the host's memory.
+  std::string platform;        ///< Two drivers may each list the same card.
 };
 
 VOXWARP_EXPORT std::vector<OpenclDevice> opencl_devices();

@@ -65,7 +65,8 @@ struct DeviceCounts {
   std::int64_t peak_bytes = 0;
   std::int64_t bytes_up = 0, bytes_down = 0;
   std::int64_t programs_compiled = 0;  ///< From source, as opposed to loaded from the cache.
-  double build_seconds = 0;
+  double compile_seconds = 0;          ///< What those took, on whichever thread.
+  double build_seconds = 0;            ///< How long the work had to wait for programs.
   /// With `profile`: device time by kernel name, and under "write" and "read".
   std::map<std::string, double> seconds;
 };
@@ -86,10 +87,12 @@ class DeviceBackend : public Backend {
 
   /// The next operation needs `planned` bytes, and all memory must stay within `budget`.
   virtual void allow(std::int64_t planned, std::int64_t budget) = 0;
-  /// Frees all spares, and keeps none from now on. Returns whether there were any.
+  /// Frees all spares, and keeps none until they are next trimmed. Returns whether there were any.
   virtual bool give_up_spares() = 0;
   /// Frees all spares but mirrors of up to this many bytes.
   virtual void trim_spares(std::int64_t bytes) = 0;
+  /// Waits for all queued work, whatever becomes of it. The device then reads none of the caller's memory.
+  virtual void drain() noexcept = 0;
   /// Tells of a field that has changed after all: at these offsets or, without any list, anywhere.
   virtual void field_changed(const FieldPtr& field, std::optional<std::span<const std::int64_t>> offsets) = 0;
 };

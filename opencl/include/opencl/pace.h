@@ -22,17 +22,26 @@ class Pace {
       warm_ = true;
       return;
     }
+    // If even the least work takes long, the launch has waited for other programs. Fewer and longer launches
+    // then lose less.
+    if (work_ <= kLeastWork && seconds > kTargetSeconds / 2) {
+      target_seconds_ = std::min(4 * seconds, kLongestTargetSeconds);
+      overhead_seconds_ = target_seconds_ / 2;
+    }
     // Voxels that miss the image are cheap, and say little of those to come: so slow launches are remembered.
     // One too short to be more than overhead is not.
-    const double memory = seconds > kTargetSeconds / 16 ? 0.97 : 0.7;
+    const double memory = seconds > overhead_seconds_ ? 0.97 : 0.7;
     seconds_each_ = std::max(seconds / work, seconds_each_ * memory);
-    work_ = std::clamp(kTargetSeconds / std::max(seconds_each_, 1e-15), std::min(work_, kFirstWork / 16),
-                       2 * work_);
+    work_ = std::clamp(target_seconds_ / std::max(seconds_each_, 1e-15), kLeastWork, 2 * work_);
   }
 
  private:
+  static constexpr double kLeastWork = kFirstWork / 16;
+  static constexpr double kLongestTargetSeconds = 0.25;
+
   double work_ = kFirstWork;
   double seconds_each_ = 0;
+  double target_seconds_ = kTargetSeconds, overhead_seconds_ = kTargetSeconds / 16;
   bool warm_ = false;
 };
 

@@ -50,6 +50,8 @@ def register(settings: Settings, resources: Resources, row: Row) -> Outcome:
         done = workers.own.run(
             [*arguments, "--device", acquired["device"], "-threads", str(resources.threads)]
         )
+    if done.status not in FINISHED_STATUSES:
+        workers.own.close()  # The error may have cost the process its device.
     if stamp_if_present(folder / SUMMARY) in (None, earlier):
         raise Error(done.explained())
 

@@ -36,9 +36,10 @@ Workload& Workload::operator+=(const Workload& other) {
 }
 
 std::string CostModel::work_key(const opencl::DeviceInfo* gpu) const {
-  return gpu != nullptr
-             ? cost_key("times the guess on", *gpu)
-             : fmt::format("times the guess on {} threads with {}", threads_, cpu_instruction_set());
+  // The threads count for a GPU too. They do the host's part of the work, and a run with few of them is
+  // usually one of a batch's workers, which wait for each other on the GPU.
+  const std::string what = fmt::format("times the guess with {} threads on", threads_);
+  return gpu != nullptr ? cost_key(what.c_str(), *gpu) : fmt::format("{} {}", what, cpu_instruction_set());
 }
 
 double CostModel::guess(const opencl::DeviceInfo* gpu, const Workload& work) const {

@@ -61,6 +61,14 @@ DeviceChoice pick_device(opencl::DeviceList found, std::optional<DeviceKind> kin
           reason + (passes_over ? " that has not failed" : "")};
 }
 
+/// The GPU that `auto` considers. An index counts all devices, as `voxwarp devices` does.
+DeviceChoice pick_gpu(opencl::DeviceList found, std::optional<int> index, const DeviceHistory& history) {
+  if (!index) return pick_device(std::move(found), DeviceKind::gpu, std::nullopt, history);
+  DeviceChoice choice = pick_device(std::move(found), std::nullopt, index, history);
+  if (!choice.device || choice.device->kind == DeviceKind::gpu) return choice;
+  return {std::nullopt, fmt::format("OpenCL device number {} is not a GPU", *index)};
+}
+
 DeviceChoice choose_automatically(const EngineOptions& options, std::span<const Operation> ahead,
                                   const DeviceHistory& history, const MachineProbe& machine) {
   // A GPU whose node voxwarp does not know is still found by a job that can spare the time to look.
@@ -75,7 +83,7 @@ DeviceChoice choose_automatically(const EngineOptions& options, std::span<const 
   if (most_saved(now) <= 0 || most_saved(so_far) < CostModel::kQuickestStart)
     return {std::nullopt, "the job is too short to repay starting a GPU"};
 
-  DeviceChoice choice = pick_device(machine.list(), DeviceKind::gpu, std::nullopt, history);
+  DeviceChoice choice = pick_gpu(machine.list(), options.device.index, history);
   if (!choice.device) return choice;
   const DeviceInfo gpu = *choice.device;
   const double on_gpu = costs.seconds_on(gpu, now), on_cpu = costs.seconds_on_cpu(now);
@@ -117,8 +125,9 @@ DeviceChoice choose_device(const EngineOptions& options, std::span<const Operati
   const bool automatic = request.kind == DeviceRequest::Kind::automatic;
   // Whoever forbids the CPU wants a device, however short the job.
   if (automatic && options.allow_fallback) return choose_automatically(options, ahead, history, machine);
-  DeviceChoice choice = pick_device(machine.list(), automatic ? DeviceKind::gpu : kind_of(request.type),
-                                    request.index, history);
+  DeviceChoice choice = automatic
+                            ? pick_gpu(machine.list(), request.index, history)
+                            : pick_device(machine.list(), kind_of(request.type), request.index, history);
   if (automatic && !choice.device) choice.reason += ", and auto takes no other OpenCL device";
   choice.device_wanted = true;
   return choice;

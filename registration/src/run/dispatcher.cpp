@@ -80,12 +80,12 @@ void Dispatcher::end_run() {
   device_->trim_spares(options_.kept_bytes);
   if (device_->info().kind != opencl::DeviceKind::gpu || !undisturbed) return;
   const opencl::DeviceCounts& counts = device_->counts();
-  const double building = counts.build_seconds - counts_at_start_.build_seconds;
+  const double compiling = counts.compile_seconds - counts_at_start_.compile_seconds;
   if (const std::int64_t compiled = counts.programs_compiled - counts_at_start_.programs_compiled;
       compiled > 0) {
     // Drivers also compile at a kernel's first launch, so this run says little about the work.
-    cost_model_for(options_).record_compiling(device_->info(), building / static_cast<double>(compiled));
-  } else {
+    cost_model_for(options_).record_compiling(device_->info(), compiling / static_cast<double>(compiled));
+  } else if (options_.device_memory == 0) {  // A cap slows this run alone.
     cost_model_for(options_).record_work(&device_->info(), work, busy_seconds_);
   }
 }
@@ -114,6 +114,7 @@ void Dispatcher::describe(Summary& summary) const {
   counts.bytes_up -= counts_at_start_.bytes_up;
   counts.bytes_down -= counts_at_start_.bytes_down;
   counts.programs_compiled -= counts_at_start_.programs_compiled;
+  counts.compile_seconds -= counts_at_start_.compile_seconds;
   counts.build_seconds -= counts_at_start_.build_seconds;
   summary.instruction_set = cpu_instruction_set();
   summary.threads = threads_;
@@ -179,6 +180,10 @@ Placed Dispatcher::run(const std::string& operation, const std::function<Footpri
     } catch (const DeviceError& error) {
       retire_device(error);
       fall_back(fmt::format("the job, from {} on,", operation), error.what());
+    } catch (...) {
+      // After an interrupt, the caller may free an image that a queued kernel has yet to read in place.
+      device_->drain();
+      throw;
     }
   }
   work_on(*cpu_, Plan{}, work);
