@@ -6,6 +6,14 @@
 #include <limits>
 #include <type_traits>
 
+// The conversions take half the time with wider vectors, and give the same values. ThreadSanitizer gets one
+// copy only, since it crashes in the code that chooses among several while the program loads.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define VOXWARP_ALSO_FOR_AVX2 [[gnu::target_clones("avx2", "default"), gnu::flatten]]
+#else
+#define VOXWARP_ALSO_FOR_AVX2
+#endif
+
 namespace voxwarp {
 namespace {
 
@@ -42,7 +50,7 @@ template <class Pixel>
 std::size_t narrow(const float* __restrict values, std::byte* __restrict pixels, std::size_t count) {
   // Adding a full half would carry the float just below it up to 1, and large odd numbers to the next.
   constexpr float kHalf = 0.49999997F;
-  std::size_t clipped = 0;
+  std::uint32_t clipped = 0;  // A wider count would halve the vectors' lanes.
   for (std::size_t i = 0; i < count; ++i) {
     Pixel pixel;
     if constexpr (std::is_integral_v<Pixel>) {
@@ -61,14 +69,22 @@ std::size_t narrow(const float* __restrict values, std::byte* __restrict pixels,
 
 }  // namespace
 
-std::size_t to_float(PixelType type, const std::byte* pixels, std::span<float> values) {
+VOXWARP_ALSO_FOR_AVX2 std::size_t to_float(PixelType type, const std::byte* pixels, std::span<float> values) {
   return with_pixel_type(
       type, [&](auto zero) { return widen<decltype(zero)>(pixels, values.data(), values.size()); });
 }
 
-std::size_t from_float(std::span<const float> values, PixelType type, std::byte* pixels) {
-  return with_pixel_type(
-      type, [&](auto zero) { return narrow<decltype(zero)>(values.data(), pixels, values.size()); });
+VOXWARP_ALSO_FOR_AVX2 std::size_t from_float(std::span<const float> values, PixelType type,
+                                             std::byte* pixels) {
+  constexpr std::size_t kMostCounted = std::size_t{1} << 31;
+  std::size_t clipped = 0;
+  for (std::size_t at = 0; at < values.size(); at += kMostCounted) {
+    clipped += with_pixel_type(type, [&](auto zero) {
+      return narrow<decltype(zero)>(&values[at], pixels + at * sizeof zero,
+                                    std::min(kMostCounted, values.size() - at));
+    });
+  }
+  return clipped;
 }
 
 std::string_view name_of(PixelType type) {
