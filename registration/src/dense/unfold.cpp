@@ -55,7 +55,8 @@ class Unfolding {
     return false;
   }
 
-  /// Replaces a vector by the mean of itself and its neighbours.
+  /// Moves a vector half way to the mean of itself and its neighbours. A whole step leaves a kink at the edge
+  /// of the voxels that took it, which folds in turn where the field is squeezed, and so the trouble spreads.
   void relax(const Index3& voxel) {
     const std::int64_t at = offset(voxel);
     float4 sum = vector(at);
@@ -68,7 +69,7 @@ class Unfolding {
       if (voxel[axis] > 0) take(at - strides_[axis]);
       if (voxel[axis] + 1 < size_[axis]) take(at + strides_[axis]);
     }
-    sum /= count;
+    sum = (vector(at) + sum / count) * 0.5F;
     std::memcpy(&field_.vectors[at], &sum, sizeof sum);
   }
 
@@ -94,14 +95,14 @@ class Unfolding {
 
 Unfolded unfold(Field& field, const Mat3& linear, EngineObserver& observer) {
   // A round that fails to cure a fold makes the next reach farther.
-  constexpr int kRoundsPerReach = 4, kMostReach = 8;
-  constexpr std::int64_t kLeastEffort = 1 << 20;
+  constexpr int kRoundsPerReach = 8, kMostReach = 8;
+  constexpr std::int64_t kLeastEffort = 1 << 20, kEffortPerRound = 1 << 10;
   constexpr float kWeakening = 0.8F;
   Unfolding unfolding(field, linear);
   VoxelSet suspects(field.grid.size), relaxed(field.grid.size);
   const auto any_folds = [&] {
     suspects.filter({}, [&](const Index3& voxel) { return unfolding.folds(voxel); });
-    return suspects.count() > 0;
+    return !suspects.empty();
   };
   suspects.fill();
   bool folded = any_folds();
@@ -118,7 +119,7 @@ Unfolded unfold(Field& field, const Mat3& linear, EngineObserver& observer) {
     }
     relaxed.add(suspects);
     suspects.grow();
-    effort += suspects.count() + suspects.words() / 4;
+    effort += suspects.count() + suspects.words() + kEffortPerRound;
     folded = any_folds();
   }
   double strength = 1;
