@@ -233,9 +233,9 @@ constexpr double kInvertibleFieldSigma = 1.15;
 constexpr double kTrialVoxels2D = 128;
 constexpr double kTrialVoxels3D = 52;
 /// The smoothness goes from stiff to supple as a supple field's pay goes from the first to the second. Lungs
-/// and hearts reach 0.1, abdomens and vessel trees 0.25, and two people's brains 0.37 to 0.43.
-constexpr double kLeastPay = 0.26;
-constexpr double kFullPay = 0.35;
+/// and hearts reach 0.1, abdomens and vessel trees 0.25, and two people's brains 0.30 to 0.45.
+constexpr double kLeastPay = 0.25;
+constexpr double kFullPay = 0.33;
 /// Less distortion than this is taken for this much, so that the pay does not divide by nothing.
 constexpr double kLeastDistortion = 0.05;
 
