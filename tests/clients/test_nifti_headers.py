@@ -1,5 +1,7 @@
 """What `voxwarp transform` leaves in a NIfTI file, as nibabel reads it."""
 
+from pathlib import Path
+
 import nibabel
 import numpy as np
 import pytest
@@ -55,3 +57,21 @@ def test_copied_values_keep_the_digits_that_float_lacks(flag, kind):
     labels = (614454270 + np.arange(6 * 5 * 4).reshape(6, 5, 4)).astype(kind)
     run(f"voxwarp transform --like {save('labels.nii', labels)} -in labels.nii {flag} -out out")
     assert np.array_equal(read("out/result.nii"), labels)
+
+
+@pytest.mark.parametrize(("kind", "scale", "internal"), [("i4", 2e9, "float"), ("f4", 300, "short")])
+def test_a_registration_that_changes_only_the_header_keeps_every_value(kind, scale, internal):
+    moving = (pair()["moving"] / pair()["moving"].max() * scale).astype(kind)
+    Path("p.txt").write_text(f"""
+        (Transform "TranslationTransform")
+        (Metric "AdvancedNormalizedCorrelation")
+        (Optimizer "AdaptiveStochasticGradientDescent")
+        (ImageSampler "Random")
+        (NumberOfResolutions 1)
+        (MaximumNumberOfIterations 5)
+        (FixedInternalImagePixelType "{internal}")
+        (MovingInternalImagePixelType "{internal}")
+        (ResultImageFormat "nii")
+    """)
+    run(f"voxwarp register -f {save('moving.nii', moving)} -m moving.nii -p p.txt --header-only -out out")
+    assert np.array_equal(read("out/result.0.nii"), moving)

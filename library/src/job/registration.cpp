@@ -70,10 +70,10 @@ class Registration {
             &source_};
   }
 
-  ImageOutput placed_result(std::size_t link, const Affine& fixed_to_moving) const {
+  ImageOutput placed_result(std::size_t link, const Affine& fixed_to_moving, const WarpSource& source) const {
     const Steps::Origin& origin = steps_.origins[link];
     return ImageOutput::placed(job_.folder / origin.image_stem, fixed_to_moving, plan_.fixed, origin.image,
-                               steps_.files[link].keys, source_);
+                               steps_.files[link].keys, source);
   }
 
   ImageOutput pyramid_output(const std::string& name, std::size_t link, const Grid& grid) const {
@@ -118,7 +118,7 @@ class Registration {
           !steps_.wants(link, &LevelOutputs::result_each_iteration)) {
         continue;
       }
-      const ImageOutput output = job_.header_only ? placed_result(link, {}) : result_output(link);
+      const ImageOutput output = job_.header_only ? placed_result(link, {}, source_) : result_output(link);
       is_written ? run_.plan_output(output) : run_.warn(output.warnings);
       // The other images are gone by then.
       operations.push_back(output.outline(chain_at(plan_.up_to(link, shapes), 0), &source_));
@@ -311,6 +311,17 @@ class Registration {
     scoring_.measure(stacks());
   }
 
+  /// The loaded source with its values as they are stored, which its internal type may have rounded.
+  WarpSource exact_source() const {
+    WarpSource exact = source_;
+    // The first reading has given its warnings.
+    if (steps_.first().warp.internal_type != PixelType::float32) exact.load(PixelType::float32);
+    if (exact.are_labels || !exact.has_large_values()) return exact;
+    exact.are_labels = true;
+    exact.load(PixelType::float32);
+    return exact;
+  }
+
   void write_results() {
     recorder_.replay([&](std::size_t link, const std::string& tag, const Stack& reached) {
       StackChain so_far = plan_.up_to(link, stacks());
@@ -324,8 +335,10 @@ class Registration {
     for (const std::size_t link : links) {
       const StackChain so_far = plan_.up_to(link, stacks());
       if (job_.header_only) {
+        const WarpSource exact = exact_source();
         run_.write_image(
-            placed_result(link, linear_part(chain_at(so_far, 0))), [](double) { return Chain(); }, &source_);
+            placed_result(link, linear_part(chain_at(so_far, 0)), exact), [](double) { return Chain(); },
+            &exact);
       } else {
         run_.write_image(result_output(link), chains_of(so_far), &source_,
                          link == links.back() && !job_.warp);
