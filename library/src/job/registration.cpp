@@ -332,13 +332,14 @@ class Registration {
     for (std::size_t link = 0; link < steps_.files.size(); ++link) {
       if (steps_.files[link].write_result) links.push_back(link);
     }
+    const std::optional<WarpSource> exact =
+        job_.header_only && !links.empty() ? std::optional(exact_source()) : std::nullopt;
     for (const std::size_t link : links) {
       const StackChain so_far = plan_.up_to(link, stacks());
-      if (job_.header_only) {
-        const WarpSource exact = exact_source();
+      if (exact) {
         run_.write_image(
-            placed_result(link, linear_part(chain_at(so_far, 0)), exact), [](double) { return Chain(); },
-            &exact);
+            placed_result(link, linear_part(chain_at(so_far, 0)), *exact), [](double) { return Chain(); },
+            &*exact);
       } else {
         run_.write_image(result_output(link), chains_of(so_far), &source_,
                          link == links.back() && !job_.warp);

@@ -246,10 +246,11 @@ class Transformation {
   /// Whether the job only copies values, some of which float has rounded, into a type that could hold them.
   bool needs_exact_values() const {
     const bool copies = job_.header_only || (job_.warp.interpolator && keeps_labels(*job_.warp.interpolator));
-    if (!copies || job_.mean || source_->are_labels || !source_->has_large_values()) return false;
+    if (!copies || job_.mean || source_->are_labels) return false;
     const PixelType stored = source_->stored_type, wanted = job_.pixel_type.value_or(stored);
-    return wanted == stored || wanted == PixelType::float64 ||
-           (wanted == PixelType::int64 && is_integer(stored));
+    const bool holds_them = wanted == stored || wanted == PixelType::float64 ||
+                            (wanted == PixelType::int64 && is_integer(stored));
+    return holds_them && source_->has_large_values();
   }
 
   /// The result's pixel type is certain only after this.

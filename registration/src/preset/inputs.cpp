@@ -5,6 +5,7 @@
 #include "constants.h"
 #include "core/inverse.h"
 #include "level/preparation.h"
+#include "preset/landmark_fit.h"
 
 namespace voxwarp::preset {
 namespace {
@@ -55,16 +56,12 @@ std::vector<std::size_t> PresetInputs::heaviest_first() const {
 }
 
 double PresetInputs::misfit(const Route& route) const {
-  double sum = labels ? labels->mismatch(route) : 0;
-  if (landmarks.fixed.empty()) return sum;
-  const int dimension = first().fixed.image->grid.dimension;
-  const std::vector<Point> reached = map_points(
-      route.to_moving,
-      route.to_fixed.empty() ? landmarks.fixed : invert_points(route.to_fixed, dimension, landmarks.fixed));
-  const double unit = kLandmarkScale * first().moving.extent() * static_cast<double>(reached.size());
-  for (std::size_t i = 0; i < reached.size(); ++i)
-    sum += (reached[i].mm - landmarks.moving[i].mm).norm() / unit;
-  return sum;
+  const double mismatch = labels ? labels->mismatch(route) : 0;
+  if (landmarks.fixed.empty()) return mismatch;
+  Landmarks met = landmarks;
+  if (!route.to_fixed.empty())
+    met.fixed = invert_points(route.to_fixed, first().fixed.image->grid.dimension, landmarks.fixed);
+  return mismatch + distances_under(route.to_moving, met).mean() / (kLandmarkScale * first().moving.extent());
 }
 
 PresetInputs PresetInputs::exchanged() const {

@@ -201,6 +201,7 @@ LandmarkFit fit_landmarks(const Landmarks& landmarks, Freedom freedom, int dimen
   };
   LandmarkFit best = fitted(Eigen::ArrayXd::Ones(count));
   if (!best.is_determined) return best;
+  double least = distances(best).sum();
   // Wrong pairs can turn that fit so far that reweighting would not bring it back. Some three of them are
   // right.
   for (int start = 0; start < kStarts; ++start) {
@@ -208,7 +209,11 @@ LandmarkFit fit_landmarks(const Landmarks& landmarks, Freedom freedom, int dimen
     Eigen::ArrayXd chosen = Eigen::ArrayXd::Zero(count);
     for (const std::uint32_t number : {drawn.x, drawn.y, drawn.z}) chosen[number % count] = 1;
     const LandmarkFit fit = fitted(chosen);
-    if (fit.is_determined && distances(fit).sum() < distances(best).sum()) best = fit;
+    if (!fit.is_determined) continue;
+    if (const double sum = distances(fit).sum(); sum < least) {
+      best = fit;
+      least = sum;
+    }
   }
   for (int round = 0; round < kRounds; ++round) {
     const LandmarkFit fit = fitted(distances(best).max(kNear * extent).inverse());
